@@ -1,0 +1,24 @@
+"""Decisions that can be checked: a model proposes, checks decide, a trace replays."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from solvi_cli.errors import SolviError
+from solvi_cli.values.fail import Fail
+from solvi_cli.values.tree import Tree
+
+if TYPE_CHECKING:
+    from solvi_cli.api import load
+    from solvi_cli.parts.tally import consensus
+
+__version__ = "0.1.0"
+__all__ = ["Fail", "SolviError", "Tree", "consensus", "load"]
+
+# Every user's rules.py imports this package, so the heavy names wait until they are used.
+_LAZY = {"load": "solvi_cli.api", "consensus": "solvi_cli.parts.tally"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _LAZY:
+        raise AttributeError(f"module 'solvi_cli' has no attribute {name!r}")
+    return getattr(import_module(_LAZY[name]), name)

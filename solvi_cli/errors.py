@@ -1,0 +1,81 @@
+"""What stops a command, how it is worded, and the exit code that it earns."""
+
+import re
+from collections.abc import Iterable
+from enum import IntEnum
+from importlib import import_module
+from typing import Any
+
+# The keys that lead to a place in a spec, such as ("checks", "most_agree", "then").
+Place = tuple[str | int, ...]
+
+
+class Exit(IntEnum):
+    DECIDED = 0
+    GATE_FAILED = 1
+    BAD_INPUT = 2
+    NEEDS_PERSON = 3
+    OUTAGE = 4
+
+    @classmethod
+    def worst(cls, codes: Iterable["Exit"]) -> "Exit":
+        order = [cls.OUTAGE, cls.BAD_INPUT, cls.GATE_FAILED, cls.NEEDS_PERSON, cls.DECIDED]
+        return min(codes, key=order.index, default=cls.DECIDED)
+
+
+class SolviError(Exception):
+    """A mistake that the user can mend. The message says where, what, and what to try."""
+
+    exit_code = Exit.BAD_INPUT
+
+
+class SpecError(SolviError):
+    """A bad spec. The loader turns `at` into the file and line."""
+
+    def __init__(self, message: str, at: Place = ()) -> None:
+        super().__init__(message)
+        self.at = at
+
+
+class BadRow(SolviError):
+    """One input row cannot be used; the rest of its batch can."""
+
+
+class Outage(SolviError):
+    """A server, credential, budget or disk failed. Inside a part, it leaves the fact missing."""
+
+    exit_code = Exit.OUTAGE
+
+
+class Undecided(Exception):
+    """Raised by a part that has no value to give. The message is the cause, word for word."""
+
+
+def suggest(word: object, known: Iterable[object]) -> str:
+    """The tail of a message about an unknown word: the nearest known one, or a few of them."""
+    from difflib import get_close_matches
+
+    names = {str(name).lower(): str(name) for name in known}
+    if close := get_close_matches(str(word).lower(), names, n=1):
+        return f"; did you mean '{names[close[0]]}'?"
+    listed = ", ".join(list(names.values())[:12])
+    return f"; expected one of: {listed}{', ...' * (len(names) > 12)}" if names else ""
+
+
+def describe(error: BaseException) -> str:
+    """An exception from user code as a cause that reads the same in every process."""
+    if isinstance(error, Undecided | Outage):
+        return str(error)
+    if isinstance(error, SystemExit):
+        return f"SystemExit: it called sys.exit({error.code!r})"
+    text = re.sub(r" at 0x[0-9a-f]+", "", str(error))
+    return f"{type(error).__name__}: {text}" if text else type(error).__name__
+
+
+def import_extra(module: str, *, extra: str) -> Any:
+    try:
+        return import_module(module)
+    except ImportError as error:
+        raise SolviError(
+            f"{module} is not installed; from the solvi-cli checkout run: pip install '.[{extra}]'"
+        ) from error

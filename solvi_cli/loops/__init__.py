@@ -1,0 +1,1 @@
+"""The procedures that decide a row: ask once, re-ask, or search."""

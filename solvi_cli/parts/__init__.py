@@ -1,0 +1,1 @@
+"""Each kind of spec entry, compiled to ordinary parts of the catalog."""

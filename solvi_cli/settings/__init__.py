@@ -1,0 +1,1 @@
+"""What a spec may say, as pydantic models: one module for each section."""

@@ -1,0 +1,1 @@
+"""Pure functions: intervals, stopping rules, splits, risk control, neighbours."""

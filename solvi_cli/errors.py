@@ -47,6 +47,10 @@ class Outage(SolviError):
     exit_code = Exit.OUTAGE
 
 
+class PipeClosed(Exception):
+    """Whoever read the results has gone, as `head` does."""
+
+
 class Undecided(Exception):
     """Raised by a part that has no value to give. The message is the cause, word for word."""
 

@@ -33,6 +33,10 @@ class FunctionSettings(Settings):
     with_: dict[str, Any] = Field({}, alias="with", description="Parameters given a constant.")
     timeout: Seconds | None = Field(None, description="Seconds after which the call is given up.")
 
+    @property
+    def source_key(self) -> str:
+        return "call" if self.expr is None else "expr"
+
     @model_validator(mode="after")
     def _one_source(self) -> Self:
         if (self.call is None) == (self.expr is None):
@@ -43,6 +47,14 @@ class FunctionSettings(Settings):
 def path_as_call(value: Any) -> Any:
     return {"call": value} if isinstance(value, str) else value
 
+
+Accept = Annotated[
+    Any,
+    Field(
+        description="What a passing round or candidate must also meet: `checks` (nothing more), "
+        "an answer, a list of answers, or a function of facts and `answer`."
+    ),
+]
 
 # Wherever a function is wanted, a bare dotted path will do.
 Function = Annotated[FunctionSettings, BeforeValidator(path_as_call, str | FunctionSettings)]

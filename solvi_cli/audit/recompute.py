@@ -1,0 +1,127 @@
+"""Deciding a stored row again from its record, and finding the first step that differs."""
+
+from collections.abc import Container, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from solvi_cli.batch.job import Job
+from solvi_cli.engine.tape import Playback
+from solvi_cli.errors import BadRow
+from solvi_cli.trace.records import Decision
+from solvi_cli.values.codec import Unrecordable, decode, tag_of
+from solvi_cli.values.display import as_text, shown
+from solvi_cli.values.jsontext import Json, canonical
+
+UNRECORDED = "the record holds no reply to its request: the prompt, model or arguments changed"
+
+
+@dataclass(frozen=True, slots=True)
+class Difference:
+    step: str
+    why: str
+
+
+def recompute(
+    job: Job, stored: Decision, stale: Container[str] = (), rerun: bool = False
+) -> tuple[Decision, list[str]]:
+    """The decision as `job` makes it, and the parts that wanted a reply that is not recorded.
+
+    Raises BadRow if the stored input does not fit the spec.
+    """
+    tape = Playback(stored.get("recorded", {}), stale, rerun)
+    find_type = job.spec.linker.modules.find_type
+    try:
+        row_id, row = decode(stored["id"], find_type), decode(stored["input"], find_type)
+    except Unrecordable as error:
+        raise BadRow(str(error)) from None
+    return job.decide(row_id, row, tape), tape.unrecorded
+
+
+def first_difference(
+    job: Job, old: Decision, new: Decision, unrecorded: Container[str] = ()
+) -> Difference | None:
+    """The first recorded step that does not follow. A step that is only new is no difference."""
+    rounds = zip(old.get("rounds", ()), new.get("rounds", ()), strict=False)
+    for index, (was, now) in enumerate(rounds):
+        if found := next(_differences(job, was, now, unrecorded), None):
+            return Difference(found.step, f"round {index}: {found.why}")
+    if found := next(_differences(job, old, new, unrecorded), None):
+        return found
+    for loop in ("search", "refine"):
+        before: Any = old.get(loop) or {}
+        after: Any = new.get(loop) or {}
+        for key in before:
+            if not same(before[key], after.get(key)):
+                return Difference(loop, f"{key}: {_change(before[key], after.get(key))}")
+    return None
+
+
+def _differences(
+    job: Job, old: Decision, new: Decision, unrecorded: Container[str]
+) -> Iterator[Difference]:
+    recorded = {**old.get("notes", {}), **old.get("facts", {}), **old.get("missing", {})}
+    planned = [fact for part in job.plan.parts for fact in part.gives]
+    computed = {**new.get("facts", {}), **new.get("missing", {}), **new.get("notes", {})}
+    order = dict.fromkeys([*planned, *recorded, *computed])
+    # A step that did not run this time is the effect of one that did, so those come first.
+    for name in sorted(order, key=lambda name: name not in computed):
+        if name in unrecorded and name in computed:
+            yield Difference(name.removesuffix("?"), UNRECORDED)
+        elif name in recorded and (why := _step_change(name, old, new)):
+            yield Difference(name.removesuffix("?"), why)
+    for question, was in old.get("answers", {}).items():
+        now: Any = new.get("answers", {}).get(question)
+        if now is None:
+            yield Difference(question, "the question is no longer asked")
+            continue
+        # `why` quotes errors, whose wording varies with Python and its libraries.
+        for key, value in was.items():
+            if key != "why" and not same(value, now.get(key)):
+                yield Difference(question, f"{key}: {_change(value, now.get(key))} ({now['why']})")
+
+
+def _step_change(name: str, old: Decision, new: Decision) -> str | None:
+    facts_then, facts_now = old.get("facts", {}), new.get("facts", {})
+    failed_now = new.get("missing", {}).get(name)
+    if name in facts_then and name not in facts_now:
+        outcome = f"is missing: {failed_now}" if failed_now else "does not run"
+        return f"was {_short(facts_then[name])}, now {outcome}"
+    if name in old.get("missing", {}) and not failed_now:
+        return f"was missing ({old['missing'][name]}), now is not"
+    if name in facts_then and not same(facts_then[name], facts_now[name]):
+        return _change(facts_then[name], facts_now[name])
+    for key in ("reasons", "notes"):
+        was, now = (record.get(key, {}).get(name) for record in (old, new))  # type: ignore[attr-defined]
+        if was is not None and not same(was, now):
+            return f"{key}: {_change(was, now)}"
+    return None
+
+
+def same(one: Json, other: Json) -> bool:
+    """Equal as encoded values: `true` is not `1`, and a dict's order is not part of it."""
+    return canonical(one) == canonical(other) or canonical(_sorted(one)) == canonical(
+        _sorted(other)
+    )
+
+
+def _sorted(tree: Json) -> Json:
+    if isinstance(tree, list):
+        return [_sorted(item) for item in tree]
+    if not isinstance(tree, dict):
+        return tree
+    if (tag := tag_of(tree)) in ("$dict", "$Counter"):
+        return {tag: sorted(_sorted(tree[tag]), key=canonical)}
+    return {key: _sorted(item) for key, item in tree.items()}
+
+
+def _change(was: Json, now: Json) -> str:
+    if _short(was) == _short(now):  # the type changed, or something far in
+        was, now = canonical(was), canonical(now)
+        at = next((i for i, (a, b) in enumerate(zip(was, now, strict=False)) if a != b), 0)
+        was, now = ("..." * (at > 40) + text[max(0, at - 40) :] for text in (was, now))
+    return f"was {_short(was)}, now {_short(now)}"
+
+
+def _short(value: Json) -> str:
+    text = as_text(shown(value))
+    return text if len(text) <= 120 else f"{text[:117]}..."

@@ -1,0 +1,1 @@
+"""Many rows: reading them, deciding them, recording and printing the results."""

@@ -1,0 +1,59 @@
+"""Finding, in a trace, the rows that a run need not decide again."""
+
+from contextlib import suppress
+from hashlib import blake2b
+from pathlib import Path
+
+from solvi_cli.batch.job import Job
+from solvi_cli.batch.rows.row import Row
+from solvi_cli.engine.tape import Recording
+from solvi_cli.trace.reader import TraceReader
+from solvi_cli.trace.records import Decision
+from solvi_cli.values.codec import Unrecordable, encode
+from solvi_cli.values.jsontext import Json, canonical, loads
+
+_SAME_WORK = ("fingerprint", "learned", "command", "questions", "audit")
+
+
+class Earlier:
+    """The latest intact record of each row, among runs of the same work. Holds offsets only."""
+
+    def __init__(self, trace: Path, job: Job) -> None:
+        wanted = job.header(trace)
+        reader = TraceReader(trace)
+        self._offsets: dict[bytes, int] = {}
+        for header, decision in reader.decisions():
+            if reader.sound and all(header.get(key) == wanted.get(key) for key in _SAME_WORK):
+                key = _key(decision["id"], decision["input"])
+                if is_final(decision) or self._offsets.get(key, -1) < 0:
+                    # Negative for an unfinished one, which never displaces a finished one.
+                    self._offsets[key] = reader.offset if is_final(decision) else -reader.offset
+        self._file = trace.open("rb")
+
+    def find(self, row: Row) -> Decision | None:
+        with suppress(Unrecordable, KeyError):
+            self._file.seek(abs(self._offsets[_key(encode(row.id), encode(row.data))]))
+            decision: Decision = loads(self._file.readline())
+            return decision
+        return None
+
+    def close(self) -> None:
+        self._file.close()
+
+
+def is_final(decision: Decision) -> bool:
+    return "outage" not in decision and "interrupted" not in decision
+
+
+def paid_for(decision: Decision) -> Recording:
+    """What an unfinished decision did get, so that it is not bought twice."""
+    return {
+        part: {
+            key: e for key, e in entries.items() if not (isinstance(e, dict) and e.get("outage"))
+        }
+        for part, entries in decision.get("recorded", {}).items()
+    }
+
+
+def _key(row_id: Json, row: Json) -> bytes:
+    return blake2b(canonical([row_id, row]).encode(), digest_size=16).digest()

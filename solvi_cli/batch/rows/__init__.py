@@ -1,0 +1,1 @@
+"""Input files as a stream of rows."""

@@ -1,0 +1,93 @@
+"""A batch from end to end: rows in, records written, results out."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from itertools import chain
+from pathlib import Path
+from typing import Protocol
+
+from solvi_cli.batch.resume import Earlier, is_final, paid_for
+from solvi_cli.batch.rows.row import Row
+from solvi_cli.batch.sink import Audience, Sink
+from solvi_cli.batch.threads import for_each
+from solvi_cli.batch.worker import Worker
+from solvi_cli.errors import Exit
+from solvi_cli.trace.writer import TraceWriter
+
+_EXIT_OF_TAG = {
+    "outage": Exit.OUTAGE,
+    "error": Exit.BAD_INPUT,
+    "unexpected": Exit.GATE_FAILED,
+    "abstain": Exit.NEEDS_PERSON,
+    "escalated": Exit.NEEDS_PERSON,
+}
+
+
+@dataclass
+class Summary:
+    rows: int = 0
+    counts: Counter[str] = field(default_factory=Counter)
+    halted: str | None = None  # why rows were left undecided
+
+    @property
+    def exit_code(self) -> Exit:
+        codes = [code for tag, code in _EXIT_OF_TAG.items() if self.counts[tag]]
+        return Exit.OUTAGE if self.halted else Exit.worst(codes)
+
+
+class Runner(Protocol):
+    def __call__(self, worker: Worker, rows: Iterable[tuple[int, Row]], sink: Sink) -> None:
+        """Decide every row and put it into the sink; stop early if the models halt."""
+
+
+def run_here(worker: Worker, rows: Iterable[tuple[int, Row]], sink: Sink) -> None:
+    def decide(numbered: tuple[int, Row]) -> None:
+        done = worker.decide(*numbered)
+        sink.put(done)
+        if "interrupted" in done.tags:
+            raise KeyboardInterrupt
+
+    for_each(rows, decide, worker.job.spec.gateway)
+
+
+def run_batch(
+    worker: Worker,
+    rows: Iterator[Row],
+    audience: Audience,
+    trace: Path | None,
+    resume: bool = False,
+    runner: Runner = run_here,
+) -> Summary:
+    first = next(rows)  # an input that cannot be read leaves no run in the trace
+    job, summary = worker.job, Summary()
+    with ExitStack() as stack:
+        writer = stack.enter_context(TraceWriter(trace, job.header(trace))) if trace else None
+        for warning in writer.warnings if writer else ():
+            audience.complain(warning)
+        earlier = Earlier(trace, job) if trace and resume else None
+        if earlier:
+            stack.callback(earlier.close)
+        sink = Sink(writer, audience)
+        stack.callback(sink.close)
+        runner(worker, _undecided(chain([first], rows), earlier, worker, sink), sink)
+        summary.halted = job.spec.gateway.halted
+    summary.rows, summary.counts = sink.printed, sink.counts
+    return summary
+
+
+def _undecided(
+    rows: Iterator[Row], earlier: Earlier | None, worker: Worker, sink: Sink
+) -> Iterator[tuple[int, Row]]:
+    for position, row in enumerate(rows):
+        sink.make_room(position)
+        stored = earlier.find(row) if earlier and not row.problem else None
+        if stored is not None and is_final(stored):
+            done = worker.finish(position, stored, record=None)
+            done.tags.append("reused")
+            sink.put(done)
+            continue
+        if stored is not None:
+            row.earlier = paid_for(stored)
+        yield position, row

@@ -1,0 +1,109 @@
+"""Recording finished rows, and only then printing them, in input order."""
+
+import threading
+from collections import Counter, deque
+from collections.abc import Callable
+from itertools import chain
+from typing import Protocol
+
+from solvi_cli.batch.worker import Done
+from solvi_cli.trace.writer import TraceWriter
+
+# How far deciding may run ahead of printing, which is what keeps memory flat.
+_MAX_ROWS_AHEAD = 2048
+_MAX_BYTES_AHEAD = 8 << 20
+
+
+class Audience(Protocol):
+    def results(self, lines: list[bytes]) -> None: ...
+    def complain(self, message: str) -> None: ...
+
+
+class Sink:
+    """Works on a thread of its own, which takes whatever has gathered whenever it gets to run.
+
+    So fast rows are written in batches, a lone row waits for no other, and Ctrl-C, which only
+    the main thread receives, cannot fall between a record and its result.
+    """
+
+    def __init__(self, trace: TraceWriter | None, audience: Audience) -> None:
+        self.counts: Counter[str] = Counter()
+        self.printed = 0
+        self._trace = trace
+        self._audience = audience
+        self._finished: deque[Done] = deque()
+        self._bytes_ahead = 0
+        self._out_of_turn: dict[int, Done] = {}
+        self._failure: BaseException | None = None
+        self._closing = False
+        self._wake = threading.Event()
+        self._progress = threading.Condition()
+        self._thread = threading.Thread(target=self._serve, daemon=True)
+        self._thread.start()
+
+    def put(self, done: Done) -> None:
+        self._finished.append(done)
+        self._bytes_ahead += len(done.record or done.result)
+        if not self._wake.is_set():
+            self._wake.set()
+
+    def make_room(self, position: int) -> None:
+        """Wait until the row at `position` may start. Raises whatever has stopped the output."""
+        if position - self.printed > _MAX_ROWS_AHEAD:
+            self._wait(lambda: position - self.printed <= _MAX_ROWS_AHEAD // 2)
+        elif self._bytes_ahead > _MAX_BYTES_AHEAD:
+            self._wait(lambda: not self._finished)
+            self._bytes_ahead = 0
+        if self._failure is not None:
+            raise self._failure
+
+    def close(self) -> None:
+        self._closing = True
+        self._wake.set()
+        self._thread.join()
+        if self._failure is not None:
+            raise self._failure
+
+    def _wait(self, ready: Callable[[], bool]) -> None:
+        with self._progress:
+            self._progress.wait_for(lambda: self._failure is not None or ready())
+
+    def _serve(self) -> None:
+        closing = False
+        while not closing:
+            self._wake.wait()
+            self._wake.clear()
+            closing = self._closing
+            batch = [self._finished.popleft() for _ in range(len(self._finished))]
+            try:
+                self._record(batch)
+                if self._failure is None:  # with the output gone, paid rows are still recorded
+                    self._print(self._in_turn(batch))
+            except Exception as error:
+                self._failure = self._failure or error
+            with self._progress:
+                self._progress.notify_all()
+
+    def _record(self, batch: list[Done]) -> None:
+        fresh = [done for done in batch if done.record]
+        if self._trace is not None and fresh:
+            hashes = self._trace.append([done.record or b"" for done in fresh])
+            for done, line_hash in zip(fresh, hashes, strict=True):
+                done.result = done.result.replace(b'"record":null', b'"record":"%b"' % line_hash, 1)
+                done.record = None
+
+    def _in_turn(self, batch: list[Done]) -> list[Done]:
+        waiting = self._out_of_turn
+        waiting.update({done.position: done for done in batch})
+        end = self.printed
+        while end in waiting:
+            end += 1
+        return [waiting.pop(position) for position in range(self.printed, end)]
+
+    def _print(self, ready: list[Done]) -> None:
+        if ready:
+            self._audience.results([done.result for done in ready])
+            self.printed += len(ready)
+            self.counts.update(chain.from_iterable([done.tags for done in ready]))
+            for complaint in [done.complaint for done in ready if done.complaint]:
+                self._audience.complain(complaint)

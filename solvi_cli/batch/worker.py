@@ -1,0 +1,70 @@
+"""From a row to the bytes that are recorded and printed for it, wherever that runs."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import msgspec
+
+from solvi_cli.batch.job import Job
+from solvi_cli.batch.rows.row import Row
+from solvi_cli.engine.tape import Tape
+from solvi_cli.errors import BadRow
+from solvi_cli.trace.records import Decision, needs_person
+from solvi_cli.trace.results import result_of
+from solvi_cli.values.codec import encode
+from solvi_cli.values.display import shown
+from solvi_cli.values.jsontext import dumps
+
+
+class Done(msgspec.Struct, array_like=True, gc=False):
+    position: int  # in the input, from 0
+    record: bytes | None  # still to be written to the trace
+    result: bytes  # its `record` is null until then
+    tags: list[str]  # what the summary counts
+    complaint: str | None = None  # for stderr
+
+
+class Worker:
+    def __init__(self, job: Job, with_facts: bool, expect: Mapping[str, Any]) -> None:
+        self.job = job
+        self._with_facts = with_facts
+        self._expect = expect
+        self._agreements = job.spec.settings.agreements
+
+    def decide(self, position: int, row: Row) -> Done:
+        try:
+            if row.problem is not None:
+                raise BadRow(row.problem)
+            decision = self.job.decide(row.id, row.data, Tape(row.earlier))
+        except BadRow as error:
+            message = f"{row.where}: {error}"
+            result = dumps({"id": shown(encode(row.id)), "error": message})
+            return Done(position, None, result, ["error"], message)
+        return self.finish(position, decision, dumps(decision))
+
+    def finish(self, position: int, decision: Decision, record: bytes | None) -> Done:
+        tags: list[str] = [answer["status"] for answer in decision["answers"].values()]
+        done = Done(position, record, dumps(result_of(decision, self._with_facts)), tags)
+        if ("refine" in decision or "search" in decision) and needs_person(decision):
+            tags.append("escalated")
+        if "interrupted" in decision:
+            tags.append("interrupted")
+        if self._agreements:
+            tags += self._vote_outcomes(decision)
+        for question, wanted in self._expect.items():
+            if (got := decision["answers"][question]["answer"]) != wanted:
+                tags.append("unexpected")
+                done.complaint = f"row {decision['id']}: {question} is {got}, not {wanted}"
+        if "outage" in decision:
+            tags.append("outage")
+            done.complaint = f"row {decision['id']}: {decision['outage']}"
+        return done
+
+    def _vote_outcomes(self, decision: Decision) -> list[str]:
+        tags = []
+        for name, settings in self._agreements.items():
+            if outcome := decision["facts"].get(f"{name}_tally", {}).get("outcome"):
+                tags.append(f"vote:{outcome}")
+                if outcome == "tie" and settings.policies["tie"] == "first":
+                    tags.append("vote:first")
+        return tags

@@ -1,0 +1,1 @@
+"""From what a spec names (dotted paths, expressions, templates, types) to callables."""

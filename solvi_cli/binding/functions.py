@@ -1,0 +1,113 @@
+"""Wiring a function or an expression to facts, by the names of its parameters."""
+
+import ast
+import builtins
+import inspect
+import symtable
+import sys
+from collections.abc import Callable, Container, Iterator
+from functools import partial
+from inspect import Parameter
+from typing import Any
+
+from solvi_cli.engine.call import Argument
+from solvi_cli.engine.threads import Task
+from solvi_cli.errors import Place, SpecError, suggest
+from solvi_cli.settings.base import FunctionSettings
+
+
+def expression_function(
+    source: str, shadowed: Container[str], subject: str | None, at: Place
+) -> Callable[..., Any]:
+    """A function whose parameters are the expression's free names, `subject` first."""
+    try:
+        ast.parse(f"(\n{source}\n)" if source.strip() else "", mode="eval")
+        names = _free_names(symtable.symtable(f"lambda: (\n{source}\n)", "<expr>", "eval"))
+    except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
+        why = error.msg if isinstance(error, SyntaxError) else "it is nested too deeply"
+        raise SpecError(f"`{source[:200]}` is not a Python expression: {why}", at) from None
+    facts = [name for name in names if name in shadowed or name not in vars(builtins)]
+    parameters = ", ".join(dict.fromkeys([subject, *facts] if subject else facts))
+    function: Callable[..., Any] = eval(f"lambda {parameters}: (\n{source}\n)", {})
+    return function
+
+
+def _free_names(scope: symtable.SymbolTable) -> Iterator[str]:
+    yield from (symbol.get_name() for symbol in scope.get_symbols() if symbol.is_global())
+    for inner in scope.get_children():
+        yield from _free_names(inner)
+
+
+def wire(
+    function: Callable[..., Any], settings: FunctionSettings, subject: str | None, at: Place
+) -> Iterator[tuple[Parameter, Argument]]:
+    """Where each parameter's value comes from."""
+    label = settings.call or "the expression"
+    parameters = _parameters(function, subject, label, at)
+    named = {p.name: p for p in parameters if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)}
+    open_ended = any(p.kind is p.VAR_KEYWORD for p in parameters)
+    for key, given in (("reads", settings.reads), ("with", settings.with_)):
+        for name in (name for name in given if name not in named):
+            if not (open_ended and name.isidentifier()):
+                raise SpecError(
+                    f"{label} has no parameter '{name}'{suggest(name, named)}", (*at, key, name)
+                )
+            named[name] = Parameter(name, Parameter.KEYWORD_ONLY)
+    if twice := settings.reads.keys() & settings.with_.keys():
+        raise SpecError(f"'{min(twice)}' is in both `reads` and `with`; keep one", (*at, "with"))
+    if subject and subject not in named:
+        if not named:
+            raise SpecError(f"{label} needs a first parameter, for the {subject}", at)
+        subject = next(iter(named))
+    for name, parameter in named.items():
+        keyword = name if parameter.kind is parameter.KEYWORD_ONLY else None
+        if name == subject:
+            yield parameter, Argument(keyword, subject=True)
+        elif name in settings.with_:
+            yield parameter, Argument(keyword, value=settings.with_[name])
+        elif name in settings.reads or parameter.default is parameter.empty:
+            optional = parameter.default is not parameter.empty
+            fact = settings.reads.get(name, name)
+            yield parameter, Argument(keyword, fact, optional, value=parameter.default)
+        elif not (keyword and label.startswith("solvi_cli.")):  # no row may lift our own limits
+            yield parameter, Argument(keyword, name, optional=True, value=parameter.default)
+
+
+def _parameters(
+    function: Callable[..., Any], subject: str | None, label: str, at: Place
+) -> list[Parameter]:
+    try:
+        return list(inspect.signature(function).parameters.values())
+    except (TypeError, ValueError):
+        if subject and callable(function):  # such as `builtins.int`
+            return [Parameter(subject, Parameter.POSITIONAL_ONLY)]
+        raise SpecError(
+            f"{label} is not a function with named parameters; wrap it in one, or use `expr:`", at
+        ) from None
+
+
+def annotation_of(function: Callable[..., Any], parameter: Parameter) -> Any:
+    """The parameter's type, or Any. One that cannot be resolved leaves the others usable."""
+    hint = parameter.annotation
+    if isinstance(hint, str):
+        module = sys.modules.get(getattr(inspect.unwrap(function), "__module__", ""))
+        try:
+            return eval(hint, vars(module) if module else {})
+        except Exception:
+            return Any
+    return Any if hint is parameter.empty else hint
+
+
+def guarded(function: Callable[..., Any], timeout: float | None) -> Callable[..., Any]:
+    """`function` as a plain blocking call that raises TimeoutError past its `timeout`."""
+    call = partial(_run_async, function) if inspect.iscoroutinefunction(function) else function
+    if timeout is None:
+        return call
+    return lambda *args, **keywords: Task(partial(call, *args, **keywords)).result(timeout)
+
+
+def _run_async(function: Callable[..., Any], /, *args: Any, **keywords: Any) -> Any:
+    import asyncio
+
+    # On a thread of its own, since the caller's may already run a loop.
+    return Task(lambda: asyncio.run(function(*args, **keywords))).result()

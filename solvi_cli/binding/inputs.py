@@ -1,0 +1,57 @@
+"""A spec's inputs, and the facts that a row gives them."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from decimal import Decimal
+from pathlib import Path
+from typing import Any
+
+from solvi_cli.binding.types import Convert, allows_none, converter, core_type, type_label
+from solvi_cli.errors import BadRow, describe
+from solvi_cli.values.copying import private_copy
+
+ABSENT: Any = object()
+
+
+@dataclass(frozen=True, slots=True)
+class Input:
+    name: str
+    hint: Any = Any
+    default: Any = ABSENT
+    required: bool = True  # some part cannot run without it
+
+    @property
+    def label(self) -> str | None:
+        """`str`, `int` and so on; `any` if untyped; None for a model or a generic type."""
+        kind = core_type(self.hint)
+        return "any" if kind is Any else type_label(kind)
+
+
+class Inputs:
+    def __init__(self, inputs: Iterable[Input], folder: Path) -> None:
+        self.by_name = {item.name: item for item in inputs}
+        self._steps: list[tuple[str, type | None, Convert, bool, Any]] = []
+        for item in self.by_name.values():
+            kind = core_type(item.hint)
+            ready = kind if item.label and kind not in (Path, Decimal) else None
+            convert = converter(item.hint, folder)
+            self._steps.append((item.name, ready, convert, allows_none(item.hint), item.default))
+
+    def facts(self, row: Mapping[str, Any]) -> dict[str, Any]:
+        """Typed inputs. A null stands for an absent input, unless its type allows None."""
+        given = {}
+        for name, ready, convert, nullable, default in self._steps:
+            value = row.get(name)
+            if type(value) is ready:
+                given[name] = value
+            elif value is not None:
+                try:
+                    given[name] = convert(value)
+                except Exception as error:  # a model's validator may raise anything
+                    why = str(error) if isinstance(error, ValueError) else describe(error)
+                    raise BadRow(f"{name}: {why}") from None
+            elif nullable and name in row:
+                given[name] = None
+            elif default is not ABSENT:
+                given[name] = private_copy(default)
+        return given

@@ -1,0 +1,149 @@
+"""What every section of a spec is compiled through: it resolves names and remembers them."""
+
+import inspect
+from collections import defaultdict
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from solvi_cli.binding.functions import annotation_of, expression_function, guarded, wire
+from solvi_cli.binding.inputs import ABSENT, Inputs
+from solvi_cli.binding.modules import Modules
+from solvi_cli.binding.sources import Sources
+from solvi_cli.binding.templates import Template
+from solvi_cli.binding.types import converter, core_type, type_label
+from solvi_cli.engine.call import Argument, Call
+from solvi_cli.engine.catalog import Catalog
+from solvi_cli.engine.parts import Question
+from solvi_cli.errors import Place, SpecError, suggest
+from solvi_cli.settings.base import FunctionSettings
+from solvi_cli.settings.spec import SpecSettings
+from solvi_cli.values.jsontext import digest
+
+if TYPE_CHECKING:
+    from solvi_cli.models.gateway import Gateway
+    from solvi_cli.models.model import Model
+
+
+@dataclass(frozen=True, slots=True)
+class Read:
+    """A place where the spec reads a fact."""
+
+    fact: str
+    at: Place
+    hint: Any = Any
+    optional: bool = False
+
+
+class Linker:
+    inputs: Inputs  # there by the time that the `after_linking` steps run
+
+    def __init__(
+        self, path: Path, settings: SpecSettings, gateway: "Gateway", replaying: bool
+    ) -> None:
+        self.path = path
+        self.folder = path.parent
+        self.settings = settings
+        self.gateway = gateway
+        self.replaying = replaying  # learned files need not exist, as the record has their part
+        self.catalog = Catalog()
+        self.modules = Modules(self.folder)
+        self.sources = Sources(self.modules)
+        self.generators: dict[str, Any] = {}  # compiled, by name, for what draws from them
+        self.deciders: dict[str, Any] = {}  # compiled, by question, for the memory's commands
+        self.learned: dict[str, str] = {}  # part -> digest of the memory or calibration it uses
+        self.fingerprint = ""  # of the settings and code; set before `after_linking` steps run
+        self.reads: list[Read] = []
+        self.given: dict[str, Any] = {}  # facts that a loop supplies -> their value outside it
+        self.gives_any_fact = False  # a search whose domains are only known when it runs
+        self.modules_used: dict[Place, set[str]] = defaultdict(set)  # by entry, as ("facts", "x")
+        self.after_linking: list[Callable[[], None]] = []  # run once the catalog is closed
+        self._known_names = settings.fact_names()
+        self._models: dict[str, Model] = {}
+
+    def resolve(self, dotted: str, at: Place) -> Any:
+        """The object at a dotted path. Its source joins the fingerprint of the entry at `at`."""
+        found, module = self.modules.resolve(dotted, at)
+        self.modules_used[entry_of(at)].add(module)
+        return found
+
+    def function(
+        self,
+        settings: FunctionSettings,
+        at: Place,
+        subject: str | None = None,
+        reads_facts: bool = True,
+    ) -> Call:
+        """Bind a function. With `subject` (say "candidate"), the caller passes that argument.
+
+        With `reads_facts` false, its other names are the caller's to supply, and are not checked.
+        """
+        if settings.expr is not None:
+            shadowed = self._known_names | {*settings.reads, *settings.with_}
+            function = expression_function(settings.expr, shadowed, subject, (*at, "expr"))
+        else:
+            function = self.resolve(settings.call or "", (*at, "call"))
+        arguments = []
+        for parameter, argument in wire(function, settings, subject, at):
+            hint = annotation_of(function, parameter)
+            if argument.fact and reads_facts:
+                renamed = parameter.name in settings.reads
+                place = (*at, "reads", parameter.name) if renamed else (*at, settings.source_key)
+                self.read(argument.fact, place, hint, argument.optional and not renamed)
+            elif not argument.fact and not argument.subject:
+                argument = self._typed(argument, hint, (*at, "with", parameter.name))
+            arguments.append(argument)
+        doc = inspect.getdoc(function) if inspect.isfunction(function) else None
+        return Call(guarded(function, settings.timeout), tuple(arguments), settings.timeout, doc)
+
+    def template(self, source: str, at: Place) -> Template:
+        template = Template(source, self._known_names, at)
+        for fact in template.reads:
+            self.read(fact, at)
+        return template
+
+    def read(self, fact: str, at: Place, hint: Any = Any, optional: bool = False) -> str:
+        """Say that the spec reads a fact here, so that it is an input if no part gives it."""
+        self.reads.append(Read(fact, at, hint, optional))
+        return fact
+
+    def give(self, fact: str, otherwise: Any = ABSENT) -> None:
+        """Say that a loop supplies a fact. Outside it, the row does, or else `otherwise`."""
+        self.given[fact] = otherwise
+        self._known_names |= {fact}
+
+    def question(self, name: str, at: Place) -> Question:
+        return lookup(self.catalog.questions, name, "question", at)  # type: ignore[no-any-return]
+
+    def model(self, name: str, at: Place) -> "Model":
+        if name not in self._models:
+            settings = lookup(self.settings.models, name, "model", at)
+            call, code = None, ""
+            if settings.call is not None:
+                place = ("models", name, "call")
+                call = self.resolve(settings.call, place)
+                code = digest(self.sources.behind(self.modules_used[entry_of(place)]))
+            self._models[name] = self.gateway.open(name, settings, call, code, self.folder)
+        return self._models[name]
+
+    def _typed(self, constant: Argument, hint: Any, at: Place) -> Argument:
+        """YAML has no Decimal, date or path, so a constant takes its parameter's type."""
+        if constant.value is None or type_label(core_type(hint)) in (None, "list", "dict"):
+            return constant
+        try:
+            return replace(constant, value=converter(hint, self.folder)(constant.value))
+        except ValueError as error:
+            raise SpecError(f"{at[-1]}: {error}", at) from None
+
+
+def entry_of(at: Place) -> Place:
+    """The entry that a place lies in: ("checks", "x"), or ("refine",)."""
+    return at[:1] if at[0] in ("refine", "search") else at[:2]
+
+
+def lookup(known: Mapping[str, Any], name: str, what: str, at: Place) -> Any:
+    if name not in known:
+        hint = suggest(name, known) or f"; add it under `{what}s:`"
+        raise SpecError(f"there is no {what} '{name}'{hint}", at)
+    return known[name]

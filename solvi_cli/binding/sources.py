@@ -1,0 +1,85 @@
+"""The source files of the user's own code, with every helper that they import."""
+
+import ast
+import os
+import sys
+import sysconfig
+from collections.abc import Iterable, Iterator
+from hashlib import sha256
+from pathlib import Path
+
+from solvi_cli.binding.modules import Modules
+
+_INSTALLED = {"site-packages", "dist-packages"}
+
+
+class Sources:
+    """Imports are read from the text, so one inside a function that has not run counts too."""
+
+    def __init__(self, modules: Modules) -> None:
+        self._modules = modules
+        self.digests: dict[str, str] = {}  # by path from the spec's folder
+        self._imports: dict[Path, set[Path]] = {}
+        self._closures: dict[str, list[str]] = {}
+
+    def behind(self, modules: Iterable[str]) -> dict[str, str]:
+        """The digest of each file that these modules consist of or reach."""
+        return {file: self.digests[file] for module in modules for file in self._closure(module)}
+
+    def _closure(self, module: str) -> list[str]:
+        if module not in self._closures:
+            reached = set(self._files(module))
+            unvisited = list(reached)
+            while unvisited:
+                found = self._imported_by(unvisited.pop()) - reached
+                reached |= found
+                unvisited += found
+            self._closures[module] = sorted(map(self._name, reached))
+        return self._closures[module]
+
+    def _imported_by(self, file: Path) -> set[Path]:
+        if file not in self._imports:
+            text = file.read_bytes().replace(b"\r\n", b"\n")
+            self.digests[self._name(file)] = sha256(text).hexdigest()
+            try:
+                nodes = list(ast.walk(ast.parse(text))) if b"import" in text else []
+            except (SyntaxError, ValueError):  # reported if it is ever imported
+                nodes = []
+            self._imports[file] = {found for node in nodes for found in self._named(node, file)}
+        return self._imports[file]
+
+    def _named(self, node: ast.AST, file: Path) -> Iterator[Path]:
+        if isinstance(node, ast.Import):
+            for alias in node.names:
+                yield from self._files(alias.name)
+        elif isinstance(node, ast.ImportFrom) and node.level <= len(file.parents):
+            for alias in node.names:
+                name = f"{node.module}.{alias.name}" if node.module else alias.name
+                if node.level:
+                    yield from _files_under(file.parents[node.level - 1], name)
+                else:
+                    yield from self._files(name)
+
+    def _files(self, module: str) -> Iterator[Path]:
+        top = module.partition(".")[0]
+        if self._modules.is_local(top):
+            yield from _files_under(self._modules.folder, module)
+        elif top != "solvi_cli" and top not in sys.stdlib_module_names:
+            # The user's code found through PYTHONPATH or an editable install.
+            file = Path(getattr(sys.modules.get(top), "__file__", None) or "")
+            installed = not _INSTALLED.isdisjoint(file.parts)
+            standard = file.is_relative_to(sysconfig.get_path("stdlib"))
+            if file.suffix == ".py" and not installed and not standard:
+                yield from _files_under(file.parents[file.name == "__init__.py"], module)
+
+    def _name(self, file: Path) -> str:
+        return os.path.relpath(file, self._modules.folder)
+
+
+def _files_under(folder: Path, module: str) -> Iterator[Path]:
+    for name in module.split("."):
+        folder = folder / name
+        for file in (folder / "__init__.py", folder.with_suffix(".py")):
+            if file.is_file():
+                yield file
+                break

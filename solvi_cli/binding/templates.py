@@ -1,0 +1,66 @@
+"""Prompts and reasons: sandboxed Jinja, rendered once, so data is never a template."""
+
+from collections.abc import Mapping
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+from solvi_cli.errors import Place, SpecError
+
+if TYPE_CHECKING:
+    from jinja2 import Environment
+
+
+class Template:
+    def __init__(self, source: str, facts: frozenset[str], at: Place) -> None:
+        """`facts` are the known names; they take the place of Jinja's own, such as `range`."""
+        self.reads: tuple[str, ...] = ()
+        # Text and names alone, the usual case, need no Jinja to render: (is a name, text).
+        self._pieces: list[tuple[bool, str]] | None = [(False, source)]
+        if any(opening in source for opening in ("{{", "{%", "{#")):
+            self._compile(source, facts, at)
+
+    def render(self, facts: Mapping[str, Any]) -> str:
+        if self._pieces is not None:
+            return "".join([str(facts[text]) if named else text for named, text in self._pieces])
+        return self._template.render({name: facts[name] for name in self.reads if name in facts})
+
+    def _compile(self, source: str, facts: frozenset[str], at: Place) -> None:
+        from jinja2 import TemplateSyntaxError, meta, nodes
+
+        environment = _environment()
+        try:
+            tree = environment.parse(source)
+            names = meta.find_undeclared_variables(tree)
+            self._template = environment.from_string(source)
+        except TemplateSyntaxError as error:
+            raise SpecError(
+                f"line {error.lineno} of this template: {error.message}; "
+                "to write braces as text, use {% raw %}...{% endraw %}",
+                at,
+            ) from None
+        used = {node.name for node in tree.find_all(nodes.Name)}
+        self.reads = tuple(sorted(names | (used & facts & environment.globals.keys())))
+        leaves = [leaf for node in tree.body for leaf in getattr(node, "nodes", [node])]
+        simple = [
+            (True, leaf.name) if isinstance(leaf, nodes.Name) else (False, leaf.data)
+            for leaf in leaves
+            if isinstance(leaf, nodes.TemplateData)
+            or (isinstance(leaf, nodes.Name) and leaf.name in self.reads)
+        ]
+        self._pieces = simple if len(simple) == len(leaves) else None
+
+
+@cache
+def _environment() -> "Environment":
+    from jinja2 import StrictUndefined
+    from jinja2.sandbox import ImmutableSandboxedEnvironment
+
+    class KeysFirst(ImmutableSandboxedEnvironment):
+        """`order.items` is the key if there is one, and `order.items()` the method if not."""
+
+        def getattr(self, obj: Any, attribute: str) -> Any:
+            if isinstance(obj, dict) and attribute in obj:
+                return obj[attribute]
+            return super().getattr(obj, attribute)
+
+    return KeysFirst(undefined=StrictUndefined, keep_trailing_newline=True)

@@ -1,0 +1,1 @@
+"""A module for each command: read the flags, call the library, render."""

@@ -1,0 +1,155 @@
+"""`run`, `ask`, `refine` and `search`: one command with four procedures."""
+
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from typer import Option
+
+from solvi_cli.batch.job import Job
+from solvi_cli.batch.rows.reader import estimate_rows, read_rows
+from solvi_cli.batch.rows.row import Reading, Row
+from solvi_cli.batch.run import run_batch
+from solvi_cli.batch.worker import Worker
+from solvi_cli.cli import options as opt
+from solvi_cli.errors import Exit, SolviError, Undecided, suggest
+from solvi_cli.models.gateway import Gateway
+from solvi_cli.render.console import Output, say
+from solvi_cli.render.progress import Progress
+from solvi_cli.render.results import Printer, View, summary_text
+from solvi_cli.spec.loader import load_spec
+
+Trace = Annotated[Path, Option(metavar="FILE", help="The trace to append to.")]
+NoTrace = Annotated[bool, Option("--no-trace", help="Record nothing.")]
+Resume = Annotated[bool, Option("--resume", help="Reuse the trace's decisions of the same rows.")]
+Facts = Annotated[bool, Option("--facts", help="Also print every computed fact.")]
+Questions = Annotated[
+    list[str] | None, Option("--question", metavar="Q", help="Answer only this; may be repeated.")
+]
+Expect = Annotated[
+    list[str] | None, Option(metavar="Q=ANSWER", help="Exit 1 unless every row has this answer.")
+]
+Format = Annotated[
+    Literal["table", "json", "csv"] | None,
+    Option("--format", help="By default a table on a terminal, and JSON Lines elsewhere."),
+]
+Audit = Annotated[
+    int, Option(min=0, metavar="N", help="Search: reopen N cuts, to test `prune` and `bound`.")
+]
+Continue = Annotated[
+    str | None,
+    Option("--continue", metavar="ID", help="Refine: go on from this refinement in the trace."),
+]
+
+
+def _command(name: str, summary: str, example: str) -> Callable[..., Exit]:
+    def command(
+        spec: opt.OptionalSpec = None,
+        source: opt.InputPath = None,
+        trace: Trace = opt.DEFAULT_TRACE,
+        no_trace: NoTrace = False,
+        resume: Resume = False,
+        question: Questions = None,
+        expect: Expect = None,
+        facts: Facts = False,
+        as_json: opt.Json = False,
+        shape: Format = None,
+        audit: Audit = 0,
+        continue_id: Continue = None,
+        encoding: opt.Encoding = None,
+        dates: opt.Dates = None,
+        decimal: opt.Decimal = None,
+        cache: opt.Cache = None,
+        offline: opt.Offline = False,
+        max_requests: opt.MaxRequests = None,
+        max_cost: opt.MaxCost = None,
+        jobs: opt.Jobs = 1,
+        cluster: opt.Cluster = None,
+    ) -> Exit:
+        output = Output(as_json)
+        if resume and no_trace:
+            raise SolviError("--resume reads the trace, so it cannot go with --no-trace")
+        if continue_id is None:
+            spec, source = opt.spec_and_input(spec, source)
+        with closing(Gateway(cache, offline, max_requests, max_cost)) as gateway:
+            job = Job(load_spec(spec or opt.DEFAULT_SPEC, gateway), name, _split(question), audit)
+            worker = Worker(job, facts, _expectations(job, expect or []))
+            if source is None or continue_id is not None:
+                rows = _continued(job, trace, continue_id or "")
+            else:
+                rows = read_rows(source, job.spec.inputs, Reading(encoding, dates, decimal))
+            view = _view(shape or ("json" if output.as_json else "table"), output, job, facts)
+            with Progress("rows", partial(estimate_rows, source or Path())) as progress:
+                job.report_progress(partial(setattr, progress, "detail"))
+                printer = Printer(output, progress, view)
+                summary = run_batch(worker, rows, printer, None if no_trace else trace, resume)
+            say(summary_text(summary, gateway.usage if gateway.concurrency else None))
+        return summary.exit_code
+
+    command.__name__ = name
+    command.__doc__ = f"{summary}\n\nExample: solvi {name} {example}"
+    return command
+
+
+run = _command(
+    "run",
+    "Decide each row as the spec intends: search or refine if it says so, else ask.",
+    "spec.yaml rows.jsonl | jq .answers",
+)
+ask = _command("ask", "Answer the questions once for each row.", "spec.yaml row.json --facts")
+refine = _command(
+    "refine",
+    "Ask again with the checks' reasons, until a round is accepted.",
+    "spec.yaml rows.jsonl --cache replies",
+)
+search = _command(
+    "search",
+    "Try the candidates of a space, and keep the best that the checks accept.",
+    "spec.yaml problems.jsonl --audit 20",
+)
+
+
+def _split(questions: list[str] | None) -> list[str]:
+    return [name.strip() for names in questions or () for name in names.split(",")]
+
+
+def _expectations(job: Job, wanted: list[str]) -> dict[str, Any]:
+    answers: dict[str, Any] = {}
+    for text in wanted:
+        name, equals, answer = text.partition("=")
+        if not equals or name not in job.plan.questions:
+            hint = suggest(name, job.plan.questions) if equals else ""
+            raise SolviError(f"--expect {text}: give QUESTION=ANSWER for a question asked{hint}")
+        try:
+            option = job.plan.questions[name].question.typed_option(answer)
+        except Undecided as error:
+            raise SolviError(f"--expect {text}: {error}") from None
+        if answers.setdefault(name, option) != option:
+            raise SolviError(f"--expect gives '{name}' two answers; keep one")
+    return answers
+
+
+def _continued(job: Job, trace: Path, wanted: str) -> Iterator[Row]:
+    from solvi_cli.loops.refine import continuation
+    from solvi_cli.trace.lookup import find_decision
+    from solvi_cli.values.codec import decode
+
+    _, stored = find_decision(trace, wanted)
+    if "refine" not in stored or "refine" not in job.spec.loops or job.command in ("ask", "search"):
+        raise SolviError(f"--continue {wanted}: only a refinement can go on, with `solvi refine`")
+    row = decode(stored["input"], job.spec.linker.modules.find_type)
+    return iter([Row(decode(stored["id"]), row, str(trace), 1, earlier=continuation(stored))])
+
+
+def _view(shape: str, output: Output, job: Job, with_facts: bool) -> View | None:
+    if shape == "csv":
+        from solvi_cli.render.result_csv import ResultCsv
+
+        return ResultCsv(job, with_facts)
+    if shape == "table":
+        from solvi_cli.render.result_table import ResultTable
+
+        return ResultTable(output.console, job.plan)
+    return None

@@ -1,0 +1,28 @@
+"""`solvi verify`."""
+
+from typing import Annotated
+
+from typer import Option
+
+from solvi_cli.cli import options as opt
+from solvi_cli.errors import Exit
+from solvi_cli.render.audit import show_verification
+from solvi_cli.render.console import Output
+from solvi_cli.trace.reader import TraceReader
+
+
+def verify(
+    traces: opt.Traces = opt.DEFAULT_TRACE,
+    head: Annotated[
+        str | None, Option(metavar="HASH", help="A `head` that an earlier verify printed.")
+    ] = None,
+    as_json: opt.Json = False,
+) -> Exit:
+    """Check that no line of a trace was edited, moved or removed. Runs none of your code.
+
+    Example: solvi verify traces.jsonl --head "$(cat head-kept-elsewhere)"
+    """
+    output = Output(as_json)
+    found = TraceReader(traces, None if head is None else head.strip().lower()).verify()
+    show_verification(found, output)
+    return found.exit_code

@@ -1,0 +1,1 @@
+"""The catalog of parts, its plan and the walk that answers a row. No YAML, HTTP or terminal."""

@@ -1,0 +1,72 @@
+"""A user's function together with where each of its arguments comes from."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from solvi_cli.values.copying import IMMUTABLE, private_copy
+
+
+@dataclass(slots=True, frozen=True)
+class Argument:
+    """A fact (with `value` as its default if `optional`), the caller's subject, or a constant."""
+
+    keyword: str | None = None  # None: passed by position
+    fact: str | None = None
+    optional: bool = False
+    subject: bool = False
+    value: Any = None
+
+
+class Call:
+    """`invoke(facts)`, or `invoke(facts, subject)` for a function of a candidate or a reply."""
+
+    __slots__ = ("arguments", "doc", "function", "invoke", "optional", "reads", "timeout")
+
+    def __init__(
+        self,
+        function: Callable[..., Any],
+        arguments: tuple[Argument, ...],
+        timeout: float | None = None,
+        doc: str | None = None,
+    ) -> None:
+        self.function = function  # enforces `timeout` itself
+        self.arguments = arguments
+        self.timeout = timeout
+        self.doc = doc
+        self.reads = tuple(dict.fromkeys(arg.fact for arg in arguments if arg.fact))
+        self.optional = frozenset(self.reads) - {a.fact for a in arguments if not a.optional}
+        self.invoke: Callable[..., Any] = self._compile()
+
+    def source(self, scope: dict[str, Any], fact_source: Callable[[Argument], str]) -> str:
+        """This call as a Python expression, whose function and constants are put into `scope`."""
+        sources = []
+        for arg in self.arguments:
+            if arg.subject:
+                text = "subject"
+            elif arg.fact:
+                text = fact_source(arg)
+            elif type(arg.value) in IMMUTABLE:
+                text = name_in(scope, arg.value)
+            else:
+                text = f"{name_in(scope, private_copy)}({name_in(scope, arg.value)})"
+            sources.append(f"{arg.keyword}={text}" if arg.keyword else text)
+        return f"{name_in(scope, self.function)}({', '.join(sources)})"
+
+    def _compile(self) -> Any:
+        # Building keyword dicts for each row would cost more than most users' functions do.
+        scope: dict[str, Any] = {}
+
+        def look_up(arg: Argument) -> str:
+            if arg.optional:
+                return f"facts.get({arg.fact!r}, {name_in(scope, arg.value)})"
+            return f"facts[{arg.fact!r}]"
+
+        return eval(f"lambda facts, subject=None: {self.source(scope, look_up)}", scope)
+
+
+def name_in(scope: dict[str, Any], value: Any) -> str:
+    """Put `value` into the scope of generated code, and give the name to write for it."""
+    name = f"_{len(scope)}"
+    scope[name] = value
+    return name

@@ -1,0 +1,100 @@
+"""All the parts and questions of a spec, wired by name."""
+
+from collections.abc import Iterable
+from graphlib import CycleError, TopologicalSorter
+
+from solvi_cli.engine.parts import Part, Question
+from solvi_cli.errors import SpecError
+
+# Parts to run in turn, then parts that wait on something outside and may overlap.
+Stage = tuple[tuple[Part, ...], tuple[Part, ...]]
+Steps = tuple[Stage, ...]
+
+
+class Catalog:
+    def __init__(self) -> None:
+        self.parts: dict[str, Part] = {}
+        self.questions: dict[str, Question] = {}
+        self.providers: dict[str, Part] = {}  # by the name of each fact that a part gives
+        self.needs_model: set[Part] = set()  # directly or through what it reads
+        self._rank: dict[Part, tuple[int, bool, int]] = {}
+        self._steps: dict[tuple[str, ...], Steps] = {}
+
+    def add(self, part: Part) -> None:
+        for fact in part.gives:
+            if other := self.providers.get(fact):
+                place = ".".join(map(str, other.at))
+                raise SpecError(f"'{fact}' is defined twice, also by {place}; rename one", part.at)
+            self.providers[fact] = part
+        self.parts[part.name] = part
+
+    def remove(self, name: str) -> Part:
+        """Take a part out, so that a step that includes it can take its place."""
+        part = self.parts.pop(name)
+        for fact in part.gives:
+            del self.providers[fact]
+        return part
+
+    def close(self) -> None:
+        """Order the parts, once all are added."""
+        sources = {part: self._sources(part) for part in self.parts.values()}
+        try:
+            ordered = list(TopologicalSorter(sources).static_order())
+        except CycleError as error:
+            cycle: list[Part] = error.args[1][::-1]
+            path = " -> ".join(part.name for part in cycle)
+            raise SpecError(
+                f"a cycle: {path}; one of these must stop reading the next", cycle[0].at
+            ) from None
+        for position, part in enumerate(ordered):
+            waits = max((self._rank[src][0] + src.slow for src in sources[part]), default=0)
+            self._rank[part] = (waits, part.slow, position)
+            part.optional = frozenset(name for name in part.optional if name not in self.providers)
+            if part.uses_model or not self.needs_model.isdisjoint(sources[part]):
+                self.needs_model.add(part)
+
+    def parts_for(self, facts: Iterable[str]) -> list[Part]:
+        """The parts that these facts need, each after those that it reads."""
+        needed = {self.providers[fact] for fact in facts if fact in self.providers}
+        unvisited = list(needed)
+        while unvisited:
+            for source in self._sources(unvisited.pop()):
+                if source not in needed:
+                    needed.add(source)
+                    unvisited.append(source)
+        return sorted(needed, key=self._rank.__getitem__)
+
+    def steps_for(self, facts: tuple[str, ...]) -> Steps:
+        """`parts_for` in stages, worked out once for each tuple of facts."""
+        steps = self._steps.get(facts)
+        if steps is None:
+            if len(self._steps) > 4096:  # many questions can fail in endless combinations
+                self._steps.clear()
+            steps = self._steps[facts] = self.stages(self.parts_for(facts))
+        return steps
+
+    def stages(self, parts: Iterable[Part]) -> Steps:
+        stages: dict[int, tuple[list[Part], list[Part]]] = {}
+        for part in parts:
+            stages.setdefault(self._rank[part][0], ([], []))[part.slow].append(part)
+        return tuple((tuple(in_turn), tuple(slow)) for in_turn, slow in stages.values())
+
+    def downstream(self, facts: Iterable[str]) -> frozenset[str]:
+        """These facts, and every fact that depends on one of them."""
+        affected = set(facts)
+        for part in self._rank:
+            if not affected.isdisjoint(part.reads + (part.reason.reads if part.reason else ())):
+                affected.update(part.gives)
+        return frozenset(affected)
+
+    def governing(self, question: Question) -> list[Part]:
+        """The checks that must pass for a question to be answered, in the spec's order."""
+        return [
+            part
+            for part in self.parts.values()
+            if part.name in question.requires
+            or (part.hard and (not part.then or question.name in part.then))
+        ]
+
+    def _sources(self, part: Part) -> list[Part]:
+        return [self.providers[fact] for fact in part.reads if fact in self.providers]

@@ -1,0 +1,135 @@
+"""What a catalog is made of: parts that give facts, and questions that read them."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from enum import Enum
+from typing import Any, Literal
+
+from solvi_cli.engine.call import Call
+from solvi_cli.engine.tape import Tape
+from solvi_cli.errors import Place, Undecided, suggest
+from solvi_cli.values.fail import Fail
+from solvi_cli.values.jsontext import Json
+
+Facts = Mapping[str, Any]
+YES_NO = ("yes", "no")
+
+
+@dataclass(slots=True, frozen=True)
+class Reason:
+    """Why a check is false when it does not say so itself."""
+
+    default: str
+    reads: tuple[str, ...] = ()
+    render: Callable[[Facts], str] | None = None
+
+
+@dataclass(slots=True, eq=False)
+class Part:
+    """A step of a decision. `run` gives the fact `name`, or raises and leaves it missing."""
+
+    name: str
+    run: Callable[[Facts, Tape], Any]
+    reads: tuple[str, ...]
+    at: Place
+    kind: Literal["fact", "check", "rule"] = "fact"
+    optional: frozenset[str] = frozenset()  # reads that may be absent, if they are inputs
+    also: tuple[str, ...] = ()  # further facts, given by returning `Several`
+    uses_model: bool = False
+    slow: bool = False  # it waits on something outside, so it may overlap with others that do
+    call: Call | None = None  # set when `run` is this call and nothing more
+    hard: bool = False
+    then: Mapping[str, Any] = field(default_factory=dict)
+    reason: Reason | None = None
+
+    @property
+    def gives(self) -> tuple[str, ...]:
+        return (self.name, *self.also)
+
+
+@dataclass(slots=True, frozen=True)
+class Several:
+    """The outcome of a part with several facts: those it has, and why not the others."""
+
+    facts: Mapping[str, Any]
+    missing: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(slots=True, frozen=True)
+class Ruling:
+    """What a rule may return in place of a bare option. With `answer` None it abstains."""
+
+    answer: Any
+    why: str | None = None
+    extra: Mapping[str, Json] = field(default_factory=dict)  # more keys for the answer, encoded
+
+
+def rule_name(question: str) -> str:
+    """The part that answers a question. No fact can have this name."""
+    return f"{question}?"
+
+
+@dataclass(slots=True, eq=False)
+class Question:
+    name: str
+    rule: str
+    at: Place
+    text: str | None = None
+    options: tuple[Any, ...] = YES_NO
+    multi: bool = False
+    requires: tuple[str, ...] = ()
+    returns: str | None = None
+    precedence: tuple[Any, ...] = ()
+    yes_no: bool = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.yes_no = not self.multi and set(self.options) == set(YES_NO)
+
+    def option(self, value: Any) -> Any:
+        """`value` as this question's answer: an option, or for `multi` a list of them in order."""
+        if self.yes_no and type(value) is bool:
+            return "yes" if value else "no"
+        if not self.multi:
+            return self._single(value)
+        values = value if isinstance(value, list | tuple | set | frozenset) else [value]
+        chosen = [self._single(item) for item in values]
+        return [option for option in self.options if option in chosen]
+
+    def typed_option(self, text: Any) -> Any:
+        """Like `option`, for what a person typed: any case, `true` for yes, commas for `multi`."""
+        if not isinstance(text, str):
+            return self.option(text)
+        spelled = {str(option).casefold(): option for option in self.options}
+        if self.yes_no:
+            spelled |= {"true": "yes", "false": "no"}
+        words = [word.strip() for word in (text.split(",") if self.multi else [text])]
+        chosen = [w if w in self.options else spelled.get(w.casefold(), w) for w in words]
+        return self.option([word for word in chosen if word != ""] if self.multi else chosen[0])
+
+    def _single(self, value: Any) -> Any:
+        if isinstance(value, Enum):
+            value = value.value
+        truth = as_truth(value)
+        if truth is not None and self.yes_no:
+            return "yes" if truth else "no"
+        if isinstance(value, str | int | float) and value in self.options:
+            option = self.options[self.options.index(value)]
+            if isinstance(option, bool) == isinstance(value, bool):
+                return option
+        raise Undecided(f"{brief(value)} is not an option{suggest(brief(value), self.options)}")
+
+
+def as_truth(value: Any) -> bool | None:
+    """True or False for a bool (NumPy's too) or a `Fail`; None for anything else."""
+    if isinstance(value, bool | Fail) or type(value).__name__ in ("bool", "bool_"):
+        return bool(value)
+    return None
+
+
+def brief(value: Any) -> str:
+    """A value for a message, with nothing in it that differs between processes."""
+    if value is None or isinstance(value, str | float | bool):
+        return repr(value)[:80]
+    if isinstance(value, int) and value.bit_length() < 200:
+        return repr(value)
+    return f"a value of type {type(value).__name__}"

@@ -1,0 +1,147 @@
+"""The order in which questions are answered, and the table that gives each its status."""
+
+from collections.abc import Iterable
+from typing import Any, Literal, NotRequired, TypedDict
+
+from solvi_cli.engine.catalog import Catalog
+from solvi_cli.engine.parts import Question, Ruling
+from solvi_cli.engine.walk import Walk
+from solvi_cli.errors import Undecided
+from solvi_cli.values.codec import encode
+from solvi_cli.values.jsontext import Json
+
+
+class Answer(TypedDict):
+    """As recorded. A `Ruling` may add keys."""
+
+    answer: Any
+    status: Literal["ok", "forced", "abstain"]
+    why: str
+    value: NotRequired[Json]
+
+
+class QuestionPlan:
+    def __init__(self, catalog: Catalog, question: Question) -> None:
+        checks = catalog.governing(question)
+        self.question = question
+        self.checks = tuple(check.name for check in checks)
+        self.cheap = tuple(check.name for check in checks if check not in catalog.needs_model)
+        self.then = {check.name: check.then.get(question.name) for check in checks}
+        self.targets = (question.rule, question.returns) if question.returns else (question.rule,)
+        self._why_ok = "every check passed" if checks else "no check governs this question"
+
+    def considered(self, walk: Walk) -> tuple[str, ...]:
+        """The checks that count. A false cheap one spares the models that could not outrank it."""
+        false = [check for check in self.cheap if check in walk.reasons]
+        if not false:
+            return self.checks
+        ranks = [rank for check in false if (rank := self._rank(check)) is not None]
+        outranking = self.question.precedence[: min(ranks, default=0)]
+        cheap = set(self.cheap)
+        return tuple(c for c in self.checks if c in cheap or self.then[c] in outranking)
+
+    def overruled(self, walk: Walk, unmet: list[str]) -> Answer:
+        """The answer when some governing checks are false or could not run."""
+        false = [check for check in unmet if check in walk.reasons]
+        thens = [self.then[check] for check in unmet]
+        if thens.count(thens[0]) == len(thens):
+            forced = thens[0]
+        elif all(then in self.question.precedence for then in thens):
+            forced = min(thens, key=self.question.precedence.index)
+        else:
+            forced = None
+        deciding = [check for check in false if self.then[check] == forced]
+        if forced is not None and deciding:
+            why = "; ".join([_unmet(walk, check) for check in deciding])
+            return {"answer": encode(forced), "status": "forced", "why": why}
+        why = "; ".join([_unmet(walk, check) for check in unmet])
+        if forced is None and None not in thens and len(false) == len(unmet):
+            why += "; these force different answers, and `precedence` does not rank them"
+        return _abstain(why)
+
+    def ruled(self, walk: Walk) -> Answer:
+        """The answer when every governing check passed."""
+        question = self.question
+        if question.rule not in walk.facts:
+            return _abstain(f"the rule could not run: {walk.cause(question.rule)}")
+        ruling = walk.facts[question.rule]
+        if type(ruling) is not Ruling:
+            return self._answer(walk, ruling, self._why_ok)
+        if ruling.answer is None:
+            answer = _abstain(ruling.why or "the rule abstained")
+        else:
+            answer = self._answer(walk, ruling.answer, ruling.why or self._why_ok)
+        return answer | ruling.extra  # type: ignore[operator, no-any-return]
+
+    def _answer(self, walk: Walk, value: Any, why: str) -> Answer:
+        question, returns = self.question, self.question.returns
+        try:
+            option = question.option(value)
+        except Undecided as error:
+            return _abstain(f"the rule's answer {error}")
+        if returns is None:
+            return {"answer": option, "status": "ok", "why": why}
+        if returns not in walk.facts:
+            return _abstain(f"there is no {returns} to return: {walk.cause(returns)}")
+        if question.yes_no and option == "no":
+            return {"answer": option, "status": "ok", "why": why}
+        stored = walk.computed[returns] if returns in walk.computed else encode(walk.facts[returns])
+        return {"answer": option, "status": "ok", "why": why, "value": stored}
+
+    def _rank(self, check: str) -> int | None:
+        then, precedence = self.then[check], self.question.precedence
+        return precedence.index(then) if then in precedence else None
+
+
+class Plan:
+    """Made once for a set of questions, and run for every row."""
+
+    def __init__(self, catalog: Catalog, questions: Iterable[str]) -> None:
+        self.catalog = catalog
+        self.questions = {
+            name: QuestionPlan(catalog, catalog.questions[name]) for name in questions
+        }
+        self._plans = plans = tuple(self.questions.values())
+        cheap = catalog.parts_for(check for plan in plans for check in plan.cheap)
+        checks = catalog.parts_for(check for plan in plans for check in plan.checks)
+        rules = catalog.parts_for(target for plan in plans for target in plan.targets)
+        # Every part that may run, in the order in which it would.
+        self.parts = list(dict.fromkeys(cheap + checks + rules))
+        self._cheap_steps = catalog.stages(cheap)
+        self._has_model_checks = len(checks) > len(cheap)
+        self._rule_steps = catalog.stages(self.parts[len(checks) :])
+
+    def answer(self, walk: Walk) -> dict[str, Answer]:
+        """Checks that need no model run first, then the other checks, then the rules."""
+        walk.run(self._cheap_steps)
+        plans, facts = self._plans, walk.facts
+        if self._has_model_checks:
+            considered = [plan.considered(walk) for plan in plans]
+            walk.need(*(check for checks in considered for check in checks))
+        if not walk.reasons and not walk.missing:
+            walk.run(self._rule_steps)
+            return {plan.question.name: plan.ruled(walk) for plan in plans}
+        unmet = {}
+        targets: list[str] = []
+        for at, plan in enumerate(plans):
+            checks = considered[at] if self._has_model_checks else plan.checks
+            unmet[plan] = [check for check in checks if facts.get(check) is not True]
+            if not unmet[plan]:
+                targets += plan.targets
+        if targets:
+            walk.need(*targets)
+        return {
+            plan.question.name: plan.overruled(walk, checks) if checks else plan.ruled(walk)
+            for plan, checks in unmet.items()
+        }
+
+
+def _abstain(why: str) -> Answer:
+    return {"answer": None, "status": "abstain", "why": why}
+
+
+def _unmet(walk: Walk, check: str) -> str:
+    label = f"hard check {check}" if walk.catalog.parts[check].hard else f"check {check}"
+    if check in walk.reasons:
+        return f"{label} is false: {'; '.join(walk.reasons[check])}"
+    return f"{label} could not run: {walk.cause(check)}"

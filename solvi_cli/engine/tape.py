@@ -1,0 +1,115 @@
+"""The one seam for whatever cannot be recomputed: replies, clocks, timeouts, learned state.
+
+A live tape produces such things and records them; a `Playback` hands them back from a record.
+Replay and diff are therefore the ordinary run with another tape. Entries are encoded JSON.
+"""
+
+from collections.abc import Callable, Container, Sequence
+from typing import TypeVar
+
+from solvi_cli.errors import Undecided
+from solvi_cli.values.jsontext import Json
+
+T = TypeVar("T")
+
+# Part name -> key -> entry. A key is a digest of whatever the entry was made from.
+Recording = dict[str, dict[str, Json]]
+
+
+class Tape:
+    """One decision's tape. An entry is produced once, however often it is asked for."""
+
+    __slots__ = ("_earlier", "notes", "outage", "recorded")
+    live = True
+
+    def __init__(self, earlier: Recording | None = None) -> None:
+        """`earlier` holds entries that were already paid for, as when a run resumes."""
+        self._earlier = earlier
+        self.recorded: Recording = {}
+        # What parts show of their work (prompts, evidence). Recomputed and compared on replay.
+        self.notes: dict[str, Json] = {}
+        self.outage: str | None = None
+
+    def replies(
+        self, part: str, keys: Sequence[str], produce: Callable[[list[int]], Sequence[Json]]
+    ) -> list[Json]:
+        """A model's reply for each key. `produce` gets the positions of those still needed."""
+        return self._entries(part, keys, produce)
+
+    def take(self, part: str, key: str, produce: Callable[[], Json]) -> Json:
+        """Something from outside, such as a clock or a service, that playback never fetches."""
+        return self._entries(part, [key], lambda _: [produce()])[0]
+
+    def pin(self, part: str, key: str, produce: Callable[[], Json]) -> Json:
+        """Something that replay takes as recorded, but that diff works out anew if it is stale."""
+        entries = self.recorded.setdefault(part, {})
+        if key not in entries:
+            entries[key] = produce()
+        return entries[key]
+
+    def unless_timed_out(self, part: str, key: str, work: Callable[[], T]) -> T:
+        """Run `work`, recording a TimeoutError so that playback raises it without the wait."""
+        try:
+            return work()
+        except TimeoutError as error:
+            self.recorded.setdefault(part, {})[f"timeout:{key}"] = str(error)
+            raise
+
+    def _entries(
+        self, part: str, keys: Sequence[str], produce: Callable[[list[int]], Sequence[Json]]
+    ) -> list[Json]:
+        entries = self.recorded.setdefault(part, {})
+        earlier = self._earlier.get(part, {}) if self._earlier else {}
+        found = {key: entries.get(key, earlier.get(key)) for key in keys}
+        needed = [at for at, key in enumerate(keys) if key not in entries and key not in earlier]
+        if needed:
+            found.update(zip((keys[at] for at in needed), produce(needed), strict=True))
+        entries.update(found)
+        return [found[key] for key in keys]
+
+
+class Playback(Tape):
+    """A tape that calls no model and no service."""
+
+    __slots__ = ("_rerun", "_stale", "_stored", "unrecorded")
+    live = False
+
+    def __init__(self, stored: Recording, stale: Container[str] = (), rerun: bool = False) -> None:
+        """Pins and timeouts of `stale` parts are set aside. `rerun` does ask models again."""
+        Tape.__init__(self, stored)
+        self._stored = stored
+        self._stale = stale
+        self._rerun = rerun
+        # The parts that wanted something that the record does not hold.
+        self.unrecorded: list[str] = []
+
+    def replies(
+        self, part: str, keys: Sequence[str], produce: Callable[[list[int]], Sequence[Json]]
+    ) -> list[Json]:
+        if self._rerun:
+            return list(produce(list(range(len(keys)))))
+        return self._entries(part, keys, lambda at: [self._elsewhere(part, keys[i]) for i in at])
+
+    def take(self, part: str, key: str, produce: Callable[[], Json]) -> Json:
+        return Tape.take(self, part, key, lambda: self._elsewhere(part, key))
+
+    def pin(self, part: str, key: str, produce: Callable[[], Json]) -> Json:
+        stored = self._stored.get(part, {})
+        if key in stored and part not in self._stale:
+            return Tape.pin(self, part, key, lambda: stored[key])
+        return Tape.pin(self, part, key, produce)
+
+    def unless_timed_out(self, part: str, key: str, work: Callable[[], T]) -> T:
+        message = self._stored.get(part, {}).get(f"timeout:{key}")
+        if message is None or part in self._stale:
+            return Tape.unless_timed_out(self, part, key, work)
+        self.recorded.setdefault(part, {})[f"timeout:{key}"] = message
+        raise TimeoutError(message)
+
+    def _elsewhere(self, part: str, key: str) -> Json:
+        """A renamed part finds its entry under its old name."""
+        for entries in self._stored.values():
+            if key in entries:
+                return entries[key]
+        self.unrecorded.append(part)
+        raise Undecided("the record holds no reply to this request")

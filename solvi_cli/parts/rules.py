@@ -1,0 +1,103 @@
+"""Facts, checks and questions that are plain functions."""
+
+from collections.abc import Callable
+from typing import Any
+
+from solvi_cli.binding.linker import Linker, lookup
+from solvi_cli.engine.call import Call
+from solvi_cli.engine.parts import Facts, Part, Question, Reason, rule_name
+from solvi_cli.engine.tape import Tape
+from solvi_cli.errors import Outage, Place, SpecError, Undecided, describe
+from solvi_cli.settings.parts import CheckSettings, FactSettings, QuestionSettings
+from solvi_cli.values.codec import decode, encode
+from solvi_cli.values.jsontext import Json, digest
+
+
+def add_fact(name: str, settings: FactSettings, linker: Linker) -> None:
+    at = ("facts", name)
+    linker.catalog.add(_part(name, linker.function(settings, at), at, linker, settings.recorded))
+
+
+def add_check(name: str, settings: CheckSettings, linker: Linker) -> None:
+    at = ("checks", name)
+    if settings.then and not settings.hard:
+        raise SpecError(
+            f"check '{name}' has a `then` but is soft, so it would force nothing; add `hard: true`",
+            (*at, "then"),
+        )
+    call = linker.function(settings, at)
+    check = _part(name, call, at, linker, settings.recorded)
+    check.kind, check.hard = "check", settings.hard
+    check.then = {
+        asked: _option(linker.question(asked, (*at, "then", asked)), answer, (*at, "then", asked))
+        for asked, answer in settings.then.items()
+    }
+    check.reason = Reason(call.doc.splitlines()[0] if call.doc else f"{name} is false")
+    if settings.reason is not None:
+        template = linker.template(settings.reason.strip(), (*at, "reason"))
+        check.reason = Reason(check.reason.default, template.reads, template.render)
+    linker.catalog.add(check)
+
+
+def add_question(name: str, settings: QuestionSettings, linker: Linker) -> None:
+    """The question alone, since checks name it before its rule is there."""
+    at = ("questions", name)
+    question = Question(
+        name, rule_name(name), at, settings.text, tuple(settings.options), settings.multi
+    )
+    for position, check in enumerate(settings.requires):
+        lookup(linker.settings.checks, check, "check", (*at, "requires", position))
+    question.requires = tuple(linker.read(check, (*at, "requires")) for check in settings.requires)
+    if settings.returns is not None:
+        question.returns = linker.read(settings.returns, (*at, "returns"))
+    question.precedence = tuple(
+        _option(question, answer, (*at, "precedence", position))
+        for position, answer in enumerate(settings.precedence)
+    )
+    linker.catalog.questions[name] = question
+
+
+def add_rule(name: str, settings: QuestionSettings, linker: Linker) -> None:
+    at: Place = ("questions", name, "rule") if settings.rule else ("questions", name)
+    rule = _part(rule_name(name), linker.function(settings.function, at), at, linker)
+    rule.kind = "rule"
+    linker.catalog.add(rule)
+
+
+def _option(question: Question, answer: Any, at: Place) -> Any:
+    try:
+        return question.option(answer)
+    except Undecided as error:
+        raise SpecError(f"for question '{question.name}', {error}", at) from None
+
+
+def _part(name: str, call: Call, at: Place, linker: Linker, recorded: bool = False) -> Part:
+    part = Part(name, call.invoke, call.reads, at, optional=call.optional)
+    if recorded:
+        part.run, part.slow = _from_outside(name, call, linker), True
+    elif call.timeout is not None:
+        part.slow = True
+        part.run = lambda facts, tape: tape.unless_timed_out(name, "", lambda: call.invoke(facts))
+    else:
+        part.call = call
+    return part
+
+
+def _from_outside(name: str, call: Call, linker: Linker) -> Callable[[Facts, Tape], Any]:
+    """A `recorded` part: its value, or its failure, is kept under a digest of its arguments."""
+
+    def fetch(facts: Facts) -> Json:
+        try:
+            return {"value": encode(call.invoke(facts))}
+        except (Exception, SystemExit) as error:
+            return {"outage" if isinstance(error, Outage) else "error": describe(error)}
+
+    def run(facts: Facts, tape: Tape) -> Any:
+        arguments = [encode(facts[fact]) for fact in call.reads if fact in facts]
+        entry = tape.take(name, digest([name, arguments])[:32], lambda: fetch(facts))
+        if "value" not in entry:
+            raise Outage(entry["outage"]) if "outage" in entry else Undecided(entry["error"])
+        # Read back even now, so a value that replay could not rebuild fails while it can be mended.
+        return decode(entry["value"], linker.modules.find_type)
+
+    return run

@@ -1,0 +1,1 @@
+"""Views of results and reports: terminal, JSON, CSV, HTML and JUnit."""

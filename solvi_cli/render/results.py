@@ -1,0 +1,70 @@
+"""A batch's results as they come: JSON Lines, CSV or a table; then its summary."""
+
+from collections.abc import Callable
+from typing import Any
+
+from solvi_cli.batch.run import Summary
+from solvi_cli.models.governor import Usage
+from solvi_cli.render.console import Output, say
+from solvi_cli.render.progress import Progress
+from solvi_cli.values.jsontext import loads
+
+_MAX_COMPLAINTS = 10
+_VOTE_OUTCOMES = ("majority", "plurality", "tie", "scattered", "no_answer")
+
+# Turns some results into the bytes that show them.
+View = Callable[[list[dict[str, Any]]], bytes]
+
+
+class Printer:
+    """A batch's audience. Without a `view` it prints the JSON lines as they are."""
+
+    def __init__(self, output: Output, progress: Progress, view: View | None) -> None:
+        self._output, self._progress, self._view = output, progress, view
+        self._complaints = 0
+
+    def results(self, lines: list[bytes]) -> None:
+        data = self._view(list(map(loads, lines))) if self._view else b"\n".join(lines) + b"\n"
+        with self._progress.hidden():
+            self._output.write(data)
+        self._progress.done += len(lines)
+
+    def complain(self, message: str) -> None:
+        self._complaints += 1
+        with self._progress.hidden():
+            if self._complaints <= _MAX_COMPLAINTS:
+                say(f"solvi: {message}")
+            elif self._complaints == _MAX_COMPLAINTS + 1:
+                say("solvi: further problems are in the results alone")
+
+
+def summary_text(summary: Summary, usage: Usage | None) -> str:
+    counts = summary.counts
+    said = [f"{counts['ok']:,} ok", f"{counts['forced']:,} forced"]
+    said.append(f"{counts['abstain']:,} abstained")
+    rare = {
+        "escalated": "escalated",
+        "error": "bad",
+        "outage": "hit by an outage",
+        "unexpected": "not as expected",
+        "reused": "reused from the trace",
+    }
+    said += [f"{counts[tag]:,} {words}" for tag, words in rare.items() if counts[tag]]
+    lines = [f"{counted(summary.rows, 'row')}: {', '.join(said)}"]
+    if any(counts[f"vote:{outcome}"] for outcome in _VOTE_OUTCOMES):
+        votes = ", ".join(f"{counts[f'vote:{name}']:,} {name}" for name in _VOTE_OUTCOMES)
+        lines.append(f"votes: {votes}; {counted(counts['vote:first'], 'tie')} settled by the first")
+    if usage is not None:
+        lines.append(
+            f"models: {counted(usage.requests, 'request')}, {usage.cached:,} stored replies, "
+            f"{usage.input_tokens:,} tokens in, {usage.output_tokens:,} out, cost {usage.cost:.4f}"
+        )
+    if summary.halted:
+        lines.append(f"solvi: stopped: {summary.halted}")
+    if summary.halted or counts["outage"]:
+        lines.append("run it again with --resume to decide what is left")
+    return "\n".join(lines)
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"

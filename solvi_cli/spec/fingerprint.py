@@ -1,0 +1,70 @@
+"""Digests of a spec's settings and code, for telling later what has changed."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from solvi_cli.binding.linker import Linker
+from solvi_cli.errors import Place
+from solvi_cli.spec.environment import PRIVATE_KEYS
+from solvi_cli.trace.records import Header
+from solvi_cli.values.codec import encode
+from solvi_cli.values.jsontext import Json, digest
+
+# How a model is reached and paid changes no reply.
+_NOT_THE_MODEL = (
+    *PRIVATE_KEYS,
+    "timeout",
+    "retries",
+    "concurrency",
+    "requests_per_minute",
+    "price",
+)
+
+
+@dataclass(frozen=True)
+class Fingerprints:
+    whole: str
+    parts: dict[str, str]  # each entry's settings with the code behind it, by its name
+    code: dict[str, str]  # each source file, by its path from the spec's folder
+    learned: dict[str, str]  # each memory and calibration, by the part that uses it
+
+    def changed_since(self, header: Header) -> list[str]:
+        """The entries and files that differ from those of a recorded run."""
+        return _differing(header["parts"], self.parts) + _differing(header["code"], self.code)
+
+    def stale_since(self, header: Header) -> frozenset[str]:
+        """The parts whose pins and timeouts, as that run recorded them, no longer stand."""
+        entries = _differing(header["parts"], self.parts)
+        stale = {*entries, *(f"{name}?" for name in entries)}
+        stale.update(_differing(header.get("learned", {}), self.learned))
+        if stale:  # these depend on every part before them
+            stale.update(self.learned, ["search"])
+        return frozenset(stale)
+
+
+def take_fingerprints(document: dict[str, Any], linker: Linker) -> Fingerprints:
+    contents: dict[str, list[Json]] = {}
+    for place, settings in _entries(document).items():
+        code = linker.sources.behind(linker.modules_used.get(place, ()))
+        contents.setdefault(str(place[-1]), []).append([place[0], encode(settings), code])
+    parts = {name: digest(sorted(found))[:16] for name, found in contents.items()}
+    # The order of checks is the order of their reasons, which a re-ask quotes.
+    whole = digest([parts, list(document.get("checks") or ())])
+    return Fingerprints(whole, parts, dict(sorted(linker.sources.digests.items())), linker.learned)
+
+
+def _entries(document: dict[str, Any]) -> dict[Place, Any]:
+    entries: dict[Place, Any] = {}
+    for section, content in document.items():
+        if section in ("refine", "search"):
+            entries[(section,)] = content
+        elif isinstance(content, dict):
+            for name, settings in content.items():
+                if section == "models":
+                    settings = {k: v for k, v in settings.items() if k not in _NOT_THE_MODEL}
+                entries[section, name] = settings
+    return entries
+
+
+def _differing(old: dict[str, str], new: dict[str, str]) -> list[str]:
+    return [name for name in {**old, **new} if old.get(name) != new.get(name)]

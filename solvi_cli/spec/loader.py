@@ -1,0 +1,110 @@
+"""Loading a spec: read, validate, link, fingerprint. Every mistake gets its file and line."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from solvi_cli.binding.inputs import Inputs
+from solvi_cli.binding.linker import Linker
+from solvi_cli.engine.catalog import Catalog
+from solvi_cli.errors import Place, SolviError, SpecError
+from solvi_cli.loops.procedure import Procedure
+from solvi_cli.models.gateway import Gateway
+from solvi_cli.settings.spec import SpecSettings
+from solvi_cli.spec import link, wiring
+from solvi_cli.spec.environment import Environment
+from solvi_cli.spec.fingerprint import Fingerprints, take_fingerprints
+from solvi_cli.spec.validation import validated
+from solvi_cli.spec.yaml_reader import YamlReader
+
+MAX_SPEC_BYTES = 8 << 20
+
+
+@dataclass(frozen=True, eq=False)
+class Spec:
+    path: Path  # absolute
+    settings: SpecSettings
+    catalog: Catalog
+    inputs: Inputs
+    loops: dict[str, Procedure]  # "search" and "refine", if it has them
+    fingerprints: Fingerprints
+    env: dict[str, str]  # the variables that a replay needs and a trace may hold
+    gateway: Gateway
+    linker: Linker
+    source: YamlReader
+
+    def where(self, at: Place) -> str:
+        return _where(self.source, at)
+
+
+def load_spec(
+    path: Path,
+    gateway: Gateway | None = None,
+    *,
+    recorded_env: Mapping[str, str] | None = None,
+    guarantees: bool = True,
+) -> Spec:
+    """Pass `recorded_env` to replay. Without `guarantees`, thresholds are left out, to set them."""
+    if path.is_dir():
+        path = path / "spec.yaml"
+    source = YamlReader(_text(path), str(path))
+    document = source.document()
+    environment = Environment(recorded_env)
+    try:
+        if isinstance(document, dict) and document.get("models"):
+            document["models"] = environment.expand(document["models"])
+        settings = validated(document)
+        linker = Linker(path.resolve(), settings, gateway or Gateway(), recorded_env is not None)
+        return _linked(linker, document, source, environment, guarantees)
+    except SpecError as error:
+        raise SpecError(f"{_where(source, error.at)}: {error}", error.at) from None
+
+
+def _linked(
+    linker: Linker, document: Any, source: YamlReader, environment: Environment, guarantees: bool
+) -> Spec:
+    link.add_parts(linker, guarantees)
+    loops = link.build_loops(linker)
+    linker.inputs = wiring.resolve_inputs(linker)
+    linker.catalog.close()
+    if guarantees:
+        wiring.refuse_idle_checks(linker)
+    fingerprints = take_fingerprints(document, linker)
+    linker.fingerprint = fingerprints.whole
+    for step in linker.after_linking:
+        step()
+    return Spec(
+        path=linker.path,
+        settings=linker.settings,
+        catalog=linker.catalog,
+        inputs=linker.inputs,
+        loops=loops,
+        fingerprints=fingerprints,
+        env=environment.recordable,
+        gateway=linker.gateway,
+        linker=linker,
+        source=source,
+    )
+
+
+def _text(path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            data = file.read(MAX_SPEC_BYTES + 1)
+        if len(data) > MAX_SPEC_BYTES:
+            raise SolviError(f"{path}: a spec may be {MAX_SPEC_BYTES >> 20} MiB at most")
+        return data.decode("utf-8-sig")
+    except FileNotFoundError:
+        raise SolviError(f"{path}: no such spec; `solvi init` writes a starter") from None
+    except OSError as error:
+        raise SolviError(f"{path}: {error.strerror}") from None
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise SolviError(f"{path}:{line}: this is not UTF-8; save the spec as UTF-8") from None
+
+
+def _where(source: YamlReader, at: Place) -> str:
+    while at and at not in source.lines:
+        at = at[:-1]
+    return f"{source.name}:{source.lines.get(at, 1)}"

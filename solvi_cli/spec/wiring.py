@@ -1,0 +1,104 @@
+"""Once every part is there: which names are inputs, and which reads lead nowhere."""
+
+from collections import defaultdict
+from difflib import get_close_matches
+from typing import Any
+
+from solvi_cli.binding.inputs import ABSENT, Input, Inputs
+from solvi_cli.binding.linker import Linker, Read
+from solvi_cli.binding.types import NAMED_TYPES, converter, core_type, type_label
+from solvi_cli.errors import SpecError, suggest
+from solvi_cli.settings.parts import InputSettings
+
+
+def refuse_idle_checks(linker: Linker) -> None:
+    """A check that nothing wires in would look as if it guarded something."""
+    catalog = linker.catalog
+    wanted = [read.fact for read in linker.reads if read.at[0] in ("refine", "search")]
+    for question in catalog.questions.values():
+        wanted += (question.rule, *question.requires, question.returns or question.rule)
+    wanted += (part.name for part in catalog.parts.values() if part.hard)
+    wanted += (fact for p in catalog.parts.values() if p.reason for fact in p.reason.reads)
+    used = set(catalog.parts_for(wanted))
+    for part in catalog.parts.values():
+        if part.kind == "check" and part not in used:
+            raise SpecError(
+                f"soft check '{part.name}' would never run, since no question reads it; "
+                "add `hard: true`, or list it in a question's `requires`",
+                part.at,
+            )
+
+
+def resolve_inputs(linker: Linker) -> Inputs:
+    providers, declared = linker.catalog.providers, linker.settings.inputs
+    reads: dict[str, list[Read]] = defaultdict(list)
+    for read in linker.reads:
+        if read.fact not in providers:
+            reads[read.fact].append(read)
+    inputs = []
+    for name, settings in (declared or {}).items():
+        if name in providers:
+            source = ".".join(map(str, providers[name].at))
+            raise SpecError(
+                f"'{name}' is defined twice, also by {source}; rename one", ("inputs", name)
+            )
+        required = not all(read.optional for read in reads.pop(name, []))
+        inputs.append(_declared(name, settings, required, linker))
+    for name, places in reads.items():
+        required = not all(read.optional for read in places)
+        if declared is None or name in linker.given or linker.gives_any_fact:
+            default = linker.given.get(name, ABSENT)
+            required = required and name not in linker.given
+            inputs.append(Input(name, _annotated(name, places), default, required))
+        else:
+            _refuse_unknown(name, places, [*declared, *linker.given, *providers])
+    return Inputs(inputs, linker.folder)
+
+
+def _declared(name: str, settings: InputSettings, required: bool, linker: Linker) -> Input:
+    at = ("inputs", name)
+    if settings.type in NAMED_TYPES:
+        hint = NAMED_TYPES[settings.type]
+    elif "." not in settings.type:
+        raise SpecError(
+            f"'{settings.type}' is not a type{suggest(settings.type, NAMED_TYPES)}", (*at, "type")
+        )
+    elif not isinstance(hint := linker.resolve(settings.type, (*at, "type")), type):
+        raise SpecError(f"{settings.type} is not a class; name a pydantic model", (*at, "type"))
+    if "default" not in settings.model_fields_set:
+        return Input(name, hint, linker.given.get(name, ABSENT), required)
+    try:
+        default = settings.default
+        default = default if default is None else converter(hint, linker.folder)(default)
+    except ValueError as error:
+        raise SpecError(f"the default of {name}: {error}", (*at, "default")) from None
+    return Input(name, hint, default, required=False)
+
+
+def _annotated(name: str, places: list[Read]) -> Any:
+    typed = [read for read in places if core_type(read.hint) is not Any]
+    labels = {type_label(core_type(read.hint)): read for read in reversed(typed)}
+    labels.pop(None, None)
+    if len(labels) > 1 and labels.keys() <= {"int", "float", "decimal"} and "int" in labels:
+        del labels["int"]  # the wider type holds every int
+        typed = list(labels.values())
+    if len(labels) > 1:
+        raise SpecError(
+            f"input '{name}' is annotated as {' and as '.join(sorted(map(str, labels)))}; "
+            "make them agree, or give its type under `inputs:`",
+            typed[-1].at,
+        )
+    # `list[Line]` says more than `list`.
+    return min((read.hint for read in typed), key=lambda h: type_label(h) is not None, default=Any)
+
+
+def _refuse_unknown(name: str, places: list[Read], known: list[str]) -> None:
+    """A parameter with a default may go unlisted, unless it looks like a misspelt fact."""
+    known = [fact for fact in known if not fact.endswith("?")]
+    close = get_close_matches(name, known, n=1, cutoff=0.6)
+    read = min(places, key=lambda place: place.optional)
+    if read.optional and not get_close_matches(name, known, n=1, cutoff=0.85):
+        return
+    hint = f"did you mean '{close[0]}'?" if close else "list it under `inputs:`"
+    reader = ".".join(map(str, read.at[:2]))
+    raise SpecError(f"{reader} reads '{name}', which nothing provides; {hint}", read.at)

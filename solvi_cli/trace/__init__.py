@@ -1,0 +1,1 @@
+"""The hash-chained JSON Lines file of decisions: its records, writer and reader."""

@@ -1,0 +1,28 @@
+"""Private copies, so that a part that changes its arguments changes nothing for the others."""
+
+from copy import deepcopy
+from datetime import date, datetime, time, timedelta
+from decimal import Decimal
+from pathlib import Path
+from typing import Any
+
+IMMUTABLE = frozenset(
+    {str, int, float, bool, type(None), bytes, Decimal, date, datetime, time, timedelta}
+    | {type(Path()), frozenset, range}
+)
+
+
+def private_copy(value: Any) -> Any:
+    kind = type(value)
+    if kind in IMMUTABLE:
+        return value
+    if kind is dict:
+        if IMMUTABLE.issuperset(map(type, value.values())):
+            return value.copy()
+        return {key: private_copy(item) for key, item in value.items()}
+    if kind is list or kind is tuple:
+        flat = IMMUTABLE.issuperset(map(type, value))
+        return value[:] if flat else kind(map(private_copy, value))
+    if isinstance(value, tuple) and hasattr(kind, "_make"):
+        return kind._make(map(private_copy, value))
+    return value.copy() if kind is set else deepcopy(value)

@@ -1,0 +1,53 @@
+"""Encoded values as JSON bytes, and digests of them."""
+
+import json
+from hashlib import sha256
+from typing import Any
+
+import msgspec
+
+# A tree of dicts, lists, text, finite numbers, booleans and None.
+Json = Any
+
+_encode = msgspec.json.Encoder().encode
+_decode = msgspec.json.Decoder().decode
+_MAX_DECIMAL_BITS = 14_000  # Python refuses to print or parse an int past 4,300 digits
+
+
+def dumps(tree: Json) -> bytes:
+    try:
+        return _encode(tree)
+    except ValueError:  # a lone surrogate or a huge int, which msgspec cannot write
+        return json.dumps(_with_hex_ints(tree), separators=(",", ":")).encode()
+
+
+def loads(text: bytes) -> Json:
+    """Read what `dumps` wrote. Raises ValueError for anything that is not JSON."""
+    try:
+        return _decode(text)
+    except msgspec.DecodeError:  # perhaps an escaped lone surrogate
+        return json.loads(text)
+    except RecursionError:
+        raise ValueError("JSON is nested too deeply") from None
+
+
+def canonical(tree: Json) -> str:
+    """One text for equal trees, whatever the order of their keys or the encoder's version."""
+    try:
+        return json.dumps(tree, sort_keys=True, separators=(",", ":"))
+    except ValueError:
+        return json.dumps(_with_hex_ints(tree), sort_keys=True, separators=(",", ":"))
+
+
+def digest(tree: Json) -> str:
+    return sha256(canonical(tree).encode()).hexdigest()
+
+
+def _with_hex_ints(tree: Json) -> Json:
+    if isinstance(tree, dict):
+        return {key: _with_hex_ints(item) for key, item in tree.items()}
+    if isinstance(tree, list):
+        return [_with_hex_ints(item) for item in tree]
+    if isinstance(tree, int) and tree.bit_length() > _MAX_DECIMAL_BITS:
+        return {"$int": hex(tree)}
+    return tree

@@ -1,0 +1,15 @@
+"""Exact arithmetic on numbers as they were written."""
+
+from decimal import MAX_EMAX, MAX_PREC, MIN_EMIN, Context, Decimal
+
+# Sums, products and whole quotients never round in this context. Do not divide in it.
+EXACT = Context(prec=MAX_PREC, Emax=MAX_EMAX, Emin=MIN_EMIN)
+
+
+def shortest(number: Decimal) -> Decimal:
+    """One spelling for equal numbers: 5.0 and 0.5E1 are 5, 5E6 is 5000000, and -0 is 0."""
+    if not number.is_finite():
+        return number
+    number = EXACT.plus(EXACT.normalize(number))
+    is_whole = number == EXACT.to_integral_value(number)
+    return EXACT.quantize(number, Decimal(1)) if is_whole and number.adjusted() < 40 else number

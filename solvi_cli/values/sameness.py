@@ -1,0 +1,50 @@
+"""When two values are the same answer: as `==` has it, but `true` is never `1`, at any depth."""
+
+from collections.abc import Hashable, Mapping, Set
+from decimal import Decimal
+from typing import Any
+
+
+def fields_of(value: Any) -> Mapping[Any, Any] | None:
+    """The fields of a mapping, a pydantic model or a dataclass; None for anything else."""
+    if isinstance(value, Mapping):
+        return value
+    if hasattr(type(value), "model_fields"):
+        return dict(value)
+    if hasattr(type(value), "__dataclass_fields__"):
+        from dataclasses import fields
+
+        return {field.name: getattr(value, field.name) for field in fields(value)}
+    return None
+
+
+def identity(value: Any) -> Hashable:
+    """A hashable stand-in, equal for the same answers. Lists and mappings have one too."""
+    if isinstance(value, str):
+        return value
+    if isinstance(value, bool):
+        return (bool, value)
+    if isinstance(value, int | float | Decimal):
+        return value if value == value else (float, "nan")
+    if isinstance(value, list | tuple):
+        return (list, *map(identity, value))
+    if isinstance(value, Set):
+        return frozenset(map(identity, value))
+    if (fields := fields_of(value)) is not None:
+        return (dict, frozenset((identity(name), identity(v)) for name, v in fields.items()))
+    hash(value)
+    return (object, value)
+
+
+def stable_text(value: Any) -> str:
+    """Like `repr`, but the same in every process and for every order of keys."""
+    if isinstance(value, str | int | float):
+        return repr(value)
+    if isinstance(value, list | tuple):
+        return f"[{', '.join(map(stable_text, value))}]"
+    if isinstance(value, Set):
+        return f"{{{', '.join(sorted(map(stable_text, value)))}}}"
+    if (fields := fields_of(value)) is not None:
+        pairs = sorted(f"{stable_text(name)}: {stable_text(v)}" for name, v in fields.items())
+        return f"{{{', '.join(pairs)}}}"
+    return str(value)

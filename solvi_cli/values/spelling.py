@@ -1,0 +1,112 @@
+"""Dates and numbers as people write them. What could mean two things is refused, not guessed."""
+
+import re
+from datetime import date, datetime
+from typing import Literal
+
+DateOrder = Literal["dmy", "mdy"]
+DecimalMark = Literal["point", "comma"]
+
+
+class Ambiguous(ValueError):
+    """The text has two readings. The message names the option that settles it."""
+
+
+_MONTHS = "january february march april may june july august september october november december"
+_MONTH = {name[:size]: n for n, name in enumerate(_MONTHS.split(), 1) for size in (3, 4, 9)}
+_CLOCK = re.compile(
+    r"(?:[T ]|, )\s*(\d{1,2}):(\d\d)(?::(\d\d)(\.\d+)?)?\s?([ap]m)?\s?(Z|UTC|[+-]\d\d:?\d\d)?$",
+    re.I,
+)
+_WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? ", re.I)
+_DAY_AND_MONTH = re.compile(r"\s*(\d{1,2})[./-] ?(\d{1,2})[./-] ?(?:\d{4}|\d\d)\b")
+
+
+def read_moment(text: str, order: DateOrder | None = None) -> datetime:
+    """Raises ValueError if `text` is no date."""
+    text = text.strip()
+    try:
+        return datetime.fromisoformat(text)
+    except ValueError:
+        clock = _CLOCK.search(text[:100])
+    day = _read_day(text[: clock.start()] if clock else text, order)
+    if clock is None:
+        return datetime(day.year, day.month, day.day)
+    hour, minute, second, fraction, half, zone = clock.groups("")
+    hours = int(hour) % 12 + 12 * (half.lower() == "pm") if half and int(hour) <= 12 else int(hour)
+    zone = zone.upper().replace("UTC", "Z")
+    return datetime.fromisoformat(f"{day}T{hours:02}:{minute}:{second or '00'}{fraction}{zone}")
+
+
+def order_shown_by(text: str) -> DateOrder | None:
+    """The order of day and month, if this date can be read in only one."""
+    if not (match := _DAY_AND_MONTH.match(text)):
+        return None
+    first, second = map(int, match.groups())
+    return "dmy" if first > 12 >= second else "mdy" if second > 12 >= first else None
+
+
+def _read_day(text: str, order: DateOrder | None) -> date:
+    bare = re.sub(r"(?<=\d)(st|nd|rd|th)\b| of\b", "", _WEEKDAY.sub("", text[:100]).lower())
+    words = re.split(r"[\s,./-]+", bare.strip(" ."))
+    numbers = [word for word in words if word.isascii() and word.isdigit()]
+    months = [_MONTH[word] for word in words if word in _MONTH]
+    if len(words) != 3 or len(numbers) + len(months) != 3 or len(months) > 1:
+        raise ValueError(text)
+    if len(numbers[0]) == 4:
+        return date(int(numbers[0]), months[0] if months else int(numbers[1]), int(numbers[-1]))
+    if len(numbers[-1]) != 4:
+        raise Ambiguous(f"'{text}' does not say its century; write the year with four digits")
+    year, first = int(numbers[-1]), int(numbers[0])
+    if months:
+        return date(year, months[0], first)
+    second = int(numbers[1])
+    # Nobody writes the month first with dots.
+    order = order or order_shown_by(bare) or ("dmy" if first == second or "." in bare else None)
+    if order is None and max(first, second) <= 12:
+        raise Ambiguous(
+            f"'{text}' is ambiguous: day first or month first? "
+            "Pass --dates dmy or --dates mdy, or write it as YYYY-MM-DD"
+        )
+    return date(year, second, first) if order == "dmy" else date(year, first, second)
+
+
+def _number_pattern(mark: str, thousands: str) -> re.Pattern[str]:
+    groups = rf"[1-9]\d{{0,2}}(?:[{thousands}'’ \xa0\u202f]\d{{3}})+"
+    lakhs = rf"[1-9]\d?(?:{re.escape(thousands)}\d\d)+{re.escape(thousands)}\d{{3}}"
+    fraction = rf"(?:{re.escape(mark)}(\d*))?"
+    return re.compile(rf"([+-]?)({groups}|{lakhs}|\d*){fraction}([eE][+-]?\d{{1,4}})?", re.ASCII)
+
+
+_NUMBER = {"point": _number_pattern(".", ","), "comma": _number_pattern(",", ".")}
+_DECORATION = re.compile(r"^([+-]?)[$€£¥]\s?|\s?[$€£¥]$")
+
+
+def read_number(text: str, mark: DecimalMark | None = None) -> str:
+    """The number as Python writes it. Raises ValueError if `text` is none."""
+    readings = {reading for m in ([mark] if mark else _NUMBER) if (reading := _reading(text, m))}
+    if len(readings) > 1:
+        raise Ambiguous(
+            f"'{text}' is ambiguous: thousands or decimals? Pass --decimal point or --decimal comma"
+        )
+    if not readings:
+        raise ValueError(text)
+    return readings.pop()
+
+
+def mark_shown_by(text: str) -> DecimalMark | None:
+    """The decimal mark, if this number can be read with only one."""
+    point, comma = _reading(text, "point"), _reading(text, "comma")
+    return None if bool(point) == bool(comma) else "point" if point else "comma"
+
+
+def _reading(text: str, mark: str) -> str | None:
+    text = text.strip().replace("−", "-")
+    if text.startswith("(") and text.endswith(")"):  # an accountant's minus
+        text = f"-{text[1:-1]}"
+    match = _NUMBER[mark].fullmatch(_DECORATION.sub(r"\1", text)) if len(text) < 4000 else None
+    if match is None or not (match[2] or match[3]):
+        return None
+    sign, whole, fraction, exponent = match.groups("")
+    digits = re.sub(r"\D", "", whole) or "0"
+    return f"{sign.strip('+')}{digits}{'.' * bool(fraction)}{fraction}{exponent}"

@@ -1,0 +1,106 @@
+"""What the benchmarks share: timing a command, running the peers, and the shape of a figure."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+ROOT = Path(__file__).parent.parent
+SOLVI = Path(sys.executable).with_name("solvi")
+PEERS = ("solvi==1.3.0", "zen-engine==2.1.3")
+
+
+@dataclass(frozen=True)
+class Figure:
+    """One line of the table. `ratio` is `other / ours` unless `what` says otherwise."""
+
+    what: str
+    ours: str
+    other: str = ""
+    ratio: float | None = None
+    target: str = ""
+
+
+@dataclass(frozen=True)
+class Timing:
+    seconds: float
+    peak_megabytes: float
+    output: Path
+
+
+def run_solvi(folder: Path, *arguments: object, exits: Iterable[int] = (0, 3)) -> Timing:
+    """The whole command, start-up included, with its results written to a file."""
+    return run_timed(folder, [SOLVI, *arguments], exits)
+
+
+def run_timed(folder: Path, command: list[Any], exits: Iterable[int] = (0,)) -> Timing:
+    output, log = folder / "stdout", folder / "stderr"
+    with output.open("wb") as stdout, log.open("wb") as stderr:
+        started = time.perf_counter()
+        process = subprocess.Popen(
+            list(map(str, command)), cwd=folder, stdout=stdout, stderr=stderr
+        )
+        _, status, usage = os.wait4(process.pid, 0)
+        seconds = time.perf_counter() - started
+    process.returncode = os.waitstatus_to_exitcode(status)
+    if process.returncode not in exits:
+        raise RuntimeError(f"{command} exited {process.returncode}: {log.read_text()[-2000:]}")
+    return Timing(seconds, usage.ru_maxrss / 1024, output)
+
+
+def run_peer(folder: Path, script: str, *arguments: object) -> Any:
+    """Run benchmarks/peer/SCRIPT.py in the peers' own environment; it prints one JSON object."""
+    command = [peer_python(), "-P", ROOT / "benchmarks" / "peer" / f"{script}.py", *arguments]
+    return json.loads(run_timed(folder, command).output.read_text())
+
+
+@cache
+def peer_python() -> Path:
+    """The peers are installed apart: one of them also has a command called `solvi`."""
+    home = Path(os.environ.get("SOLVI_PEER_VENV") or ROOT / ".venv-peers")
+    if not (home / "bin" / "solvi").exists():
+        subprocess.run([sys.executable, "-m", "venv", home], check=True)
+        subprocess.run([home / "bin" / "pip", "install", "-q", *PEERS], check=True)
+    return home / "bin" / "python"
+
+
+def data_folder() -> Path | None:
+    """Public data sets, which are not part of the repository. Skip what needs them if None."""
+    folder = os.environ.get("SOLVI_DATA")
+    return Path(folder).resolve() if folder else None
+
+
+def best_of(tries: int, work: Callable[[], object]) -> float:
+    """The shortest of several timings, which other load disturbs least."""
+    timings = []
+    for _ in range(tries):
+        started = time.perf_counter()
+        work()
+        timings.append(time.perf_counter() - started)
+    return min(timings)
+
+
+def write_rows(path: Path, rows: Iterable[Any]) -> Path:
+    with path.open("w") as file:
+        file.writelines(json.dumps(row) + "\n" for row in rows)
+    return path
+
+
+def duration(seconds: float) -> str:
+    value, unit = next(
+        (seconds * scale, unit)
+        for scale, unit in ((1, "s"), (1e3, "ms"), (1e6, "µs"))
+        if seconds * scale >= 1 or unit == "µs"
+    )
+    return f"{value:.3g} {unit}" if value < 1000 else f"{value:,.0f} {unit}"
+
+
+def compared(what: str, ours: float, other: float, target: str = "") -> Figure:
+    """Two durations, in seconds."""
+    return Figure(what, duration(ours), duration(other), other / ours, target)

@@ -1,0 +1,1 @@
+"""Asking models: the client, its retries, the reply cache and the budget."""

@@ -1,0 +1,73 @@
+"""Why an attempt failed, and what can be done about it."""
+
+import re
+from enum import Enum, auto
+from typing import Self
+
+from solvi_cli.models.reply import Reply
+
+KEY_ADVICE = "check the key"
+_NO_CREDIT = re.compile(
+    r"insufficient_quota|credit.balance|enforced_spend_limit|billing_hard_limit", re.IGNORECASE
+)
+# Some servers answer a wrong key or model with a 400.
+_WRONG_KEY = re.compile(r"invalid_api_key|api.key.(not.valid|invalid)|incorrect api key", re.I)
+_WRONG_MODEL = re.compile(r"model_not_found|not a valid model|invalid.model\b", re.IGNORECASE)
+_FILTERED = re.compile(r"moderation|flagged|content.(filter|policy)|guardrail", re.IGNORECASE)
+
+
+class Remedy(Enum):
+    RETRY = auto()
+    RECONNECT = auto()  # retry, then halt: no other request would get through either
+    REJECT = auto()  # this request is at fault, and the server is well
+    HALT = auto()
+    NONE = auto()
+
+
+class Fault(Exception):
+    """The message may hold a key until the sender has cleaned it."""
+
+    def __init__(
+        self,
+        message: str,
+        remedy: Remedy,
+        *,
+        advice: str = "",
+        wait: float | None = None,
+        billed: bool = False,
+    ) -> None:
+        super().__init__(message)
+        self.remedy = remedy
+        self.advice = advice
+        self.wait = wait  # what the server asked for
+        self.billed = billed  # the server may have done the work
+        self.partial: Reply | None = None  # the usage that came with the fault
+
+    @classmethod
+    def timed_out(cls, seconds: float) -> Self:
+        return cls(f"timed out: no whole reply within {seconds:g} s", Remedy.RETRY, billed=True)
+
+    @classmethod
+    def of_status(cls, status: int, message: str, wait: float | None = None) -> Self:
+        remedy, advice = _diagnose(status, message, wait is not None)
+        said = f"HTTP {status}: {message}" if message else f"HTTP {status}"
+        return cls(said, remedy, advice=advice, wait=wait)
+
+
+def _diagnose(status: int, message: str, told_to_wait: bool) -> tuple[Remedy, str]:
+    if _NO_CREDIT.search(message) and status in (200, 400, 402, 403, 429):
+        return Remedy.HALT, "the account is out of credit"
+    if status == 402:
+        return (Remedy.RETRY, "") if told_to_wait else (Remedy.HALT, "the account is out of credit")
+    if status == 403 and _FILTERED.search(message):
+        return Remedy.REJECT, ""
+    if status in (401, 403, 407) or (status in (200, 400) and _WRONG_KEY.search(message)):
+        return Remedy.HALT, KEY_ADVICE
+    if status in (404, 405, 410, 501) or (status in (200, 400) and _WRONG_MODEL.search(message)):
+        return Remedy.HALT, "check `model` and `url` (which usually ends in /v1)"
+    if 300 <= status < 400:
+        return Remedy.HALT, "redirects are not followed, so set `url` to the new address"
+    if status in (400, 413, 422):
+        return Remedy.REJECT, ""
+    passing = status in (200, 408, 409, 425, 429, 498) or status >= 500
+    return Remedy.RETRY if passing else Remedy.NONE, ""

@@ -1,0 +1,40 @@
+"""What is asked of a model."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal
+
+Message = dict[str, Any]
+Route = Literal["chat/completions", "embeddings"]
+
+# What a chat template adds around the messages, a default system prompt included.
+_TEMPLATE_TOKENS = 32
+
+
+@dataclass(frozen=True)
+class Request:
+    model: str  # the spec's name for it
+    body: dict[str, Any]
+    sample: int = 0
+    route: Route = "chat/completions"
+
+    @cached_property
+    def key(self) -> str:
+        """The request's identity in traces and caches. No URL, key or header is part of it."""
+        identity = json.dumps([self.model, self.body, self.sample], sort_keys=True)
+        return hashlib.sha256(identity.encode()).hexdigest()
+
+    @property
+    def most_input_tokens(self) -> int:
+        """A bound that needs no tokenizer: a token is at least one byte."""
+        read = [self.body.get(field) for field in ("messages", "input", "response_format")]
+        text = json.dumps([part for part in read if part], ensure_ascii=False)
+        return len(text.encode(errors="replace")) + _TEMPLATE_TOKENS
+
+    @property
+    def most_output_tokens(self) -> int | None:
+        if self.route == "embeddings":
+            return 0
+        return self.body.get("max_tokens") or self.body.get("max_completion_tokens")

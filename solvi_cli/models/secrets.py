@@ -1,0 +1,84 @@
+"""Keeping keys and addresses out of whatever a server or a function sends back."""
+
+import json
+import os
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from functools import cached_property
+from urllib.parse import parse_qsl, quote, unquote, urlsplit
+
+from msgspec.structs import replace
+
+from solvi_cli.models.reply import Reply
+from solvi_cli.settings.model import ModelSettings
+
+HIDDEN = "[hidden]"
+_SECRET_NAME = re.compile(r"key|auth|token|secret|passw|cookie|sig", re.IGNORECASE)
+_SECRET_VARIABLE = re.compile(r"(KEY|TOKEN|SECRET|PASSWORD)$", re.IGNORECASE)
+# A key with its middle starred out still shows both ends.
+_MASKED_KEY = re.compile(r"(?<![\w-])[\w-]+(\*{3,}[\w-]*|\.{3}[\w-]+)|https?://[^\s'\"<>]+")
+# Shorter keys are placeholders, such as "local" or "EMPTY", that a reply may use as words.
+_SHORTEST_KEY = 8
+_LONGEST_ERROR = 400
+
+
+def api_key(settings: ModelSettings) -> str:
+    return os.getenv(settings.api_key_env, "").strip() if settings.api_key_env else ""
+
+
+class Secrets:
+    def __init__(self, settings: ModelSettings) -> None:
+        self._settings = settings
+
+    def clean_reply(self, reply: Reply) -> Reply:
+        texts = {name: getattr(reply, name) for name in ("text", "finish", "model", "refusal")}
+        hidden = {name: text and self._in_replies.sub(HIDDEN, text) for name, text in texts.items()}
+        # The log-probabilities would spell the key out token by token.
+        return reply if hidden == texts else replace(reply, **hidden, logprobs=None)
+
+    def clean_error(self, text: str) -> str:
+        """One short printable line. It is cut last, so that no half of a key escapes."""
+        text = _MASKED_KEY.sub(HIDDEN, self._in_errors.sub(HIDDEN, text)[: 4 * _LONGEST_ERROR])
+        line = " ".join("".join(c if c.isprintable() else " " for c in text).split())
+        return line if len(line) <= _LONGEST_ERROR else line[:_LONGEST_ERROR] + "..."
+
+    @cached_property
+    def _given(self) -> list[tuple[str, str]]:
+        """All that the settings send and no record may hold, each with a name to judge it by."""
+        given = [("key", api_key(self._settings)), *self._settings.headers.items()]
+        with suppress(ValueError):
+            url = urlsplit(self._settings.url or "")
+            given += [("password", unquote(url.password or "")), *parse_qsl(url.query)]
+            given += [("host", url.netloc), ("host", url.hostname or "")]
+        if self._settings.call:  # an SDK finds its key by itself
+            given += [item for item in os.environ.items() if _SECRET_VARIABLE.search(item[0])]
+        return [(name, re.sub(r"(?i)^(bearer|basic) ", "", text.strip())) for name, text in given]
+
+    @cached_property
+    def _in_replies(self) -> re.Pattern[str]:
+        keys = (text for name, text in self._given if _SECRET_NAME.search(name))
+        return _any_of(key for key in keys if len(key) >= _SHORTEST_KEY)
+
+    @cached_property
+    def _in_errors(self) -> re.Pattern[str]:
+        return _any_of(
+            text
+            for name, text in self._given
+            if len(text) >= _SHORTEST_KEY or (text and name in ("key", "password"))
+        )
+
+
+def _any_of(secrets: Iterable[str]) -> re.Pattern[str]:
+    """Matches each secret, escaped for JSON or a URL too; a short one only as a whole word."""
+    spellings = {
+        spelling
+        for secret in secrets
+        for escaped in [json.dumps(secret)[1:-1]]
+        for spelling in (secret, quote(secret, safe=""), escaped, escaped.replace("/", r"\/"))
+    }
+    patterns = [
+        re.escape(text) if len(text) >= _SHORTEST_KEY else rf"(?<!\w){re.escape(text)}(?!\w)"
+        for text in sorted(spellings, key=len, reverse=True)
+    ]
+    return re.compile("|".join(patterns) or "(?!)")

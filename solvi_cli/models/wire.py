@@ -1,0 +1,121 @@
+"""Reading a response body, in the many shapes that servers give it."""
+
+import math
+from typing import Any
+
+from msgspec.structs import replace
+
+from solvi_cli.models.faults import Fault, Remedy
+from solvi_cli.models.reply import Reply
+from solvi_cli.models.request import Request
+
+MAX_REPLY_BYTES = 16 * 2**20
+
+
+def too_large() -> Fault:
+    return Fault(f"the reply is over {MAX_REPLY_BYTES >> 20} MB", Remedy.NONE, billed=True)
+
+
+def read_body(body: Any, request: Request) -> Reply:
+    """The body of a 200. Raises Fault if it carries an error or is no answer to the request."""
+    body = _unwrap(body)
+    usage = _read_usage(body)
+    try:
+        _raise_carried_error(body)
+        if request.route == "embeddings":
+            return replace(usage, vectors=_read_vectors(body["data"], len(request.body["input"])))
+        return _read_choice(body["choices"][0], usage)
+    except Fault as carried:
+        fault = carried
+    except (LookupError, TypeError, AttributeError, ValueError, OverflowError):
+        fault = Fault(f"the response is no reply of the {request.route} API", Remedy.RETRY)
+    fault.partial, fault.billed = usage, True
+    raise fault
+
+
+def error_message(body: Any) -> str:
+    """What an error's body says, with the codes that tell one kind of error from another."""
+    error = _unwrap(body)
+    if isinstance(error, dict):
+        error = error.get("error") or error
+    if not isinstance(error, dict):
+        return str(error)
+    said = str(error.get("message") or error.get("detail") or error)
+    codes = {code: None for name in ("type", "code") if (code := _text(error.get(name)))}
+    return f"{said} ({', '.join(codes)})" if codes else said
+
+
+def _unwrap(body: Any) -> Any:
+    return body[0] if isinstance(body, list) and body else body
+
+
+def _raise_carried_error(holder: dict[str, Any]) -> None:
+    if error := holder.get("error"):
+        code = str(error.get("code")) if isinstance(error, dict) else ""
+        status = int(code) if code.isdecimal() and 400 <= int(code) < 600 else 200
+        raise Fault.of_status(status, error_message(holder))
+
+
+def _read_choice(choice: dict[str, Any], usage: Reply) -> Reply:
+    _raise_carried_error(choice)
+    finish, message = _text(choice.get("finish_reason")), choice["message"]
+    if finish in ("error", "abort"):
+        raise Fault(f"the server broke off the reply ({finish})", Remedy.RETRY)
+    content = message.get("content") or ""
+    if not isinstance(content, str):
+        content = "".join(part["text"] for part in content if part["type"] == "text")
+    tokens = (choice.get("logprobs") or {}).get("content") or ()
+    return replace(
+        usage,
+        text=content,
+        finish=finish,
+        refusal=_text(message.get("refusal")),
+        logprobs=[_read_alternatives(token) for token in tokens] or None,
+    )
+
+
+def _read_alternatives(token: dict[str, Any]) -> dict[str, float]:
+    """Tokens that are spelled alike are pooled."""
+    pooled: dict[str, float] = {}
+    for option in token.get("top_logprobs") or [token]:
+        text, logprob = str(option["token"]), option["logprob"]
+        if logprob is None or not math.isfinite(logprob):
+            continue
+        if text in pooled:
+            low, high = sorted((pooled[text], logprob))
+            logprob = high + math.log1p(math.exp(low - high))
+        pooled[text] = float(logprob)
+    return pooled
+
+
+def _read_vectors(data: list[dict[str, Any]], expected: int) -> list[list[float]]:
+    ordered = sorted(data, key=lambda item: item.get("index", 0))
+    vectors = [list(map(float, item["embedding"])) for item in ordered]
+    if len(vectors) != expected or len(set(map(len, vectors))) != 1 or not vectors[0]:
+        raise ValueError("not one vector for each text")
+    if not math.isfinite(sum(map(sum, vectors))):
+        raise ValueError("not finite")
+    return vectors
+
+
+def _read_usage(body: Any) -> Reply:
+    if not isinstance(body, dict):
+        return Reply()
+    usage = body["usage"] if isinstance(body.get("usage"), dict) else {}
+    read, written, total = (
+        int(_amount(usage.get(f"{kind}_tokens")) or 0) for kind in ("prompt", "completion", "total")
+    )
+    return Reply(
+        model=_text(body.get("model")),
+        input_tokens=read,
+        output_tokens=max(written, total - read),  # thinking may be counted in the total alone
+        cost=_amount(usage.get("cost")),
+    )
+
+
+def _amount(value: object) -> float | None:
+    return float(value) if isinstance(value, int | float) and 0 <= value < 1e15 else None
+
+
+def _text(value: object) -> str | None:
+    return value if isinstance(value, str) and value else None

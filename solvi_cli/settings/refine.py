@@ -1,0 +1,31 @@
+"""The `refine:` section."""
+
+from typing import Any, Self
+
+from pydantic import Field, model_validator
+
+from solvi_cli.settings.base import Function, Settings
+
+
+class RefineSettings(Settings):
+    """Propose, check, and ask again with the reasons."""
+
+    question: str | None = Field(
+        None, description="The question that judges a round; by default, the only one."
+    )
+    proposer: str | None = Field(
+        None, description="A generator that is shown its earlier replies and their feedback."
+    )
+    rounds: int = Field(3, ge=1, le=1000, description="The most rounds before escalating.")
+    accept: Any = Field("checks", description="`checks`, an answer, answers, or a function.")
+    feedback: Function | None = Field(
+        None, description="Turns a round that was not accepted into what the model is told."
+    )
+    first: str | None = Field(None, description="A model that writes round 0 for the proposer.")
+    feedback_into: str = Field("feedback", description="The fact that holds the earlier feedback.")
+
+    @model_validator(mode="after")
+    def _first_needs_a_proposer(self) -> Self:
+        if self.first and not self.proposer:
+            raise ValueError("`first` replaces the proposer's model, so it needs a `proposer`")
+        return self

@@ -4,18 +4,12 @@ from collections.abc import Hashable, Mapping, Set
 from decimal import Decimal
 from typing import Any
 
+from solvi_cli.values.objects import fields_of
 
-def fields_of(value: Any) -> Mapping[Any, Any] | None:
+
+def as_mapping(value: Any) -> Mapping[Any, Any] | None:
     """The fields of a mapping, a pydantic model or a dataclass; None for anything else."""
-    if isinstance(value, Mapping):
-        return value
-    if hasattr(type(value), "model_fields"):
-        return dict(value)
-    if hasattr(type(value), "__dataclass_fields__"):
-        from dataclasses import fields
-
-        return {field.name: getattr(value, field.name) for field in fields(value)}
-    return None
+    return value if isinstance(value, Mapping) else fields_of(value)
 
 
 def identity(value: Any) -> Hashable:
@@ -30,7 +24,7 @@ def identity(value: Any) -> Hashable:
         return (list, *map(identity, value))
     if isinstance(value, Set):
         return frozenset(map(identity, value))
-    if (fields := fields_of(value)) is not None:
+    if (fields := as_mapping(value)) is not None:
         return (dict, frozenset((identity(name), identity(v)) for name, v in fields.items()))
     hash(value)
     return (object, value)
@@ -44,7 +38,7 @@ def stable_text(value: Any) -> str:
         return f"[{', '.join(map(stable_text, value))}]"
     if isinstance(value, Set):
         return f"{{{', '.join(sorted(map(stable_text, value)))}}}"
-    if (fields := fields_of(value)) is not None:
+    if (fields := as_mapping(value)) is not None:
         pairs = sorted(f"{stable_text(name)}: {stable_text(v)}" for name, v in fields.items())
         return f"{{{', '.join(pairs)}}}"
     return str(value)

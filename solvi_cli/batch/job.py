@@ -78,7 +78,7 @@ class Job:
             "parts": fingerprints.parts,
             "code": fingerprints.code,
             "learned": fingerprints.learned,
-            "env": spec.env,
+            "env": spec.environment.recordable,
         }
 
     def _choose_procedure(self) -> Procedure:

@@ -1,7 +1,7 @@
 """A batch from end to end: rows in, records written, results out."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from itertools import chain
@@ -12,7 +12,7 @@ from solvi_cli.batch.resume import Earlier, is_final, paid_for
 from solvi_cli.batch.rows.row import Row
 from solvi_cli.batch.sink import Audience, Sink
 from solvi_cli.batch.threads import for_each
-from solvi_cli.batch.worker import Worker
+from solvi_cli.batch.worker import Done, Worker
 from solvi_cli.errors import Exit
 from solvi_cli.trace.writer import TraceWriter
 
@@ -43,9 +43,15 @@ class Runner(Protocol):
 
 
 def run_here(worker: Worker, rows: Iterable[tuple[int, Row]], sink: Sink) -> None:
+    decide_each(worker, rows, sink.put)
+
+
+def decide_each(
+    worker: Worker, rows: Iterable[tuple[int, Row]], put: Callable[[Done], None]
+) -> None:
     def decide(numbered: tuple[int, Row]) -> None:
         done = worker.decide(*numbered)
-        sink.put(done)
+        put(done)
         if "interrupted" in done.tags:
             raise KeyboardInterrupt
 
@@ -69,7 +75,7 @@ def run_batch(
         earlier = Earlier(trace, job) if trace and resume else None
         if earlier:
             stack.callback(earlier.close)
-        sink = Sink(writer, audience)
+        sink = Sink(writer, audience, paid=job.spec.gateway.concurrency > 0)
         stack.callback(sink.close)
         runner(worker, _undecided(chain([first], rows), earlier, worker, sink), sink)
         summary.halted = job.spec.gateway.halted

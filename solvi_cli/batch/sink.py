@@ -26,7 +26,10 @@ class Sink:
     the main thread receives, cannot fall between a record and its result.
     """
 
-    def __init__(self, trace: TraceWriter | None, audience: Audience) -> None:
+    def __init__(self, trace: TraceWriter | None, audience: Audience, paid: bool) -> None:
+        """Rows that were `paid` for are recorded as they finish, not when their turn comes."""
+        self.rows_ahead = _MAX_ROWS_AHEAD
+        self._paid = paid
         self.counts: Counter[str] = Counter()
         self.printed = 0
         self._trace = trace
@@ -49,8 +52,8 @@ class Sink:
 
     def make_room(self, position: int) -> None:
         """Wait until the row at `position` may start. Raises whatever has stopped the output."""
-        if position - self.printed > _MAX_ROWS_AHEAD:
-            self._wait(lambda: position - self.printed <= _MAX_ROWS_AHEAD // 2)
+        if position - self.printed > self.rows_ahead:
+            self._wait(lambda: position - self.printed <= self.rows_ahead // 2)
         elif self._bytes_ahead > _MAX_BYTES_AHEAD:
             self._wait(lambda: not self._finished)
             self._bytes_ahead = 0
@@ -76,9 +79,10 @@ class Sink:
             closing = self._closing
             batch = [self._finished.popleft() for _ in range(len(self._finished))]
             try:
-                self._record(batch)
+                ready = self._in_turn(batch)
+                self._record(batch if self._paid else ready)
                 if self._failure is None:  # with the output gone, paid rows are still recorded
-                    self._print(self._in_turn(batch))
+                    self._print(ready)
             except Exception as error:
                 self._failure = self._failure or error
             with self._progress:

@@ -27,8 +27,8 @@ class Done(msgspec.Struct, array_like=True, gc=False):
 class Worker:
     def __init__(self, job: Job, with_facts: bool, expect: Mapping[str, Any]) -> None:
         self.job = job
-        self._with_facts = with_facts
-        self._expect = expect
+        self.with_facts = with_facts
+        self.expect = expect
         self._agreements = job.spec.settings.agreements
 
     def decide(self, position: int, row: Row) -> Done:
@@ -44,14 +44,14 @@ class Worker:
 
     def finish(self, position: int, decision: Decision, record: bytes | None) -> Done:
         tags: list[str] = [answer["status"] for answer in decision["answers"].values()]
-        done = Done(position, record, dumps(result_of(decision, self._with_facts)), tags)
+        done = Done(position, record, dumps(result_of(decision, self.with_facts)), tags)
         if ("refine" in decision or "search" in decision) and needs_person(decision):
             tags.append("escalated")
         if "interrupted" in decision:
             tags.append("interrupted")
         if self._agreements:
             tags += self._vote_outcomes(decision)
-        for question, wanted in self._expect.items():
+        for question, wanted in self.expect.items():
             if (got := decision["answers"][question]["answer"]) != wanted:
                 tags.append("unexpected")
                 done.complaint = f"row {decision['id']}: {question} is {got}, not {wanted}"

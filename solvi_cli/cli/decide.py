@@ -9,9 +9,12 @@ from typing import Annotated, Any, Literal
 from typer import Option
 
 from solvi_cli.batch.job import Job
+from solvi_cli.batch.remote.deciding import run_in_pool
+from solvi_cli.batch.remote.order import Order
+from solvi_cli.batch.remote.pool import open_pool
 from solvi_cli.batch.rows.reader import estimate_rows, read_rows
 from solvi_cli.batch.rows.row import Reading, Row
-from solvi_cli.batch.run import run_batch
+from solvi_cli.batch.run import run_batch, run_here
 from solvi_cli.batch.worker import Worker
 from solvi_cli.cli import options as opt
 from solvi_cli.errors import Exit, SolviError, Undecided, suggest
@@ -73,7 +76,12 @@ def _command(name: str, summary: str, example: str) -> Callable[..., Exit]:
             raise SolviError("--resume reads the trace, so it cannot go with --no-trace")
         if continue_id is None:
             spec, source = opt.spec_and_input(spec, source)
-        with closing(Gateway(cache, offline, max_requests, max_cost)) as gateway:
+        with (
+            open_pool(jobs, cluster, max_requests, max_cost) as pool,
+            closing(
+                Gateway(cache, offline, max_requests, max_cost, pool.governor if pool else None)
+            ) as gateway,
+        ):
             job = Job(load_spec(spec or opt.DEFAULT_SPEC, gateway), name, _split(question), audit)
             worker = Worker(job, facts, _expectations(job, expect or []))
             if source is None or continue_id is not None:
@@ -84,7 +92,12 @@ def _command(name: str, summary: str, example: str) -> Callable[..., Exit]:
             with Progress("rows", partial(estimate_rows, source or Path())) as progress:
                 job.report_progress(partial(setattr, progress, "detail"))
                 printer = Printer(output, progress, view)
-                summary = run_batch(worker, rows, printer, None if no_trace else trace, resume)
+                runner = (
+                    partial(run_in_pool, pool, Order.of(job, cache, offline)) if pool else run_here
+                )
+                summary = run_batch(
+                    worker, rows, printer, None if no_trace else trace, resume, runner
+                )
             say(summary_text(summary, gateway.usage if gateway.concurrency else None))
         return summary.exit_code
 

@@ -1,4 +1,4 @@
-"""`${VAR}` and `${VAR:-default}` under `models:`, and which of them a trace may record."""
+"""`${VAR}` and `${VAR:-default}` under `models:`, and which of them may leave this process."""
 
 import os
 import re
@@ -16,20 +16,38 @@ _NOT_NEEDED = {"url": "http://unset.invalid"}
 
 
 class Environment:
-    def __init__(self, recorded: Mapping[str, str] | None) -> None:
-        """With `recorded`, the spec is replayed: it needs no variable to be set."""
-        self._recorded = recorded
-        self._public: dict[str, str] = {}
-        self._private: set[str] = set()
+    """The variables of one load of a spec."""
+
+    def __init__(
+        self,
+        given: Mapping[str, str] | None = None,
+        replaying: bool = False,
+        prefer_given: bool = False,
+    ) -> None:
+        """`given` stands in for unset variables: a trace's, or (preferred) a worker's caller's.
+
+        When `replaying`, no variable needs to be set.
+        """
+        self.replaying = replaying
+        self._layers = (given or {}, os.environ) if prefer_given else (os.environ, given or {})
+        self._used: dict[str, str] = {}
+        self._public: set[str] = set()
+        self._secret: set[str] = set()
+
+    @property
+    def shareable(self) -> dict[str, str]:
+        """What workers are sent: no keys, and no URL that could hold one."""
+        return {name: text for name, text in self._used.items() if name not in self._secret}
 
     @property
     def recordable(self) -> dict[str, str]:
-        return {name: text for name, text in self._public.items() if name not in self._private}
+        """What a trace holds: no keys, and no URL at all."""
+        return {n: text for n, text in self.shareable.items() if n in self._public and text}
 
     def expand(self, value: Any, at: Place = ("models",)) -> Any:
         if isinstance(value, dict):
             if isinstance(key_name := value.get("api_key_env"), str):
-                self._private.add(key_name)
+                self._secret.add(key_name)
             return {key: self.expand(item, (*at, key)) for key, item in value.items()}
         if isinstance(value, list):
             return [self.expand(item, (*at, index)) for index, item in enumerate(value)]
@@ -38,7 +56,7 @@ class Environment:
         try:
             return _VARIABLE.sub(lambda match: self._value(match[1], match[2], at), value)
         except KeyError as unset:
-            if self._recorded is not None:
+            if self.replaying:
                 return _NOT_NEEDED.get(str(at[-1]), "unset")
             name = unset.args[0]
             raise SpecError(
@@ -46,14 +64,13 @@ class Environment:
             ) from None
 
     def _value(self, name: str, default: str | None, at: Place) -> str:
-        text = os.environ.get(name) or (self._recorded or {}).get(name)
-        if not text:
-            if default is None:
-                raise KeyError(name)
-            return default
+        first, second = self._layers
+        text = self._used[name] = first.get(name) or second.get(name) or ""
         key = at[2] if len(at) > 2 else None
-        if key == "headers" or _SECRET_NAME.search(name):
-            self._private.add(name)
+        if key == "headers" or _SECRET_NAME.search(name) or (key == "url" and {*"@?"} & {*text}):
+            self._secret.add(name)
         elif key not in PRIVATE_KEYS:
-            self._public[name] = text
-        return text
+            self._public.add(name)
+        if not text and default is None:
+            raise KeyError(name)
+        return text or default or ""

@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from solvi_cli.binding.inputs import Inputs
 from solvi_cli.binding.linker import Linker
@@ -29,7 +28,7 @@ class Spec:
     inputs: Inputs
     loops: dict[str, Procedure]  # "search" and "refine", if it has them
     fingerprints: Fingerprints
-    env: dict[str, str]  # the variables that a replay needs and a trace may hold
+    environment: Environment
     gateway: Gateway
     linker: Linker
     source: YamlReader
@@ -41,39 +40,38 @@ class Spec:
 def load_spec(
     path: Path,
     gateway: Gateway | None = None,
+    environment: Environment | None = None,
     *,
     recorded_env: Mapping[str, str] | None = None,
     guarantees: bool = True,
+    rows_folder: Path | None = None,
 ) -> Spec:
-    """Pass `recorded_env` to replay. Without `guarantees`, thresholds are left out, to set them."""
+    """Pass `recorded_env` to replay. Without `guarantees`, thresholds are left out, to set them.
+
+    A row's relative paths start at `rows_folder`, by default the spec's own.
+    """
     if path.is_dir():
         path = path / "spec.yaml"
     source = YamlReader(_text(path), str(path))
     document = source.document()
-    environment = Environment(recorded_env)
+    environment = environment or Environment(recorded_env, replaying=recorded_env is not None)
     try:
         if isinstance(document, dict) and document.get("models"):
             document["models"] = environment.expand(document["models"])
         settings = validated(document)
-        linker = Linker(path.resolve(), settings, gateway or Gateway(), recorded_env is not None)
-        return _linked(linker, document, source, environment, guarantees)
+        linker = Linker(path.resolve(), settings, gateway or Gateway(), environment.replaying)
+        link.add_parts(linker, guarantees)
+        loops = link.build_loops(linker)
+        linker.inputs = wiring.resolve_inputs(linker, rows_folder or linker.folder)
+        linker.catalog.close()
+        if guarantees:
+            wiring.refuse_idle_checks(linker)
+        fingerprints = take_fingerprints(document, linker)
+        linker.fingerprint = fingerprints.whole
+        for step in linker.after_linking:
+            step()
     except SpecError as error:
         raise SpecError(f"{_where(source, error.at)}: {error}", error.at) from None
-
-
-def _linked(
-    linker: Linker, document: Any, source: YamlReader, environment: Environment, guarantees: bool
-) -> Spec:
-    link.add_parts(linker, guarantees)
-    loops = link.build_loops(linker)
-    linker.inputs = wiring.resolve_inputs(linker)
-    linker.catalog.close()
-    if guarantees:
-        wiring.refuse_idle_checks(linker)
-    fingerprints = take_fingerprints(document, linker)
-    linker.fingerprint = fingerprints.whole
-    for step in linker.after_linking:
-        step()
     return Spec(
         path=linker.path,
         settings=linker.settings,
@@ -81,7 +79,7 @@ def _linked(
         inputs=linker.inputs,
         loops=loops,
         fingerprints=fingerprints,
-        env=environment.recordable,
+        environment=environment,
         gateway=linker.gateway,
         linker=linker,
         source=source,

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from difflib import get_close_matches
+from pathlib import Path
 from typing import Any
 
 from solvi_cli.binding.inputs import ABSENT, Input, Inputs
@@ -29,7 +30,7 @@ def refuse_idle_checks(linker: Linker) -> None:
             )
 
 
-def resolve_inputs(linker: Linker) -> Inputs:
+def resolve_inputs(linker: Linker, rows_folder: Path) -> Inputs:
     providers, declared = linker.catalog.providers, linker.settings.inputs
     reads: dict[str, list[Read]] = defaultdict(list)
     for read in linker.reads:
@@ -52,7 +53,7 @@ def resolve_inputs(linker: Linker) -> Inputs:
             inputs.append(Input(name, _annotated(name, places), default, required))
         else:
             _refuse_unknown(name, places, [*declared, *linker.given, *providers])
-    return Inputs(inputs, linker.folder)
+    return Inputs(inputs, rows_folder)
 
 
 def _declared(name: str, settings: InputSettings, required: bool, linker: Linker) -> Input:

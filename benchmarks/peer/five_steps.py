@@ -1,0 +1,20 @@
+"""The five-step spec as a catalog of the `solvi` library, for its command and its API."""
+
+import runpy
+from pathlib import Path
+
+from solvi import Answer, Catalog, Question, System
+
+RULES = runpy.run_path(str(Path(__file__).parent.parent / "workloads/five_steps/rules.py"))
+
+
+def system(storage=None):
+    catalog = Catalog()
+    catalog.fn(RULES["days"])
+    catalog.fn(RULES["remaining"])
+    catalog.check(hard=True, then={"approve": "reject"})(RULES["covered"])
+    catalog.check(RULES["in_time"])
+    catalog.rule("approve")(RULES["approve"])
+    options = Answer.choice(["approve", "ask_manager", "reject"])
+    question = Question("approve", "Approve?", options, requires=["covered"])
+    return System(catalog, [question], storage=storage)

@@ -1,0 +1,47 @@
+"""A trace's decisions, replayed by a pool. The chain is still checked by the caller."""
+
+from collections.abc import Iterable, Iterator
+from functools import partial
+
+from solvi_cli.audit.replay import Mismatch, Replayer
+from solvi_cli.batch.remote.order import Order
+from solvi_cli.batch.remote.pool import Pool, Spread
+from solvi_cli.errors import Outage
+from solvi_cli.models.governor import Governor
+
+# A line's place among the decisions, the order for its run, and the line.
+Item = tuple[int, Order, bytes]
+
+
+def check_in_pool(
+    pool: Pool, rerun: bool, lines: Iterable[tuple[Replayer, bytes]]
+) -> list[Mismatch]:
+    orders: dict[Replayer, Order] = {}
+    found: list[tuple[int, Mismatch, str | None]] = []
+
+    def items() -> Iterator[Item]:
+        for position, (replayer, line) in enumerate(lines):
+            if replayer not in orders:
+                orders[replayer] = Order.of(replayer.job, offline=not rerun)
+                pool.provide(orders[replayer], replayer.job.spec)
+            yield position, orders[replayer], line
+
+    Spread(pool, partial(_check_chunk, rerun), found.append, _lost).run(items())
+    for replayer in orders:
+        replayer.outage = next((outage for _, _, outage in found if outage), None)
+    return [mismatch for _, mismatch, _ in sorted(found, key=lambda entry: entry[0])]
+
+
+def _check_chunk(
+    rerun: bool, chunk: list[Item], governor: Governor
+) -> list[tuple[int, Mismatch, str | None]]:
+    found = []
+    for position, order, line in chunk:
+        replayer = Replayer(order.job(governor), rerun)
+        if mismatch := replayer.check(line):
+            found.append((position, mismatch, replayer.outage))
+    return found
+
+
+def _lost(item: Item) -> None:
+    raise Outage(f"every worker died on decision {item[0] + 1}; replay it without a pool")

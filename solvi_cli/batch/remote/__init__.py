@@ -1,0 +1,1 @@
+"""Rows decided elsewhere: in other processes, or on a Dask cluster."""

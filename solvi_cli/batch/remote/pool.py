@@ -1,0 +1,176 @@
+"""The one interface to other workers, and the spreading of work across them."""
+
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager, nullcontext
+from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar
+
+from solvi_cli.errors import SolviError
+from solvi_cli.models.governor import Governor
+
+if TYPE_CHECKING:
+    from solvi_cli.batch.remote.order import Order
+    from solvi_cli.spec.loader import Spec
+
+T = TypeVar("T")
+
+# A module-level function, run by a worker on a chunk, with the governor that all of them share.
+Errand = Callable[[list[Any], Governor], list[Any]]
+
+_CHUNK_SECONDS = 0.25
+_MAX_CHUNK = 1024
+_GRACE_SECONDS = 3
+
+
+class WorkerLost(Exception):
+    """The worker died with a chunk."""
+
+
+class Pool(Protocol):
+    lanes: int  # chunks to keep under way
+    governor: Governor
+
+    def provide(self, order: "Order", spec: "Spec") -> None:
+        """Make the spec of an order loadable by every worker."""
+
+    def call(self, lane: int, errand: Errand, chunk: list[Any]) -> list[Any]: ...
+
+    def interrupt(self) -> None:
+        """Have the chunks under way end early, with what they have."""
+
+
+class GovernorProxy:
+    """Stands in for a `Governor` that lives in another process."""
+
+    def __init__(self, call: Callable[[str, tuple[Any, ...], dict[str, Any]], Any]) -> None:
+        self._call = call
+
+    def __getattr__(self, method: str) -> Callable[..., Any]:
+        return lambda *args, **keywords: self._call(method, args, keywords)
+
+
+def open_pool(
+    jobs: int, cluster: str | None, max_requests: int | None = None, max_cost: float | None = None
+) -> AbstractContextManager[Pool | None]:
+    """None for one job. Call it before loading a spec: processes fork while that is still safe."""
+    if cluster is not None:
+        if jobs > 1:
+            raise SolviError("give --jobs or --cluster, not both; a cluster has its own workers")
+        from solvi_cli.batch.remote.cluster import Cluster
+
+        return Cluster(cluster, max_requests, max_cost)
+    if jobs > 1:
+        from solvi_cli.batch.remote.processes import Processes
+
+        return Processes(jobs, Governor(max_requests, max_cost))
+    return nullcontext()
+
+
+class Spread(Generic[T]):
+    """Each lane takes the items that are waiting, up to a chunk's worth of time.
+
+    So cheap rows travel in bulk, while slow ones, and a pipe's lone row, go at once.
+    """
+
+    def __init__(
+        self,
+        pool: Pool,
+        errand: Errand,
+        deliver: Callable[[Any], object],
+        lost: Callable[[T], Any],
+        chunk_size: int | None = None,
+    ) -> None:
+        """`lost` gives the result for an item that kills every worker that tries it."""
+        self._pool, self._errand, self._deliver, self._lost = pool, errand, deliver, lost
+        self._fixed_size = chunk_size
+        self._waiting: deque[T] = deque()
+        self._changed = threading.Condition()
+        self._all_read = self._stopped = False
+        self._failure: BaseException | None = None
+
+    def run(self, items: Iterable[T]) -> None:
+        lanes = [
+            threading.Thread(target=self._serve, args=(lane,), daemon=True)
+            for lane in range(self._pool.lanes)
+        ]
+        for lane in lanes:
+            lane.start()
+        try:
+            try:
+                self._feed(items)
+            except Exception as error:  # what was read before it is still decided
+                self._failure = self._failure or error
+            self._tell("_all_read")
+            for lane in lanes:
+                lane.join()
+        except KeyboardInterrupt:
+            self.stop()
+            self._pool.interrupt()
+            deadline = time.monotonic() + _GRACE_SECONDS
+            for lane in lanes:
+                lane.join(max(0, deadline - time.monotonic()))
+            raise
+        if self._failure is not None:
+            raise self._failure
+
+    def stop(self) -> None:
+        """Start no more chunks."""
+        self._tell("_stopped")
+
+    def _tell(self, flag: str) -> None:
+        with self._changed:
+            setattr(self, flag, True)
+            self._changed.notify_all()
+
+    def _feed(self, items: Iterable[T]) -> None:
+        room = 2 * self._pool.lanes * (self._fixed_size or _MAX_CHUNK // 2)
+        for item in items:
+            with self._changed:
+                self._waiting.append(item)
+                self._changed.notify_all()
+                while len(self._waiting) >= room and not self._stopped:
+                    self._changed.wait()
+            if self._stopped:
+                return
+
+    def _take(self, size: int) -> list[T]:
+        with self._changed:
+            self._changed.wait_for(lambda: self._waiting or self._all_read or self._stopped)
+            # Smaller towards the end, so that the lanes finish together.
+            fair = -(-len(self._waiting) // self._pool.lanes)
+            chunk = [
+                self._waiting.popleft() for _ in range(0 if self._stopped else min(size, fair))
+            ]
+            self._changed.notify_all()
+            return chunk
+
+    def _serve(self, lane: int) -> None:
+        size = self._fixed_size or 1
+        try:
+            while chunk := self._take(size):
+                started = time.monotonic()
+                self._complete(lane, chunk)
+                in_time = len(chunk) * _CHUNK_SECONDS / (time.monotonic() - started)
+                size = self._fixed_size or max(1, min(int(in_time), 4 * size, _MAX_CHUNK))
+        except BaseException as error:
+            self._failure = self._failure or error
+            self.stop()
+
+    def _complete(self, lane: int, chunk: list[T], deaths: int = 0) -> None:
+        try:
+            results = self._pool.call(lane, self._errand, chunk)
+        except WorkerLost:
+            if self._stopped:
+                return
+            if len(chunk) == 1 and deaths > 1:
+                results = [self._lost(chunk[0])]
+            else:
+                # After a second death, halves close in on the row that causes it.
+                middle = len(chunk) // 2 if deaths else 0
+                for part in filter(None, (chunk[:middle], chunk[middle:])):
+                    self._complete(lane, part, deaths + 1)
+                return
+        for result in results:
+            self._deliver(result)

@@ -35,9 +35,11 @@ class Fault(Exception):
         advice: str = "",
         wait: float | None = None,
         billed: bool = False,
+        kind: str = "transport",
     ) -> None:
         super().__init__(message)
         self.remedy = remedy
+        self.kind = kind
         self.advice = advice
         self.wait = wait  # what the server asked for
         self.billed = billed  # the server may have done the work
@@ -45,13 +47,14 @@ class Fault(Exception):
 
     @classmethod
     def timed_out(cls, seconds: float) -> Self:
-        return cls(f"timed out: no whole reply within {seconds:g} s", Remedy.RETRY, billed=True)
+        message = f"timed out: no whole reply within {seconds:g} s"
+        return cls(message, Remedy.RETRY, billed=True, kind="timeout")
 
     @classmethod
     def of_status(cls, status: int, message: str, wait: float | None = None) -> Self:
         remedy, advice = _diagnose(status, message, wait is not None)
         said = f"HTTP {status}: {message}" if message else f"HTTP {status}"
-        return cls(said, remedy, advice=advice, wait=wait)
+        return cls(said, remedy, advice=advice, wait=wait, kind="http")
 
 
 def _diagnose(status: int, message: str, told_to_wait: bool) -> tuple[Remedy, str]:

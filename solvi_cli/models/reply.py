@@ -28,6 +28,10 @@ _JSON_START = re.compile(r'(?:```\w*\s*)?[\[{"]')
 class Rejected(Undecided):
     """A reply came and cannot be used. Unlike an outage, it counts as a sample."""
 
+    def __init__(self, message: str, cause: str) -> None:
+        super().__init__(message)
+        self.cause = cause  # one word, for counting failures by kind
+
 
 class Reply(msgspec.Struct, frozen=True, omit_defaults=True):
     text: str = ""
@@ -41,6 +45,8 @@ class Reply(msgspec.Struct, frozen=True, omit_defaults=True):
     refusal: str | None = None  # the model declined to answer
     invalid: str | None = None  # the server would not take this request
     outage: str | None = None  # no reply came
+    # Why an attempt brought none: timeout, http or transport. None if no more could be made.
+    fault: str | None = None
 
     def to_json(self) -> dict[str, Any]:
         data: dict[str, Any] = msgspec.to_builtins(self)
@@ -55,19 +61,19 @@ class Reply(msgspec.Struct, frozen=True, omit_defaults=True):
         if self.outage is not None:
             raise Outage(self.outage)
         if self.invalid is not None:
-            raise Rejected(f"the server refused the request: {self.invalid}")
+            raise Rejected(f"the server refused the request: {self.invalid}", "http")
         if self.refusal is not None:
-            raise Rejected(f"the model refused: {self.refusal}")
+            raise Rejected(f"the model refused: {self.refusal}", "refusal")
 
     def whole_text(self) -> str:
         """The text without its reasoning. A cut-off or empty reply is Rejected too."""
         self.require_answer()
         if self.finish in _UNFINISHED:
-            raise Rejected(_UNFINISHED[self.finish])
+            raise Rejected(_UNFINISHED[self.finish], "unfinished")
         if text := without_reasoning(self.text):
             return text
         only_reasoning = ": it holds only reasoning" if self.text.strip() else ""
-        raise Rejected(f"the reply is empty{only_reasoning}")
+        raise Rejected(f"the reply is empty{only_reasoning}", "empty")
 
 
 def without_reasoning(text: str) -> str:

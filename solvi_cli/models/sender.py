@@ -157,7 +157,7 @@ class Sender:
         self._governor.settle(self._name, ticket, bill, pause or 0, why if halts else None)
         if remedy is Remedy.REJECT:
             return Reply(invalid=self._secrets.clean_error(str(fault)))
-        return None if again else Reply(outage=why)
+        return None if again else Reply(outage=why, fault=None if halts else fault.kind)
 
     def _word(self, fault: Fault) -> str:
         advice = f"; {fault.advice}" if fault.advice else ""

@@ -1,10 +1,10 @@
 """The `refine:` section."""
 
-from typing import Any, Self
+from typing import Self
 
 from pydantic import Field, model_validator
 
-from solvi_cli.settings.base import Function, Settings
+from solvi_cli.settings.base import Accept, Function, Settings
 
 
 class RefineSettings(Settings):
@@ -17,7 +17,7 @@ class RefineSettings(Settings):
         None, description="A generator that is shown its earlier replies and their feedback."
     )
     rounds: int = Field(3, ge=1, le=1000, description="The most rounds before escalating.")
-    accept: Any = Field("checks", description="`checks`, an answer, answers, or a function.")
+    accept: Accept = "checks"
     feedback: Function | None = Field(
         None, description="Turns a round that was not accepted into what the model is told."
     )

@@ -1,0 +1,187 @@
+"""Propose, check, and ask again with the reasons, until a round is accepted or a person must."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from solvi_cli.binding.linker import Linker, lookup
+from solvi_cli.engine.call import Call
+from solvi_cli.engine.parts import brief
+from solvi_cli.engine.plan import Plan
+from solvi_cli.engine.tape import Recording, Tape
+from solvi_cli.engine.walk import Walk
+from solvi_cli.errors import SpecError, Undecided, describe
+from solvi_cli.loops.accept import Acceptance, Verdict
+from solvi_cli.loops.procedure import answer
+from solvi_cli.parts.generate.reask import REASK, Reask
+from solvi_cli.settings.base import FunctionSettings
+from solvi_cli.settings.refine import RefineSettings
+from solvi_cli.trace.records import Decision
+from solvi_cli.values.copying import private_copy
+
+PART, _EARLIER = "refine", "earlier rounds"
+_AT = (PART,)
+_ROUND_NAMES = ("round", "reasons", "proposal")
+
+
+@dataclass(frozen=True, slots=True)
+class Round:
+    """What a `feedback` function is told of a round that was not accepted."""
+
+    index: int
+    proposal: Any  # None if the reply was rejected
+    reasons: list[str]
+    failed_checks: list[str]
+
+    def __getitem__(self, field: str) -> Any:
+        return getattr(self, field)
+
+
+class Refine:
+    def __init__(self, settings: RefineSettings, linker: Linker) -> None:
+        self._settings = settings
+        self._first = linker.model(settings.first, (*_AT, "first")) if settings.first else None
+        if settings.proposer:
+            lookup(linker.generators, settings.proposer, "generator", (*_AT, "proposer"))
+        elif part := linker.catalog.providers.get(settings.feedback_into):
+            raise SpecError(
+                f"'{settings.feedback_into}' is defined twice, also by refine; "
+                "rename it, or set `feedback_into`",
+                part.at,
+            )
+        else:
+            linker.give(settings.feedback_into, [])
+        self._acceptance = Acceptance(settings.question, settings.accept, linker, _AT)
+        self._proposal = settings.proposer or self._acceptance.question.returns
+        self._wording = _link_feedback(settings.feedback, linker) if settings.feedback else None
+        linker.after_linking.append(lambda: self._find_what_changes(linker))
+
+    def __call__(self, plan: Plan, given: dict[str, Any], tape: Tape) -> Decision:
+        settings = self._settings
+        limit = settings.rounds + _earlier_rounds(tape)
+        walk = Walk(plan.catalog, given, tape)
+        records: list[Decision] = []
+        verdicts: list[Verdict] = []
+        earlier: tuple[Reask, ...] = ()
+        feedback: list[str] = []
+        while True:
+            index = len(records)
+            reask = Reask(index, settings.proposer, None if index else self._first, earlier)
+            told = {} if settings.proposer else {settings.feedback_into: feedback}
+            walk = walk.fork({REASK: reask, **told}, self.changing)
+            record, verdict = self._judge(walk)
+            records.append(record)
+            verdicts.append(verdict)
+            escalation = self._why_stop(walk, reask, verdict, limit)
+            if verdict.accepted or escalation:
+                break
+            try:
+                said = self._feedback(walk, index, verdict)
+            except (Exception, SystemExit) as error:
+                escalation = f"the feedback function failed: {describe(error)}"
+                break
+            record.setdefault("notes", {})[PART] = {"feedback": said}
+            feedback = [*feedback, *([said] if isinstance(said, str) else said)]
+            reask.feedback = said if isinstance(said, str) else _as_turn(said)
+            earlier = (*earlier, reask)
+        decision = answer(plan, walk.fork({}, frozenset()))
+        decision["rounds"] = records
+        decision["refine"] = {
+            "accepted": verdict.accepted,
+            "proposal": walk.computed.get(self._proposal or "") if verdict.accepted else None,
+            "escalation": escalation,
+            "rounds": [
+                {"index": index, "accepted": found.accepted, "reasons": list(found.reasons)}
+                for index, found in enumerate(verdicts)
+            ],
+        }
+        return decision
+
+    def _find_what_changes(self, linker: Linker) -> None:
+        """Every other fact is computed once, and held for all rounds."""
+        proposer, catalog = self._settings.proposer, linker.catalog
+        sources = catalog.providers[proposer].gives if proposer else [self._settings.feedback_into]
+        self.changing = catalog.downstream(sources)
+        judged = [*self._acceptance.reads, *(part.name for part in self._acceptance.plan.parts)]
+        if proposer and self.changing.isdisjoint(judged):
+            raise SpecError(
+                f"nothing that judges '{self._acceptance.question.name}' reads '{proposer}', so "
+                "asking it again could change nothing; have a hard check read it",
+                (*_AT, "proposer"),
+            )
+
+    def _judge(self, walk: Walk) -> tuple[Decision, Verdict]:
+        acceptance = self._acceptance
+        record = answer(acceptance.plan, walk)
+        return record, acceptance.verdict(walk, record["answers"][acceptance.question.name])
+
+    def _why_stop(self, walk: Walk, reask: Reask, verdict: Verdict, limit: int) -> str | None:
+        if verdict.accepted:
+            return None
+        if walk.tape.outage:
+            return f"the proposer failed: {walk.tape.outage}"
+        proposer, rounds = self._settings.proposer, reask.index + 1
+        # With no reply to answer, the next round would only repeat this one.
+        never_asked = proposer is not None and not reask.replies
+        if never_asked and not verdict.false_checks:
+            return f"the proposer failed: {'; '.join(verdict.reasons)}"
+        if never_asked or rounds == limit:
+            return f"not accepted after {rounds} round(s): {'; '.join(verdict.reasons)}"
+        return None
+
+    def _feedback(self, walk: Walk, index: int, verdict: Verdict) -> str | list[str]:
+        call, reasons = self._wording, list(verdict.reasons)
+        if call is None:
+            return reasons
+        proposal = private_copy(walk.facts.get(self._proposal or ""))
+        this = Round(index, proposal, reasons, list(verdict.false_checks))
+        wanted = [fact for fact in call.reads if fact not in _ROUND_NAMES]
+        walk.need(*wanted)
+        # A rejected reply leaves facts missing, and that round needs its feedback too.
+        facts = {f: walk.view.get(f) for f in wanted if f in walk.facts or f not in call.optional}
+        facts |= {"round": this, "reasons": reasons, "proposal": proposal}
+        said = walk.tape.unless_timed_out(PART, str(index), lambda: call.invoke(facts, this))
+        if isinstance(said, str):
+            return said
+        if isinstance(said, list | tuple) and all(isinstance(line, str) for line in said):
+            return list(said)
+        raise Undecided(f"it returned {brief(said)}; return text, or a list of texts")
+
+
+def continuation(stored: Decision) -> Recording:
+    """The tape with which a stored refinement runs again, and then goes on for more rounds."""
+    broke_off = "outage" in stored
+    recording = {
+        part: {
+            key: entry
+            for key, entry in entries.items()
+            if not (broke_off and isinstance(entry, dict) and entry.get("outage"))
+        }
+        for part, entries in stored.get("recorded", {}).items()
+    }
+    recording.setdefault(PART, {})[_EARLIER] = len(stored["rounds"]) - broke_off
+    return recording
+
+
+def _earlier_rounds(tape: Tape) -> int:
+    with suppress(Undecided):
+        return int(tape.take(PART, _EARLIER, lambda: 0))
+    return 0
+
+
+def _link_feedback(settings: FunctionSettings, linker: Linker) -> Call:
+    """It takes facts, `round`, `reasons` and `proposal` by name, or else the round first."""
+    at = (*_AT, "feedback")
+    call = linker.function(settings, at, reads_facts=False)
+    named = not call.reads or call.reads[0] in {*_ROUND_NAMES, *linker.settings.fact_names()}
+    if settings.expr is not None or not (named or "reasons" in call.reads):
+        call = linker.function(settings, at, subject="round", reads_facts=False)
+    for fact in call.reads:
+        if fact not in _ROUND_NAMES:
+            linker.read(fact, at, optional=fact in call.optional)
+    return call
+
+
+def _as_turn(reasons: list[str]) -> str:
+    listed = "".join(f"- {reason}\n" for reason in reasons)
+    return f"That reply was not accepted:\n{listed}Write the whole reply again, corrected."

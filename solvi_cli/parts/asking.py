@@ -1,0 +1,35 @@
+"""Asking models from inside a decision: through its tape, so that replay needs no model."""
+
+from collections.abc import Sequence
+
+from solvi_cli.engine.tape import Tape
+from solvi_cli.models.model import Model, vectors_of
+from solvi_cli.models.reply import Reply
+from solvi_cli.models.request import Request
+from solvi_cli.values.jsontext import Json
+
+
+def ask_models(tape: Tape, part: str, asks: Sequence[tuple[Model, Request]]) -> list[Reply]:
+    """A reply to each request, asked concurrently. An outage is a Reply too."""
+    distinct = {tape_key(request): (model, request) for model, request in asks}
+    jobs = list(distinct.values())
+
+    def produce(needed: list[int]) -> list[Json]:
+        pending = [model.submit(request) for model, request in map(jobs.__getitem__, needed)]
+        return [future.result().to_json() for future in pending]
+
+    entries = dict(zip(distinct, tape.replies(part, list(distinct), produce), strict=True))
+    return [Reply.from_json(entries[tape_key(request)]) for _, request in asks]
+
+
+def ask_model(tape: Tape, part: str, model: Model, requests: Sequence[Request]) -> list[Reply]:
+    return ask_models(tape, part, [(model, request) for request in requests])
+
+
+def embed(tape: Tape, part: str, model: Model, texts: Sequence[str]) -> list[list[float]]:
+    """A vector for each text. Raises Outage or Rejected."""
+    return vectors_of(ask_model(tape, part, model, model.embedding_requests(texts)))
+
+
+def tape_key(request: Request) -> str:
+    return request.key[:32]

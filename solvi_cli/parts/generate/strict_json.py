@@ -1,0 +1,50 @@
+"""A reply as JSON. One code fence around it is accepted, and nothing else is repaired."""
+
+import json
+import math
+import re
+from collections import Counter
+from typing import Any
+
+from solvi_cli.models.reply import Rejected
+from solvi_cli.values.codec import Unrecordable, encode
+
+_FENCED = re.compile(r"(`{3,}+|~{3,}+)[ \t]*+(?:json\w*+)?+(.*)\1", re.DOTALL | re.IGNORECASE)
+# Room for the list of samples, and for a vote's tally, around the value in a trace.
+_RESERVED_DEPTH = 10
+
+
+def unfenced(text: str) -> str:
+    fenced = _FENCED.fullmatch(text.strip())
+    return fenced[2] if fenced else text
+
+
+def read_json(text: str) -> Any:
+    """Python's own messages differ between versions, and a re-ask quotes ours."""
+    try:
+        value = json.loads(
+            text, parse_constant=_refuse, parse_float=_finite, object_pairs_hook=_without_twins
+        )
+        encode(value, _RESERVED_DEPTH)
+    except (RecursionError, Unrecordable):
+        raise Rejected("the reply's JSON is nested too deeply", "json") from None
+    except ValueError:
+        raise Rejected("the reply is not JSON", "json") from None
+    return value
+
+
+def _refuse(constant: str) -> float:
+    raise Rejected(f"the reply is not JSON: {constant} is not a JSON number", "json")
+
+
+def _finite(number: str) -> float:
+    if math.isfinite(value := float(number)):
+        return value
+    raise Rejected(f"the reply's number {number[:40]} is too large", "json")
+
+
+def _without_twins(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    if len(value := dict(pairs)) < len(pairs):
+        ((twin, _),) = Counter(key for key, _ in pairs).most_common(1)
+        raise Rejected(f"the reply's JSON has the key {json.dumps(twin[:80])} twice", "json")
+    return value

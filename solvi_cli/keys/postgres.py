@@ -9,7 +9,6 @@ from solvi_cli.errors import Outage, Undecided, import_extra
 
 T = TypeVar("T")
 
-_URL = re.compile(r"(?:^|/)postgres(?:ql)?:/")
 _URL_IN_JSON = re.compile(rb'postgres(?:ql)?(?:\+\w+)?:/(?:[^\s"\\]|\\[^nrt])*+')
 _PASSWORD = re.compile(rb"^([^/]*/+[^:/@]*:)(?!\d+[/?]).*(?=@)|([?&](?:ssl)?password=)[^&]*")
 # A read-only transaction still lets built-in functions write files or end other sessions. All
@@ -24,8 +23,7 @@ _HARMLESS = {"random", "clock_timestamp", "timeofday", "pg_sleep", "system", "be
 
 
 def is_url(database: Any) -> bool:
-    """True also for a URL that was mistaken for a path, so that the error can say so."""
-    return bool(_URL.search(str(database)))
+    return isinstance(database, str) and database.startswith(("postgresql://", "postgres://"))
 
 
 def without_passwords(json: bytes) -> bytes:
@@ -56,8 +54,6 @@ def run(query: str, url: str, read: Callable[[Iterable[Any]], T], seconds: float
 
 
 def _connect(psycopg: Any, url: str) -> Any:
-    if not url.startswith(("postgresql://", "postgres://")):
-        raise Undecided("the database URL was read as a path; declare `database: str` in `inputs:`")
     # The driver quotes what it cannot parse, and takes the end of such a password for the host.
     unclear = Undecided("the database URL is malformed; percent-encode any @ / % in its password")
     if re.search(r"://[^?]*[@/][^?]*@", url):

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from decimal import Decimal
 from hashlib import sha256
+from pathlib import Path
 from typing import Any, TypeVar
 
 from solvi_cli.errors import Undecided
@@ -28,7 +29,7 @@ _CLOCK_OR_CHANCE = re.compile(
 
 def sql_rows(
     query: Any,
-    database: Any,
+    database: str | Path,
     *,
     seconds: float = SECONDS,
     max_rows: int = MAX_ROWS,
@@ -43,17 +44,22 @@ def sql_rows(
     )
 
 
-def returns_rows(query: Any, database: Any, *, seconds: float = SECONDS) -> bool:
+def returns_rows(query: Any, database: str | Path, *, seconds: float = SECONDS) -> bool:
     """Whether a query returns any row."""
     return _run(query, database, lambda rows: any(True for _ in rows), seconds, MAX_BYTES)
 
 
-def is_repeatable(query: Any, database: Any) -> bool:
+def _is_repeatable(query: Any, database: str | Path, **_: Any) -> bool:
     """False if the rows come from a server, the clock or chance: a trace must then keep the key."""
     return not (postgres.is_url(database) or _CLOCK_OR_CHANCE.search(str(query)))
 
 
-def _run(query: Any, database: Any, read: Callable[[Rows], T], seconds: float, max_bytes: int) -> T:
+sql_rows.is_repeatable = returns_rows.is_repeatable = _is_repeatable  # type: ignore[attr-defined]
+
+
+def _run(
+    query: Any, database: str | Path, read: Callable[[Rows], T], seconds: float, max_bytes: int
+) -> T:
     if postgres.is_url(database):
         return postgres.run(as_query(query), str(database), read, seconds)
     # SQLite builds a whole row before we can count it, so each value gets a part of the cap.

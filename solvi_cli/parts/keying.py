@@ -1,0 +1,73 @@
+"""A spec's function of a candidate (a key, `prefer`, `decide`), run through the row's tape."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import PurePath
+from typing import Any
+
+from solvi_cli.binding.linker import Linker
+from solvi_cli.engine.call import Call
+from solvi_cli.engine.parts import Facts
+from solvi_cli.engine.tape import Tape
+from solvi_cli.errors import Outage, Place, Undecided, describe
+from solvi_cli.keys.postgres import without_passwords
+from solvi_cli.parts.tally import OfCandidate
+from solvi_cli.settings.base import FunctionSettings
+from solvi_cli.values.codec import decode, encode
+from solvi_cli.values.copying import private_copy
+from solvi_cli.values.jsontext import Json, canonical, digest
+
+
+class CandidateFunction:
+    """Replay runs it again, except where it timed out or read something that changes.
+
+    A function says the latter through an attribute `is_repeatable`, which takes its arguments.
+    """
+
+    def __init__(self, settings: FunctionSettings, at: Place, linker: Linker) -> None:
+        self.call = linker.function(settings, at, subject="candidate")
+        self._part, self._role = str(at[1]), at[2:]
+        self._find_type = linker.modules.find_type
+        function = linker.resolve(settings.call, (*at, "call")) if settings.call else None
+        test = getattr(function, "is_repeatable", None)
+        self._is_repeatable = test and Call(test, self.call.arguments).invoke
+
+    def for_row(self, facts: Facts, tape: Tape) -> OfCandidate:
+        read = [_portable(facts[name]) for name in self.call.reads if name in facts]
+        context = digest([self._role, without_passwords(canonical(read).encode()).decode()])
+
+        def apply(candidate: Any) -> Any:
+            slot = digest([context, encode(candidate)])[:32]
+            work = partial(self.call.invoke, facts, private_copy(candidate))
+            if self._is_repeatable is None or self._is_repeatable(facts, candidate):
+                return tape.unless_timed_out(self._part, slot, work)
+            entry = tape.pin(self._part, slot, partial(_observe, work))
+            if "value" not in entry:
+                raise Outage(entry["outage"]) if "outage" in entry else Undecided(entry["error"])
+            return decode(entry["value"], self._find_type)
+
+        return apply
+
+
+def bind(settings: FunctionSettings | None, at: Place, linker: Linker) -> CandidateFunction | None:
+    return CandidateFunction(settings, at, linker) if settings else None
+
+
+def reads_of(*functions: CandidateFunction | None) -> tuple[tuple[str, ...], frozenset[str]]:
+    """The facts that these functions read, and those of them that may be absent."""
+    calls = [function.call for function in functions if function]
+    reads = tuple(dict.fromkeys(fact for call in calls for fact in call.reads))
+    required = {fact for call in calls for fact in call.reads if fact not in call.optional}
+    return reads, frozenset(reads) - required
+
+
+def _portable(value: Any) -> Json:
+    """A fact as it will be when the trace is replayed in another folder."""
+    return value.name if isinstance(value, PurePath) else encode(value)
+
+
+def _observe(work: Callable[[], Any]) -> Json:
+    try:
+        return {"value": encode(work())}
+    except (Exception, SystemExit) as error:
+        return {"outage" if isinstance(error, Outage) else "error": describe(error)}

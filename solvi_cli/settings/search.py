@@ -4,7 +4,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import Discriminator, Field, Tag, model_validator
 
-from solvi_cli.settings.base import Function, Settings
+from solvi_cli.settings.base import Accept, Function, Settings
 
 
 class Domains(Settings):
@@ -70,7 +70,7 @@ class SearchSettings(Settings):
     )
     keep: int = Field(1, ge=1, strict=True, description="How many accepted candidates to keep.")
     budget: int = Field(10_000, ge=1, description="The most candidates to ask for one row.")
-    accept: Any = Field("checks", description="`checks`, an answer, answers, or a function.")
+    accept: Accept = "checks"
 
     @model_validator(mode="after")
     def _candidate_has_a_name(self) -> Self:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import resource
 import subprocess
 import sys
 import textwrap
@@ -104,3 +105,9 @@ class Project:
 @pytest.fixture
 def solvi(tmp_path):
     return Project(tmp_path)
+
+
+def cap_resources():
+    """As `preexec_fn`: the command is killed if it needs over 1 GiB or 20 s of processor time."""
+    resource.setrlimit(resource.RLIMIT_DATA, (1 << 30, 1 << 30))
+    resource.setrlimit(resource.RLIMIT_CPU, (20, 20))

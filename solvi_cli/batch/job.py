@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
 
 from solvi_cli import __version__
 from solvi_cli.engine.plan import Plan
@@ -11,8 +11,12 @@ from solvi_cli.engine.tape import Tape
 from solvi_cli.errors import BadRow, SolviError, suggest
 from solvi_cli.loops.procedure import Procedure, ask
 from solvi_cli.spec.loader import Spec
+from solvi_cli.trace.masking import masked
 from solvi_cli.trace.records import Decision, Header
-from solvi_cli.values.codec import Unrecordable, encode
+from solvi_cli.values.codec import PLAIN, Unrecordable, encode
+
+if TYPE_CHECKING:
+    from solvi_cli.loops.search import Search
 
 
 class Job:
@@ -38,8 +42,11 @@ class Job:
         self.questions = [name for name in known if name in questions] if questions else None
         self.plan = Plan(spec.catalog, self.questions or known)
         self.audit = audit
+        # The SQL keys take a database's URL as an input or a fact.
+        self.may_hold_passwords = any(path.endswith("_rows") for path in spec.linker.resolved)
         self._procedure = self._choose_procedure()
-        self._search: Any = spec.loops.get("search") if command in ("run", "search") else None
+        searches = command in ("run", "search")
+        self._search = cast("Search | None", spec.loops.get("search") if searches else None)
         if self._search is not None:
             self._search.audit = audit
         elif audit:
@@ -54,7 +61,8 @@ class Job:
         """The record of one row. Raises BadRow if an input does not convert to its type."""
         tape = tape or Tape()
         try:
-            decision: Decision = {"id": encode(row_id), "input": encode(row)}
+            stored_id = row_id if type(row_id) in PLAIN else encode(row_id)
+            decision: Decision = {"id": stored_id, "input": encode(row)}
         except Unrecordable as error:
             raise BadRow(f"{_unrecordable_field(row)}: {error}") from None
         decision.update(self._procedure(self.plan, self.spec.inputs.facts(row), tape))
@@ -63,7 +71,7 @@ class Job:
             decision["recorded"] = {part: tape.recorded[part] for part in sorted(tape.recorded)}
         if tape.outage:
             decision["outage"] = tape.outage
-        return decision
+        return masked(decision) if self.may_hold_passwords else decision
 
     def header(self, trace: Path) -> Header:
         spec, fingerprints = self.spec, self.spec.fingerprints

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from solvi_cli.batch.job import Job
 from solvi_cli.batch.rows.row import Row
-from solvi_cli.engine.tape import Recording
+from solvi_cli.trace.masking import masked
 from solvi_cli.trace.reader import TraceReader
 from solvi_cli.trace.records import Decision
 from solvi_cli.values.codec import Unrecordable, encode
@@ -28,11 +28,13 @@ class Earlier:
                 if is_final(decision) or self._offsets.get(key, -1) < 0:
                     # Negative for an unfinished one, which never displaces a finished one.
                     self._offsets[key] = reader.offset if is_final(decision) else -reader.offset
+        self._masks = job.may_hold_passwords
         self._file = trace.open("rb")
 
     def find(self, row: Row) -> Decision | None:
         with suppress(Unrecordable, KeyError):
-            self._file.seek(abs(self._offsets[_key(encode(row.id), encode(row.data))]))
+            stored = masked(encode(row.data)) if self._masks else encode(row.data)
+            self._file.seek(abs(self._offsets[_key(encode(row.id), stored)]))
             decision: Decision = loads(self._file.readline())
             return decision
         return None
@@ -43,16 +45,6 @@ class Earlier:
 
 def is_final(decision: Decision) -> bool:
     return "outage" not in decision and "interrupted" not in decision
-
-
-def paid_for(decision: Decision) -> Recording:
-    """What an unfinished decision did get, so that it is not bought twice."""
-    return {
-        part: {
-            key: e for key, e in entries.items() if not (isinstance(e, dict) and e.get("outage"))
-        }
-        for part, entries in decision.get("recorded", {}).items()
-    }
 
 
 def _key(row_id: Json, row: Json) -> bytes:

@@ -8,11 +8,12 @@ from itertools import chain
 from pathlib import Path
 from typing import Protocol
 
-from solvi_cli.batch.resume import Earlier, is_final, paid_for
+from solvi_cli.batch.resume import Earlier, is_final
 from solvi_cli.batch.rows.row import Row
 from solvi_cli.batch.sink import Audience, Sink
 from solvi_cli.batch.threads import for_each
 from solvi_cli.batch.worker import Done, Worker
+from solvi_cli.engine.tape import without_outages
 from solvi_cli.errors import Exit
 from solvi_cli.trace.writer import TraceWriter
 
@@ -95,5 +96,5 @@ def _undecided(
             sink.put(done)
             continue
         if stored is not None:
-            row.earlier = paid_for(stored)
+            row.earlier = without_outages(stored.get("recorded", {}))
         yield position, row

@@ -12,6 +12,7 @@ from solvi_cli.trace.writer import TraceWriter
 # How far deciding may run ahead of printing, which is what keeps memory flat.
 _MAX_ROWS_AHEAD = 2048
 _MAX_BYTES_AHEAD = 8 << 20
+_GRACE_SECONDS = 3
 
 
 class Audience(Protocol):
@@ -41,8 +42,8 @@ class Sink:
         self._closing = False
         self._wake = threading.Event()
         self._progress = threading.Condition()
-        self._thread = threading.Thread(target=self._serve, daemon=True)
-        self._thread.start()
+        self._closed = threading.Event()
+        threading.Thread(target=self._serve, daemon=True).start()
 
     def put(self, done: Done) -> None:
         self._finished.append(done)
@@ -63,7 +64,10 @@ class Sink:
     def close(self) -> None:
         self._closing = True
         self._wake.set()
-        self._thread.join()
+        try:
+            self._closed.wait()
+        finally:
+            self._closed.wait(_GRACE_SECONDS)  # after Ctrl-C, let a write under way end
         if self._failure is not None:
             raise self._failure
 
@@ -87,18 +91,22 @@ class Sink:
                 self._failure = self._failure or error
             with self._progress:
                 self._progress.notify_all()
+        self._closed.set()
 
     def _record(self, batch: list[Done]) -> None:
         fresh = [done for done in batch if done.record]
         if self._trace is not None and fresh:
             hashes = self._trace.append([done.record or b"" for done in fresh])
             for done, line_hash in zip(fresh, hashes, strict=True):
-                done.result = done.result.replace(b'"record":null', b'"record":"%b"' % line_hash, 1)
-                done.record = None
+                done.result = done.result.replace(
+                    b'"record":null', b'"record":"' + line_hash + b'"', 1
+                )
 
     def _in_turn(self, batch: list[Done]) -> list[Done]:
-        waiting = self._out_of_turn
-        waiting.update({done.position: done for done in batch})
+        waiting, positions = self._out_of_turn, [done.position for done in batch]
+        if not waiting and positions == list(range(self.printed, self.printed + len(batch))):
+            return batch
+        waiting.update(zip(positions, batch, strict=True))
         end = self.printed
         while end in waiting:
             end += 1

@@ -1,6 +1,7 @@
 """From a row to the bytes that are recorded and printed for it, wherever that runs."""
 
 from collections.abc import Mapping
+from operator import itemgetter
 from typing import Any
 
 import msgspec
@@ -14,6 +15,8 @@ from solvi_cli.trace.results import result_of
 from solvi_cli.values.codec import encode
 from solvi_cli.values.display import shown
 from solvi_cli.values.jsontext import dumps
+
+_status = itemgetter("status")
 
 
 class Done(msgspec.Struct, array_like=True, gc=False):
@@ -43,7 +46,7 @@ class Worker:
         return self.finish(position, decision, dumps(decision))
 
     def finish(self, position: int, decision: Decision, record: bytes | None) -> Done:
-        tags: list[str] = [answer["status"] for answer in decision["answers"].values()]
+        tags: list[str] = list(map(_status, decision["answers"].values()))
         done = Done(position, record, dumps(result_of(decision, self.with_facts)), tags)
         if ("refine" in decision or "search" in decision) and needs_person(decision):
             tags.append("escalated")

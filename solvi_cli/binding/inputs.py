@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from decimal import Decimal
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -30,23 +31,27 @@ class Input:
 class Inputs:
     def __init__(self, inputs: Iterable[Input], folder: Path) -> None:
         self.by_name = {item.name: item for item in inputs}
-        self._steps: list[tuple[str, type | None, Convert, bool, Any]] = []
+        self._steps: list[tuple[str, type | None, Convert, Convert, bool, Any]] = []
         for item in self.by_name.values():
             kind = core_type(item.hint)
             ready = kind if item.label and kind not in (Path, Decimal) else None
             convert = converter(item.hint, folder)
-            self._steps.append((item.name, ready, convert, allows_none(item.hint), item.default))
+            # A batch has few different dates and paths.
+            from_text = lru_cache(4096)(convert) if item.label in ("date", "path") else convert
+            self._steps.append(
+                (item.name, ready, convert, from_text, allows_none(item.hint), item.default)
+            )
 
     def facts(self, row: Mapping[str, Any]) -> dict[str, Any]:
         """Typed inputs. A null stands for an absent input, unless its type allows None."""
         given = {}
-        for name, ready, convert, nullable, default in self._steps:
+        for name, ready, convert, from_text, nullable, default in self._steps:
             value = row.get(name)
             if type(value) is ready:
                 given[name] = value
             elif value is not None:
                 try:
-                    given[name] = convert(value)
+                    given[name] = (from_text if type(value) is str else convert)(value)
                 except Exception as error:  # a model's validator may raise anything
                     why = str(error) if isinstance(error, ValueError) else describe(error)
                     raise BadRow(f"{name}: {why}") from None

@@ -58,6 +58,7 @@ class Linker:
         self.given: dict[str, Any] = {}  # facts that a loop supplies -> their value outside it
         self.gives_any_fact = False  # a search whose domains are only known when it runs
         self.modules_used: dict[Place, set[str]] = defaultdict(set)  # by entry, as ("facts", "x")
+        self.resolved: set[str] = set()  # every dotted path
         self.after_linking: list[Callable[[], None]] = []  # run once the catalog is closed
         self._known_names = settings.fact_names()
         self._models: dict[str, Model] = {}
@@ -66,6 +67,7 @@ class Linker:
         """The object at a dotted path. Its source joins the fingerprint of the entry at `at`."""
         found, module = self.modules.resolve(dotted, at)
         self.modules_used[entry_of(at)].add(module)
+        self.resolved.add(dotted)
         return found
 
     def function(

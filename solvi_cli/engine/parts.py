@@ -87,6 +87,8 @@ class Question:
 
     def option(self, value: Any) -> Any:
         """`value` as this question's answer: an option, or for `multi` a list of them in order."""
+        if type(value) is str and value in self.options and not self.multi:
+            return value
         if self.yes_no and type(value) is bool:
             return "yes" if value else "no"
         if not self.multi:
@@ -116,12 +118,13 @@ class Question:
             option = self.options[self.options.index(value)]
             if isinstance(option, bool) == isinstance(value, bool):
                 return option
-        raise Undecided(f"{brief(value)} is not an option{suggest(brief(value), self.options)}")
+        word = value[:80] if isinstance(value, str) else brief(value)
+        raise Undecided(f"{brief(value)} is not an option{suggest(word, self.options)}")
 
 
 def as_truth(value: Any) -> bool | None:
     """True or False for a bool (NumPy's too) or a `Fail`; None for anything else."""
-    if isinstance(value, bool | Fail) or type(value).__name__ in ("bool", "bool_"):
+    if isinstance(value, (bool, Fail)) or type(value).__name__ in ("bool", "bool_"):
         return bool(value)
     return None
 

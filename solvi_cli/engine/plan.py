@@ -1,6 +1,7 @@
 """The order in which questions are answered, and the table that gives each its status."""
 
 from collections.abc import Iterable
+from itertools import chain
 from typing import Any, Literal, NotRequired, TypedDict
 
 from solvi_cli.engine.catalog import Catalog
@@ -23,6 +24,7 @@ class Answer(TypedDict):
 class QuestionPlan:
     def __init__(self, catalog: Catalog, question: Question) -> None:
         checks = catalog.governing(question)
+        self.name = question.name
         self.question = question
         self.checks = tuple(check.name for check in checks)
         self.cheap = tuple(check.name for check in checks if check not in catalog.needs_model)
@@ -42,6 +44,8 @@ class QuestionPlan:
 
     def overruled(self, walk: Walk, unmet: list[str]) -> Answer:
         """The answer when some governing checks are false or could not run."""
+        if len(unmet) == 1 and unmet[0] in walk.reasons and self.then[unmet[0]] is not None:
+            return _forced(self.then[unmet[0]], _why_unmet(walk, unmet[0]))
         false = [check for check in unmet if check in walk.reasons]
         thens = [self.then[check] for check in unmet]
         if thens.count(thens[0]) == len(thens):
@@ -52,9 +56,8 @@ class QuestionPlan:
             forced = None
         deciding = [check for check in false if self.then[check] == forced]
         if forced is not None and deciding:
-            why = "; ".join([_unmet(walk, check) for check in deciding])
-            return {"answer": encode(forced), "status": "forced", "why": why}
-        why = "; ".join([_unmet(walk, check) for check in unmet])
+            return _forced(forced, "; ".join([_why_unmet(walk, check) for check in deciding]))
+        why = "; ".join([_why_unmet(walk, check) for check in unmet])
         if forced is None and None not in thens and len(false) == len(unmet):
             why += "; these force different answers, and `precedence` does not rank them"
         return _abstain(why)
@@ -114,33 +117,46 @@ class Plan:
     def answer(self, walk: Walk) -> dict[str, Answer]:
         """Checks that need no model run first, then the other checks, then the rules."""
         walk.run(self._cheap_steps)
-        plans, facts = self._plans, walk.facts
-        if self._has_model_checks:
-            considered = [plan.considered(walk) for plan in plans]
-            walk.need(*(check for checks in considered for check in checks))
-        if not walk.reasons and not walk.missing:
+        plans = self._plans
+        if len(plans) == 1 and not self._has_model_checks:  # the same steps, without the lists
+            plan = plans[0]
+            if unmet := _unmet_among(plan.checks, walk):
+                return {plan.name: plan.overruled(walk, unmet)}
             walk.run(self._rule_steps)
-            return {plan.question.name: plan.ruled(walk) for plan in plans}
-        unmet = {}
-        targets: list[str] = []
-        for at, plan in enumerate(plans):
-            checks = considered[at] if self._has_model_checks else plan.checks
-            unmet[plan] = [check for check in checks if facts.get(check) is not True]
-            if not unmet[plan]:
-                targets += plan.targets
-        if targets:
-            walk.need(*targets)
+            return {plan.name: plan.ruled(walk)}
+        considered = [
+            plan.considered(walk) if self._has_model_checks else plan.checks for plan in plans
+        ]
+        if self._has_model_checks:
+            walk.need(*chain.from_iterable(considered))
+        unmet_by_plan = [
+            (plan, _unmet_among(checks, walk))
+            for plan, checks in zip(plans, considered, strict=True)
+        ]
+        walk.need(*[fact for plan, unmet in unmet_by_plan if not unmet for fact in plan.targets])
         return {
-            plan.question.name: plan.overruled(walk, checks) if checks else plan.ruled(walk)
-            for plan, checks in unmet.items()
+            plan.name: plan.overruled(walk, unmet) if unmet else plan.ruled(walk)
+            for plan, unmet in unmet_by_plan
         }
+
+
+def _unmet_among(checks: tuple[str, ...], walk: Walk) -> list[str]:
+    unmet = []
+    for check in checks:
+        if walk.facts.get(check) is not True:
+            unmet.append(check)
+    return unmet
+
+
+def _forced(then: Any, why: str) -> Answer:
+    return {"answer": encode(then), "status": "forced", "why": why}
 
 
 def _abstain(why: str) -> Answer:
     return {"answer": None, "status": "abstain", "why": why}
 
 
-def _unmet(walk: Walk, check: str) -> str:
+def _why_unmet(walk: Walk, check: str) -> str:
     label = f"hard check {check}" if walk.catalog.parts[check].hard else f"check {check}"
     if check in walk.reasons:
         return f"{label} is false: {'; '.join(walk.reasons[check])}"

@@ -16,6 +16,14 @@ T = TypeVar("T")
 Recording = dict[str, dict[str, Json]]
 
 
+def without_outages(recording: Recording) -> Recording:
+    """What a decision did get, to start another tape with, so that it is not bought twice."""
+    return {
+        part: {k: e for k, e in entries.items() if not (isinstance(e, dict) and e.get("outage"))}
+        for part, entries in recording.items()
+    }
+
+
 class Tape:
     """One decision's tape. An entry is produced once, however often it is asked for."""
 
@@ -46,6 +54,13 @@ class Tape:
         if key not in entries:
             entries[key] = produce()
         return entries[key]
+
+    def carried(self, part: str, key: str) -> Json | None:
+        """An entry that the tape was started with, if there is one. It is recorded again."""
+        entry = (self._earlier or {}).get(part, {}).get(key)
+        if entry is not None:
+            self.recorded.setdefault(part, {})[key] = entry
+        return entry
 
     def unless_timed_out(self, part: str, key: str, work: Callable[[], T]) -> T:
         """Run `work`, recording a TimeoutError so that playback raises it without the wait."""

@@ -97,11 +97,12 @@ class Walk:
                 return
         try:
             value = run(self.view, self.tape)
-            if part.kind == "rule":
+            kind = part.kind
+            if kind == "rule":
                 facts[name] = value
-            elif value is True or (part.kind == "fact" and type(value) in PLAIN):
+            elif value is True or (kind == "fact" and type(value) in PLAIN):
                 facts[name] = self.computed[name] = value
-            elif part.kind == "check":
+            elif kind == "check":
                 self._settle_check(part, value)
             elif type(value) is Several:
                 self._settle_several(value)
@@ -130,7 +131,7 @@ class Walk:
             self.missing[fact] = f"{fact}: {why}"
 
     def _settle_check(self, check: Part, value: Any) -> None:
-        passed = False if value is False else as_truth(value)
+        passed = value is not False and as_truth(value)
         if passed is None:
             raise Undecided(f"it returned {brief(value)}; a check returns True, False or Fail(...)")
         said = list(map(str, value.reasons)) if isinstance(value, Fail) else None

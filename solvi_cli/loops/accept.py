@@ -1,7 +1,7 @@
 """When a round of `refine` or a candidate of `search` is accepted."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 from pydantic import ValidationError
 
@@ -54,16 +54,20 @@ class Acceptance:
         checks = self.plan.questions[self.question.name].checks
         if false := tuple(check for check in checks if check in walk.reasons):
             return Verdict(False, false, tuple(why for c in false for why in walk.reasons[c]))
-        if answer["status"] != "ok":
-            needed = (*checks, *self.plan.questions[self.question.name].targets)
+        given = answer["answer"]
+        if given is None:
+            # Asking again below a guarantee's threshold would be more tries than were calibrated.
+            given = cast(Any, answer).get("guarantee", {}).get("withheld")
+        needed = (*checks, *self.plan.questions[self.question.name].targets)
+        if given is None or any(fact not in walk.facts for fact in needed):
             causes = dict.fromkeys(walk.missing[fact] for fact in needed if fact in walk.missing)
             return Verdict(False, (), tuple(causes) or (answer["why"],), decided=False)
         try:
-            if self._wanted(walk, answer["answer"]):
+            if self._wanted(walk, given):
                 return Verdict(True)
         except (Exception, SystemExit) as error:
             return Verdict(False, (), (f"accept: {describe(error)}",), decided=False)
-        return Verdict(False, (), (f"the answer {answer['answer']} is not accepted",))
+        return Verdict(False, (), (f"the answer {given} is not accepted",))
 
     def _wanted(self, walk: Walk, answer: Any) -> bool:
         if self.test is None:

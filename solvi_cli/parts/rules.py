@@ -9,6 +9,7 @@ from solvi_cli.engine.parts import Facts, Part, Question, Reason, rule_name
 from solvi_cli.engine.tape import Tape
 from solvi_cli.errors import Outage, Place, SpecError, Undecided, describe
 from solvi_cli.settings.parts import CheckSettings, FactSettings, QuestionSettings
+from solvi_cli.trace.masking import masked
 from solvi_cli.values.codec import decode, encode
 from solvi_cli.values.jsontext import Json, digest
 
@@ -77,7 +78,9 @@ def _part(name: str, call: Call, at: Place, linker: Linker, recorded: bool = Fal
         part.run, part.slow = _from_outside(name, call, linker), True
     elif call.timeout is not None:
         part.slow = True
-        part.run = lambda facts, tape: tape.unless_timed_out(name, "", lambda: call.invoke(facts))
+        part.run = lambda facts, tape: tape.unless_timed_out(
+            name, _key(name, call, facts), lambda: call.invoke(facts)
+        )
     else:
         part.call = call
     return part
@@ -93,11 +96,15 @@ def _from_outside(name: str, call: Call, linker: Linker) -> Callable[[Facts, Tap
             return {"outage" if isinstance(error, Outage) else "error": describe(error)}
 
     def run(facts: Facts, tape: Tape) -> Any:
-        arguments = [encode(facts[fact]) for fact in call.reads if fact in facts]
-        entry = tape.take(name, digest([name, arguments])[:32], lambda: fetch(facts))
+        entry = tape.take(name, _key(name, call, facts), lambda: fetch(facts))
         if "value" not in entry:
             raise Outage(entry["outage"]) if "outage" in entry else Undecided(entry["error"])
         # Read back even now, so a value that replay could not rebuild fails while it can be mended.
         return decode(entry["value"], linker.modules.find_type)
 
     return run
+
+
+def _key(name: str, call: Call, facts: Facts) -> str:
+    arguments = [encode(facts[fact]) for fact in call.reads if fact in facts]
+    return digest([name, masked(arguments)])[:32]

@@ -3,6 +3,7 @@
 import os
 import re
 import sys
+from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -33,7 +34,9 @@ def styled(text: object, style: str = "") -> "Text":
 
 def say(message: object) -> None:
     """Tell the user something, on standard error."""
-    print(safe(message), file=sys.stderr, flush=True)
+    with suppress(OSError):  # that nobody listens changes no outcome
+        sys.stderr.flush()
+        os.write(2, f"{safe(message)}\n".encode())
 
 
 class Output:

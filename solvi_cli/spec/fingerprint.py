@@ -18,6 +18,7 @@ _NOT_THE_MODEL = (
     "concurrency",
     "requests_per_minute",
     "price",
+    "recording",
 )
 
 

@@ -10,7 +10,7 @@ from solvi_cli.parts import rules
 _PART_SECTIONS = ("inputs", "facts", "generators", "agreements", "ensembles", "checks")
 
 
-def add_parts(linker: Linker, guarantees: bool) -> None:
+def add_parts(linker: Linker) -> None:
     settings = linker.settings
     _check_names(linker)
     for name in settings.models:
@@ -40,7 +40,7 @@ def add_parts(linker: Linker, guarantees: bool) -> None:
             from solvi_cli.parts.decide import add_decider
 
             add_decider(name, question.decider, linker)
-        if question.guarantee is not None and guarantees:
+        if question.guarantee is not None:
             from solvi_cli.parts.guarantee import add_guarantee
 
             add_guarantee(name, question.guarantee, linker)

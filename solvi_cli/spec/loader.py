@@ -43,10 +43,10 @@ def load_spec(
     environment: Environment | None = None,
     *,
     recorded_env: Mapping[str, str] | None = None,
-    guarantees: bool = True,
+    learned: bool = True,
     rows_folder: Path | None = None,
 ) -> Spec:
-    """Pass `recorded_env` to replay. Without `guarantees`, thresholds are left out, to set them.
+    """Pass `recorded_env` to replay. Without `learned`, a memory that does not fit is no error.
 
     A row's relative paths start at `rows_folder`, by default the spec's own.
     """
@@ -59,13 +59,13 @@ def load_spec(
         if isinstance(document, dict) and document.get("models"):
             document["models"] = environment.expand(document["models"])
         settings = validated(document)
-        linker = Linker(path.resolve(), settings, gateway or Gateway(), environment.replaying)
-        link.add_parts(linker, guarantees)
+        lenient = environment.replaying or not learned
+        linker = Linker(path.resolve(), settings, gateway or Gateway(), lenient)
+        link.add_parts(linker)
         loops = link.build_loops(linker)
         linker.inputs = wiring.resolve_inputs(linker, rows_folder or linker.folder)
         linker.catalog.close()
-        if guarantees:
-            wiring.refuse_idle_checks(linker)
+        wiring.refuse_idle_checks(linker)
         fingerprints = take_fingerprints(document, linker)
         linker.fingerprint = fingerprints.whole
         for step in linker.after_linking:

@@ -30,7 +30,7 @@ class YamlReader:
         self.lines: dict[Place, int] = {}  # of each key and item of the value last read
         self._events = yaml.parse(text, Loader=yaml.CSafeLoader)
         self._anchors: dict[str, tuple[Any, int]] = {}  # the value, and how many values it holds
-        self._count = self._aliased = 0
+        self._count = self._aliased = self._read = 0
         self._verbatim: Container[Any] = ()
 
     def document(self) -> Any:
@@ -43,8 +43,8 @@ class YamlReader:
                 raise self._error(extra, "a second document starts here; a spec is one")
         return value
 
-    def rows(self, verbatim: Container[str]) -> Iterator[tuple[int, Any]]:
-        """Each document, or each item of one that is a list, with its line.
+    def rows(self, verbatim: Container[str]) -> Iterator[tuple[int, int, Any]]:
+        """Each document, or each item of one that is a list, after its line and its length.
 
         A number under one of the `verbatim` keys stays as typed, so that 1.10 keeps its zero.
         """
@@ -55,7 +55,7 @@ class YamlReader:
                 self.lines.clear()
                 self._aliased = 0
                 if (row := self._value(event, ())) is not None:
-                    yield _line(event), row
+                    yield _line(event), self._read - event.start_mark.index, row
 
     def _documents(self) -> Iterator[Any]:
         for event in self._until(yaml.StreamEndEvent):
@@ -65,6 +65,7 @@ class YamlReader:
     def _until(self, end: type) -> Iterator[Any]:
         while not isinstance(event := self._next(), end):
             yield event
+        self._read = event.end_mark.index
 
     def _next(self) -> Any:
         try:

@@ -6,6 +6,7 @@ The hash is SHA-256 over the previous line's hash, then every byte from `"run"` 
 """
 
 import re
+from binascii import hexlify
 from hashlib import sha256
 from pathlib import Path
 
@@ -21,7 +22,7 @@ NOTHING_YET = b"0" * 64
 
 
 def link(previous: bytes, signed: bytes) -> bytes:
-    return sha256(previous + signed).hexdigest().encode()
+    return hexlify(sha256(previous + signed).digest())
 
 
 def is_kind(line: bytes, kind: bytes) -> bool:

@@ -75,7 +75,7 @@ class TraceReader:
             record = loads(line)
             return self.headers[record["run"]], record
         except (KeyError, ValueError):
-            if self.sound:
+            if self.sound and self.verification.ok:  # else the cause is already reported
                 self._problem("this line is no record of a run whose first line is intact")
             return None
 

@@ -23,7 +23,7 @@ from solvi_cli.values.objects import FindType, fields_of, rebuild, type_name
 
 MAX_DEPTH = 100
 PLAIN = frozenset({str, int, bool, type(None)})
-_TEXT, _FLOATS = frozenset({str}), frozenset({float})
+_FLOATS = frozenset({float})
 
 
 class Unrecordable(Undecided):
@@ -56,13 +56,13 @@ def _encode_items(items: Iterable[Any], depth: int) -> list[Json]:
 
 
 def _encode_dict(value: dict[Any, Any], depth: int) -> Json:
-    if not _TEXT.issuperset(map(type, value)) or tag_of(value):
-        return {"$dict": _encode_pairs(value, depth)}
-    if PLAIN.issuperset(map(type, value.values())):
-        return dict(value)
-    return {
-        key: item if type(item) in PLAIN else encode(item, depth) for key, item in value.items()
-    }
+    tree = dict(value)
+    for key, item in value.items():
+        if type(key) is not str or (len(tree) == 1 and tag_of(tree)):
+            return {"$dict": _encode_pairs(value, depth)}
+        if type(item) not in PLAIN:
+            tree[key] = encode(item, depth)
+    return tree
 
 
 def _encode_pairs(value: dict[Any, Any], depth: int) -> list[Json]:

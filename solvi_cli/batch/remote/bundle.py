@@ -30,6 +30,8 @@ def bundle(spec: Spec) -> dict[str, bytes]:
             names.update(_texts([n.value for n in constants if isinstance(n, ast.Constant)]))
     named = [Path(os.path.normpath(folder / name)) for name in names if not os.path.isabs(name)]
     files = {spec.path, *code, *(p for p in named if os.path.isfile(p) and p.name[0] != ".")}
+    memories = (memory for decider in spec.linker.deciders.values() for memory in decider.memories)
+    files.update(memory.path for memory in memories if memory.path.is_file())
     if sum(file.stat().st_size for file in files) > MAX_BUNDLE_BYTES:
         largest = max(files, key=lambda file: file.stat().st_size)
         raise SolviError(

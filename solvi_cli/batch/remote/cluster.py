@@ -50,7 +50,7 @@ class Cluster:
         task = partial(_run_errand, self._run, errand, chunk)
         try:
             with self._as_outage():
-                return cast(list[Any], self._client.submit(task, pure=False).result())
+                return self._client.submit(task, pure=False).result()
         except distributed.KilledWorker:
             raise WorkerLost from None
 

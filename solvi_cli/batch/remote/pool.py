@@ -88,41 +88,38 @@ class Spread(Generic[T]):
         self._waiting: deque[T] = deque()
         self._changed = threading.Condition()
         self._all_read = self._stopped = False
+        self._busy_lanes = pool.lanes
         self._failure: BaseException | None = None
 
     def run(self, items: Iterable[T]) -> None:
-        lanes = [
-            threading.Thread(target=self._serve, args=(lane,), daemon=True)
-            for lane in range(self._pool.lanes)
-        ]
-        for lane in lanes:
-            lane.start()
+        for lane in range(self._pool.lanes):
+            threading.Thread(target=self._serve, args=(lane,), daemon=True).start()
         try:
             try:
                 self._feed(items)
             except Exception as error:  # what was read before it is still decided
                 self._failure = self._failure or error
-            self._tell("_all_read")
-            for lane in lanes:
-                lane.join()
+            self._wait_for_lanes(None)
         except KeyboardInterrupt:
             self.stop()
             self._pool.interrupt()
-            deadline = time.monotonic() + _GRACE_SECONDS
-            for lane in lanes:
-                lane.join(max(0, deadline - time.monotonic()))
+            self._wait_for_lanes(_GRACE_SECONDS)
             raise
         if self._failure is not None:
             raise self._failure
 
     def stop(self) -> None:
         """Start no more chunks."""
-        self._tell("_stopped")
-
-    def _tell(self, flag: str) -> None:
         with self._changed:
-            setattr(self, flag, True)
+            self._stopped = True
             self._changed.notify_all()
+
+    def _wait_for_lanes(self, patience: float | None) -> None:
+        # Not Thread.join: once interrupted, it takes the thread for finished.
+        with self._changed:
+            self._all_read = True
+            self._changed.notify_all()
+            self._changed.wait_for(lambda: not self._busy_lanes, patience)
 
     def _feed(self, items: Iterable[T]) -> None:
         room = 2 * self._pool.lanes * (self._fixed_size or _MAX_CHUNK // 2)
@@ -157,6 +154,9 @@ class Spread(Generic[T]):
         except BaseException as error:
             self._failure = self._failure or error
             self.stop()
+        with self._changed:
+            self._busy_lanes -= 1
+            self._changed.notify_all()
 
     def _complete(self, lane: int, chunk: list[T], deaths: int = 0) -> None:
         try:

@@ -8,7 +8,7 @@ from typing import IO
 
 from solvi_cli.batch.rows.conventions import respelled
 from solvi_cli.batch.rows.json_rows import json_rows
-from solvi_cli.batch.rows.row import NOT_UTF8, Parsed, Reading, Row
+from solvi_cli.batch.rows.row import MAX_ROW_CHARACTERS, NOT_UTF8, TOO_LONG, Parsed, Reading, Row
 from solvi_cli.binding.inputs import Inputs
 from solvi_cli.errors import SolviError
 from solvi_cli.spec.yaml_reader import YamlReader
@@ -72,8 +72,10 @@ def _parsed(
 
 
 def _yaml_rows(file: IO[str], name: str, verbatim: Collection[str]) -> Iterator[Parsed]:
-    for line, row in YamlReader(file, name).rows(verbatim):
-        if isinstance(row, dict):
+    for line, length, row in YamlReader(file, name).rows(verbatim):
+        if length > MAX_ROW_CHARACTERS:
+            yield line, {}, TOO_LONG
+        elif isinstance(row, dict):
             yield line, {str(key): value for key, value in row.items()}, None
         else:
             yield line, {}, "a row is a mapping (`field: value` lines)"

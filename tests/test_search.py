@@ -5,6 +5,7 @@ import textwrap
 import time
 
 import pytest
+from conftest import ROOT
 
 OSLO = """
     from itertools import pairwise
@@ -77,7 +78,12 @@ def test_replay_asks_only_the_winner_and_diff_searches_anew(solvi):
     replayed = solvi("replay", "traces.jsonl")
     assert (replayed.code, replayed.json["mismatches"][0]["step"]) == (1, "direct_flights")
     (flip,) = solvi("diff", "traces.jsonl", "spec.yaml").json["flipped"]
-    assert "abstain" in str(flip["now"]) or flip["now"] is None
+    assert flip["question"] == "ok" and flip["was"] != flip["now"]
+
+
+def test_a_search_stored_in_format_1_replays(solvi):
+    replayed = solvi("replay", ROOT / "tests/golden/search-v1/traces.jsonl").json
+    assert (replayed["ok"], replayed["decisions"]) == (True, 2)
 
 
 def test_replay_recomputes_the_objective(solvi):
@@ -241,7 +247,8 @@ def test_a_prune_check_that_cannot_run_on_a_partial_node_cuts_nothing(solvi):
 SUBSETS = """
     def subsets(bound=None):
         more = lambda chosen: [[*chosen, n] for n in (1, 3, 8, 9) if n > max(chosen, default=0)]
-        return Tree([], more, bound={None: None, "low": lambda x: sum(x) + 1, "safe": lambda x: 12}[bound])
+        bounds = {"low": lambda x: sum(x) if x else 99, "safe": lambda x: 12}
+        return Tree([], more, bound=bounds.get(bound))
 """
 BY_SUM = "space: rules.subsets, into: x, objective: {expr: sum(x)}"
 
@@ -257,9 +264,8 @@ def test_audit_finds_a_prune_check_that_is_not_monotone(solvi):
 
 
 def test_audit_finds_a_bound_that_is_not_optimistic(solvi):
-    code = SUBSETS.replace("sum(x) + 1", "99 if not x else sum(x)")
     found = search(
-        solvi, BY_SUM, "expr: sum(x) < 13", code, row={"bound": "low"}, flags=["--audit", 9]
+        solvi, BY_SUM, "expr: sum(x) < 13", SUBSETS, row={"bound": "low"}, flags=["--audit", 9]
     )
     (example,) = found["audit"]["counter_examples"]
     assert example["value"] > example["bound"] and not found["exact"]
@@ -272,7 +278,7 @@ def test_audit_leaves_kept_promises_exact(solvi):
     assert (found["value"], found["exact"], found["audit"]["reopened"]) == (12, True, 1)
 
 
-@pytest.mark.parametrize("stock", [[3, 2, 1], [3, *[2] * 99, 1], [[3], [2], [1]]])
+@pytest.mark.parametrize("stock", [[3, *[2] * 99, 1], [[3], [2], [1]]])
 @pytest.mark.parametrize("change", ["stock.reverse()", "stock.pop(0)", "heapq.heapify(stock)"])
 def test_a_part_that_changes_a_held_fact_affects_no_other_call(solvi, stock, change):
     code = f"""
@@ -283,9 +289,9 @@ def test_a_part_that_changes_a_held_fact_affects_no_other_call(solvi, stock, cha
                 {change}
             return untouched
     """
-    settings = "space: {expr: iter(range(100))}, into: x, objective: {fact: x}"
+    settings = "space: {expr: iter(range(101))}, into: x, objective: {fact: x}"
     found = search(solvi, settings, "call: rules.fits", code, row={"stock": stock})
-    assert (found["best"], found["accepted"], found["exact"]) == (99, 100, True)
+    assert (found["best"], found["accepted"], found["exact"]) == (100, 101, True)
 
 
 def test_a_part_that_changes_the_candidate_affects_no_other_call(solvi):

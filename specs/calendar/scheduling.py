@@ -73,7 +73,7 @@ class Meeting(NamedTuple):
 
 def meeting(problem: str) -> Meeting:
     """Read the problem. A sentence that is not understood is refused, as it may be a constraint."""
-    sentences = re.split(r"[.;:](?: |$)", " ".join(problem.split()))
+    sentences = re.split(r"[.;:](?: |$)", " ".join(problem.replace("’", "'").split()))
     first, *rest = [s for s in sentences if s and not re.fullmatch(FRAMING, s)] or [""]
     if not (task := re.fullmatch(TASK, first)):
         raise ValueError(f"expected 'You need to schedule a meeting for ...', not {first!r}")

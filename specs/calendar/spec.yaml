@@ -1,8 +1,8 @@
 # Find the earliest time at which everyone can meet. `best` is {day, start, end}.
+# To judge a time of your own, give it to `solvi ask` as `slot`.
 name: calendar
 inputs:
   problem: str
-  slot: dict   # the candidate; give it to `solvi ask` to judge a time of your own
 facts:
   meeting: scheduling.meeting
 checks:

@@ -46,7 +46,7 @@ class Day(NamedTuple):
 def day(problem: str) -> Day:
     """Read the problem. A sentence that is not understood is refused, as it may be a constraint."""
     travel, windows, wishes, arrivals = {}, [], [], []
-    text = re.sub(HEADINGS, "", " ".join(problem.split()))
+    text = re.sub(HEADINGS, "", " ".join(problem.replace("’", "'").split()))
     for sentence in text.removesuffix(".").split(". "):
         if found := re.fullmatch(TRAVEL, sentence):
             travel[found["origin"], found["goal"]] = int(found["minutes"])

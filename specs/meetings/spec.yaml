@@ -1,8 +1,8 @@
 # Meet as many friends as possible. `best` is a list of {person, start, end}; `value` is its length.
+# To judge a plan of your own, give it to `solvi ask` as `plan`.
 name: meetings
 inputs:
   problem: str
-  plan: list   # the candidate; give it to `solvi ask` to judge a plan of your own
 facts:
   day: meetings.day
 checks:

@@ -1,9 +1,9 @@
 # Plan a trip by direct flights. `best` is the list of cities in order.
+# To judge an order of your own, give it to `solvi ask` as `order`.
 name: trip
 inputs:
   problem: str
-  order: list   # the candidate; give it to `solvi ask` to judge an order of your own
-  days: list    # optional, with your own order: each city's [first, last] day
+  days: list   # optional, beside an order of your own: each city's [first, last] day
 facts:
   trip: trip.trip
   itinerary: trip.itinerary

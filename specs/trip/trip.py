@@ -73,8 +73,7 @@ def trip(problem: str) -> Trip:
         raise ValueError(
             f"the stays make {len(stays)} cities and {days} days, not {size[0]} and {size[1]}"
         )
-    named = {event.city for event in events} | {city for flight in flights for city in flight}
-    if strange := sorted(named - stays.keys()):
+    if strange := sorted({event.city for event in events} - stays.keys()):
         raise ValueError(f"no length of stay is given for {', '.join(strange)}")
     return Trip(stays, tuple(events), frozenset(flights))
 

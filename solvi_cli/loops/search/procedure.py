@@ -108,9 +108,7 @@ class Search:
         explorer = Explorer(judge, ranking, Audit(self.audit) if self.audit else None)
 
         def pause() -> None:
-            if getattr(
-                self._gateway, "closed", False
-            ):  # how Ctrl-C reaches a row that runs on another thread
+            if self._gateway.closed:  # how Ctrl-C reaches a row that runs on another thread
                 raise KeyboardInterrupt
             lender.look()
             if self.tell:

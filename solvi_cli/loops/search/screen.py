@@ -160,9 +160,8 @@ class ScreenWriter:
     def _private(self, fact: str, reader: Call | None = None) -> str:
         """An expression for a fact's value that its reader is free to change."""
         if fact in self._held.facts:
-            value, copy = self._lender.lend(reader, fact, self._held.facts[fact])
-            name = name_in(self._scope, value)
-            return f"{name_in(self._scope, copy)}({name})" if copy else name
+            take = self._lender.lend(reader, fact, self._held.facts[fact])
+            return f"{name_in(self._scope, take)}()" if take else self._shared(fact)
         name = self._shared(fact)
         provider = self._criteria.catalog.providers.get(fact)
         if provider and provider.kind == "check":

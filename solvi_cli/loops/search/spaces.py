@@ -1,12 +1,17 @@
 """The kinds of space, each as candidates that are drawn one at a time."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
+from operator import length_hint
+from types import GeneratorType
 from typing import Any
 
 from solvi_cli.engine.parts import brief
 from solvi_cli.errors import Undecided
 from solvi_cli.values.codec import encode
 from solvi_cli.values.jsontext import canonical
+
+_ORDERED = frozenset({list, tuple, GeneratorType})
+_LIST_ITERATOR: type = type(iter([]))
 
 
 def in_order(values: Any, what: str) -> Iterable[Any]:
@@ -69,16 +74,20 @@ class DepthFirst:
 
     def open(self, children: Any) -> None:
         """Visit these, the children of the last node, next."""
-        plain = type(children) is list or isinstance(children, Iterator)
-        self._levels.append(iter(children if plain else in_order(children, "a node's children")))
+        if type(children) not in _ORDERED:
+            children = in_order(children, "a node's children")
+        level = self._levels[-1]
+        if type(level) is _LIST_ITERATOR and not length_hint(level):
+            self._levels.pop()  # so that a long chain of last children holds no memory
+        self._levels.append(iter(children))
 
     def __iter__(self) -> Iterator[Any]:
         levels = self._levels
         while levels:
-            depth = len(levels)
-            for node in levels[-1]:
+            level = levels[-1]
+            for node in level:
                 yield node
-                if len(levels) > depth:
+                if levels[-1] is not level:
                     break
             else:
                 levels.pop()

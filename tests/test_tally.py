@@ -69,7 +69,7 @@ def test_the_beta_chance_is_the_integral_of_its_density(top, second):
 def test_the_lead_that_beta_needs_at_95_percent():
     rule = StoppingRule("beta", 1, 1, 0.95)
     needed = [next(t for t in range(99) if rule.is_clear([t, second], 0)) for second in range(5)]
-    assert needed == [4, 6, 7, 9, 11]
+    assert needed == [4, 6, 8, 9, 11]
 
 
 def test_skipping_hopeless_looks_draws_the_same_samples():

@@ -53,14 +53,6 @@ def bind(settings: FunctionSettings | None, at: Place, linker: Linker) -> Candid
     return CandidateFunction(settings, at, linker) if settings else None
 
 
-def reads_of(*functions: CandidateFunction | None) -> tuple[tuple[str, ...], frozenset[str]]:
-    """The facts that these functions read, and those of them that may be absent."""
-    calls = [function.call for function in functions if function]
-    reads = tuple(dict.fromkeys(fact for call in calls for fact in call.reads))
-    required = {fact for call in calls for fact in call.reads if fact not in call.optional}
-    return reads, frozenset(reads) - required
-
-
 def _portable(value: Any) -> Json:
     """A fact as it will be when the trace is replayed in another folder."""
     return value.name if isinstance(value, PurePath) else encode(value)

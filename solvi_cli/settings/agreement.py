@@ -80,6 +80,9 @@ class AgreementSettings(Settings):
         description="The model that picks a candidate. With neither `on_tie` nor `on_scattered` "
         "set to `judge`, it takes whichever of them is not given.",
     )
+    judge_prompt: str | None = Field(
+        None, description="A template that tells the judge the task; by default the generator's."
+    )
     stop: StopSettings | None = Field(None, description="Draw only until the vote is clear.")
 
     @property
@@ -96,7 +99,7 @@ class AgreementSettings(Settings):
     @model_validator(mode="after")
     def _judge_is_named_and_used(self) -> Self:
         judged = "judge" in self.policies.values()
-        if judged and self.judge is None:
+        if (judged or self.judge_prompt) and self.judge is None:
             raise ValueError("to settle by `judge`, name the model: `judge: MODEL`")
         if self.judge is not None and not judged:
             raise ValueError("nothing asks the judge; set `on_tie: judge` or `on_scattered: judge`")

@@ -59,6 +59,11 @@ class SplitTest(NamedTuple):
         needed = Decimal(repr(self.min_cluster_density)) * occupied
         return max(self.min_cluster_draws, math.ceil(needed))
 
+    def most_points(self, draws: int) -> int:
+        """The most occupied points over which that many draws can still show a split."""
+        enough = draws >= self.min_cluster_draws
+        return int(draws / Decimal(repr(self.min_cluster_density))) if enough else 0
+
     def best_cut(self, bins: Mapping[int, int]) -> Cut | None:
         """The split that leaves the fewest draws between its sides, and of those the widest.
 

@@ -92,8 +92,9 @@ def test_huge_ints_and_arrays_round_trip():
 
 
 def test_a_set_is_written_alike_in_any_order():
-    members = ["b", 1, (2, "a"), None, 2.5, "a"]
-    assert encode(set(members)) == encode(set(members[::-1]))
+    one, other = set(range(0, 32, 8)), set(range(24, -1, -8))
+    assert list(one) != list(other)
+    assert encode(one) == encode(other)
 
 
 def test_what_cannot_come_back_is_refused():

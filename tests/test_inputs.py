@@ -31,6 +31,9 @@ FILES = {
     "array.json": f"[{', '.join(JSON_ROWS)}]",
     "pretty.JSON": "[\n" + ",\n".join(PRETTY) + "\n]\n",
     "lines.json": "\n".join(JSON_ROWS),
+    "day-first.json": "\n".join(JSON_ROWS)
+    .replace("2026-04-03", "03/04/2026")
+    .replace("25 April 2026", "25/04/2026"),
     "list.yaml": """
 - {code: 007, due_date: 2026-04-03, amount: 1234.50, paid: yes}
 - {code: é; x, due_date: 2026-04-25, amount: -0.10, paid: off}""",

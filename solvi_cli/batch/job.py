@@ -82,6 +82,8 @@ class Job:
             "spec": os.path.relpath(spec.path, trace.resolve().parent),
             "questions": self.questions,
             "audit": self.audit,
+            "checks": {name: check.hard for name, check in spec.settings.checks.items()},
+            "texts": {name: q.text for name, q in spec.catalog.questions.items() if q.text},
             "fingerprint": fingerprints.whole,
             "parts": fingerprints.parts,
             "code": fingerprints.code,

@@ -76,7 +76,8 @@ class YamlReader:
             context = f", {error.context} from line {begun.line + 1}" if begun else ""
             raise SolviError(
                 f"{self.name}:{mark.line + 1 if mark else 1}: not YAML: {error.problem}{context}; "
-                "indent with spaces, and quote text that holds ': ' or starts with '{'"
+                "indent with spaces (no tabs or no-break spaces), "
+                "and quote text that holds ': ' or starts with '{'"
             ) from None
         except yaml.YAMLError as error:
             raise SolviError(f"{self.name}: not YAML: {str(error).splitlines()[0]}") from None

@@ -25,6 +25,8 @@ class Header(TypedDict, total=False):
     spec: str  # relative to the trace's folder
     questions: list[str] | None  # None: all of them
     audit: int
+    checks: dict[str, bool]  # each check, and whether it is hard
+    texts: dict[str, str]  # of the questions that have one
     fingerprint: str
     parts: dict[str, str]
     code: dict[str, str]

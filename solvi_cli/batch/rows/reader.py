@@ -3,10 +3,11 @@
 import sys
 from collections.abc import Collection, Iterator
 from functools import partial
+from itertools import chain, islice
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
-from solvi_cli.batch.rows.conventions import respelled
+from solvi_cli.batch.rows.conventions import DATES, NUMBERS, Conventions
 from solvi_cli.batch.rows.json_rows import json_rows
 from solvi_cli.batch.rows.row import MAX_ROW_CHARACTERS, NOT_UTF8, TOO_LONG, Parsed, Reading, Row
 from solvi_cli.binding.inputs import Inputs
@@ -63,12 +64,27 @@ def _parsed(
     # With --decimal, a number kept as text would be read with that mark.
     kept = ("str",) * is_yaml + ("decimal",) * (reading.decimal != "comma")
     verbatim = [item.name for item in inputs.by_name.values() if item.label in kept]
-    with open_file() as file:
-        if is_yaml:
-            rows = _yaml_rows(file, name, verbatim)
-        else:
-            rows = json_rows(file, verbatim, by_line=ending in _BY_LINE)
-        yield from respelled(rows, inputs, reading) if reading.dates or reading.decimal else rows
+
+    def read() -> Iterator[Parsed]:
+        with open_file() as file:
+            if is_yaml:
+                yield from _yaml_rows(file, name, verbatim)
+            else:
+                yield from json_rows(file, verbatim, by_line=ending in _BY_LINE)
+
+    rows = read()
+    first = list(islice(rows, 1))
+    types: tuple[str, ...] = NUMBERS * bool(reading.decimal)
+    # The usual file, with ISO dates from its first row on, is spared a look at every value.
+    if reading.dates or any(_has_spelled_date(fields, inputs) for _, fields, _ in first):
+        types += DATES
+    conventions = Conventions(inputs, types, reading, read if path.is_file() else lambda: iter(()))
+    yield from conventions.respelled(chain(first, rows)) if types else chain(first, rows)
+
+
+def _has_spelled_date(fields: dict[str, Any], inputs: Inputs) -> bool:
+    dates = (fields.get(item.name) for item in inputs.by_name.values() if item.label in DATES)
+    return any(isinstance(text, str) and text[4:5] != "-" for text in dates)
 
 
 def _yaml_rows(file: IO[str], name: str, verbatim: Collection[str]) -> Iterator[Parsed]:

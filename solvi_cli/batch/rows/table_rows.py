@@ -4,17 +4,15 @@ import csv
 import json
 import re
 from collections.abc import Callable, Collection, Iterator
-from contextlib import suppress
-from dataclasses import replace
-from functools import cached_property, partial
+from functools import partial
 from itertools import islice
-from typing import IO, Any
+from typing import IO
 
-from solvi_cli.batch.rows.conventions import DATES, NUMBERS, plain_spelling
+from solvi_cli.batch.rows.conventions import DATES, NUMBERS, Conventions
 from solvi_cli.batch.rows.row import MAX_ROW_CHARACTERS, NOT_UTF8, TOO_LONG, Parsed, Reading
 from solvi_cli.binding.inputs import Inputs
 from solvi_cli.errors import SolviError
-from solvi_cli.values.spelling import Ambiguous, mark_shown_by, order_shown_by
+from solvi_cli.values.spelling import DecimalMark
 
 HEADER_WITHIN = 100  # rows
 _DELIMITERS = ",;\t|"
@@ -32,7 +30,7 @@ class Table:
     ) -> None:
         """`extra_columns` are matched as loosely as the inputs' names are."""
         csv.field_size_limit(MAX_ROW_CHARACTERS)
-        self._open, self._name, self._reading = open_file, name, reading
+        self._open, self._name, self._reading, self._inputs = open_file, name, reading, inputs
         self._labels = {item.name: item.label for item in inputs.by_name.values()}
         self._known = {_folded(known): known for known in ("id", *extra_columns, *self._labels)}
         self._delimiter, self._header_line, header = self._find_header()
@@ -44,67 +42,29 @@ class Table:
                 )
 
     def rows(self) -> Iterator[Parsed]:
+        """Cells are rewritten as JSON would hold them, so a trace replays without the file."""
+        mark: DecimalMark = "comma" if self._delimiter == ";" else "point"
+        conventions = Conventions(self._inputs, DATES + NUMBERS, self._reading, self._fields, mark)
+        nested = [name for name, label in self._labels.items() if label in ("list", "dict", None)]
+        for line, fields, problem in conventions.respelled(self._fields()):
+            for name in nested:
+                try:
+                    if fields.get(name, " ")[0] in "[{":
+                        fields[name] = json.loads(fields[name])
+                except (ValueError, RecursionError):
+                    problem = problem or f"{name}: the cell does not hold valid JSON"
+            yield line, fields, problem
+
+    def _fields(self) -> Iterator[Parsed]:
         width = len(self._columns)
         for line, cells, problem in self._body():
-            fields = {
-                name: cell
-                for name, cell in zip(self._columns, cells, strict=False)
-                if name and cell
-            }
-            if problem is None and any(cells[width:]):
+            if len(cells) > width and any(cells[width:]):
                 problem = (
                     f"{len(cells)} cells under a header of {width}; "
                     f"put quotes around a cell that holds {self._delimiter!r}"
                 )
-            yield line, fields, problem or self._type(fields)
-
-    def _type(self, fields: dict[str, Any]) -> str | None:
-        """Rewrite cells as JSON would hold them, so that a trace replays without the file."""
-        for name, label in self._labels.items():
-            if name not in fields or label in ("str", "any", "path", "bool"):
-                continue
-            try:
-                if label in DATES or label in NUMBERS:
-                    fields[name] = self._plain(name, label, fields[name])
-                elif fields[name][0] in "[{":
-                    fields[name] = json.loads(fields[name])
-            except Ambiguous as error:
-                return f"{name}: {error}"
-            except (ValueError, RecursionError):
-                return f"{name}: the cell does not hold valid JSON"
-        return None
-
-    def _plain(self, name: str, label: str, cell: str) -> str:
-        with suppress(Ambiguous):
-            return plain_spelling(cell, label, self._reading)
-        shown = self._shown_by_cells
-        signs = shown[name] or set().union(*shown.values())  # its own column speaks first
-        orders, marks = signs & {"dmy", "mdy"}, signs & {"point", "comma"}
-        # With no other sign, "1.234" means what it does in a file with this delimiter.
-        usual, sign = ("comma", ",") if self._delimiter == ";" else ("point", ".")
-        if not marks and (sign in cell or (label == "int" and self._delimiter != "\t")):
-            marks = {usual}
-        settled = replace(
-            self._reading,
-            dates=orders.pop() if len(orders) == 1 else None,
-            decimal=marks.pop() if len(marks) == 1 else None,
-        )
-        return plain_spelling(cell, label, settled)
-
-    @cached_property
-    def _shown_by_cells(self) -> dict[str, set[Any]]:
-        """The date orders and decimal marks that each column's cells prove. One more pass."""
-        signs = {
-            at: order_shown_by if label in DATES else mark_shown_by
-            for at, name in enumerate(self._columns)
-            if (label := self._labels.get(name)) in (*DATES, *NUMBERS)
-        }
-        shown: dict[str, set[Any]] = {self._columns[at]: set() for at in signs}
-        for _, cells, _ in self._body():
-            for at, sign in signs.items():
-                if at < len(cells) and (found := sign(cells[at])):
-                    shown[self._columns[at]].add(found)
-        return shown
+            named = zip(self._columns, cells, strict=False)
+            yield line, {name: cell for name, cell in named if name and cell}, problem
 
     def _body(self) -> Iterator[tuple[int, list[str], str | None]]:
         header = None
@@ -124,7 +84,7 @@ class Table:
             while True:
                 line = reader.line_num + 1
                 try:
-                    cells = [cell.strip() for cell in next(reader)]
+                    cells = list(map(str.strip, next(reader)))
                 except StopIteration:
                     return
                 except OverflowError:

@@ -33,7 +33,7 @@ def per_row(work):
 
 # Its fastest documented setting: compact records, no index, one lock and one head for the batch.
 store = JSONLStorage("peer.jsonl", index=False, record="compact")
-stored, bare = system_with(store), system_with()
+stored, bare = system_with(storage=store), system_with()
 answers = Counter()
 
 
@@ -83,7 +83,7 @@ figures["replay"] = per_row(replay)
 figures["verify"] = per_row(store.verify)
 ready, decision = [typed(row) for row in rows()], zen_decision()
 figures["ask"] = per_row(lambda: [None for row in ready if bare.ask(row) is None])
-single = system_with(JSONLStorage("single.jsonl", index=False, record="compact"))
+single = system_with(storage=JSONLStorage("single.jsonl", index=False, record="compact"))
 figures["ask_traced"] = per_row(lambda: [None for row in ready if single.ask(row) is None])
 figures["zen"] = per_row(lambda: run_zen(decision))
 print(json.dumps({**figures, "answers": answers}))

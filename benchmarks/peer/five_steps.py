@@ -1,6 +1,7 @@
 """The five-step spec as a catalog of the `solvi` library, for its command and its API."""
 
 import runpy
+from datetime import date
 from pathlib import Path
 
 from solvi import Answer, Catalog, Question, System
@@ -8,7 +9,7 @@ from solvi import Answer, Catalog, Question, System
 RULES = runpy.run_path(str(Path(__file__).parent.parent / "workloads/five_steps/rules.py"))
 
 
-def system(storage=None):
+def system(**settings):
     catalog = Catalog()
     catalog.fn(RULES["days"])
     catalog.fn(RULES["remaining"])
@@ -17,4 +18,11 @@ def system(storage=None):
     catalog.rule("approve")(RULES["approve"])
     options = Answer.choice(["approve", "ask_manager", "reject"])
     question = Question("approve", "Approve?", options, requires=["covered"])
-    return System(catalog, [question], storage=storage)
+    return System(catalog, [question], **settings)
+
+
+def typed_system():
+    """For its command, which reads the dates from JSON."""
+    from pydantic import create_model
+
+    return system(input_model=create_model("Row", start=date, end=date, today=date, balance=int))

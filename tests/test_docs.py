@@ -1,0 +1,56 @@
+"""The docs' examples run, their links lead somewhere, and the references are current."""
+
+import os
+import re
+import runpy
+import shutil
+import subprocess
+import sys
+
+import pytest
+from conftest import ROOT, SOLVI
+
+PAGES = sorted((ROOT / "docs").glob("*.md"))
+BLOCK = re.compile(r'^```(\w+)(?: title="([^"]+)")?\n(.*?)^```$', re.DOTALL | re.MULTILINE)
+RUNNERS = {"sh": ["bash", "-euo", "pipefail", "-c"], "python": [sys.executable, "-c"]}
+
+
+def blocks(page):
+    return [found for found in BLOCK.findall(page.read_text()) if found[1] or found[0] in RUNNERS]
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)], ids=lambda p: p.name)
+def test_a_pages_examples_run_in_order(solvi, page):
+    for folder in "specs", "examples":
+        shutil.copytree(ROOT / folder, solvi.folder / folder)
+    env = {**os.environ, "PATH": f"{SOLVI.parent}{os.pathsep}{os.environ['PATH']}"}
+    for language, title, text in blocks(page):
+        if title:
+            solvi.write(title, text.encode())
+            continue
+        done = subprocess.run(
+            [*RUNNERS[language], text], cwd=solvi.folder, env=env, capture_output=True, input=b""
+        )
+        assert done.returncode == 0, f"{text}\n{done.stdout.decode()}\n{done.stderr.decode()}"
+
+
+def test_the_readmes_first_command_decides_with_no_server(solvi):
+    command = re.search(r"^\./dev solvi (.*)$", (ROOT / "README.md").read_text(), re.MULTILINE)[1]
+    result = solvi(*command.split(), "--trace", solvi.folder / "traces.jsonl", cwd=ROOT)
+    assert (result.code, "recorded" in result.stderr) == (0, True)
+    assert solvi("replay").json["decisions"] == len(result.rows)
+
+
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "README.md"], ids=lambda page: page.name)
+def test_links_lead_to_files_and_headings(page):
+    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        path = page.parent / target if target else page
+        assert path.exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", path.read_text().lower(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", h).replace(" ", "-") for h in headings]
+
+
+def test_the_generated_references_are_current():
+    for name, text in runpy.run_path(str(ROOT / "docs/generate.py"))["pages"]().items():
+        assert (ROOT / "docs" / name).read_text() == text, "run: ./dev python docs/generate.py"

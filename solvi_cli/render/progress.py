@@ -35,6 +35,9 @@ class Progress:
         with self.hidden():
             self._stopped.set()
 
+    def advance(self) -> None:
+        self.done += 1
+
     @contextmanager
     def hidden(self) -> Iterator[None]:
         """Clear the line while something else is printed."""

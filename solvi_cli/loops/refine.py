@@ -1,6 +1,5 @@
 """Propose, check, and ask again with the reasons, until a round is accepted or a person must."""
 
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,11 +7,12 @@ from solvi_cli.binding.linker import Linker, lookup
 from solvi_cli.engine.call import Call
 from solvi_cli.engine.parts import brief
 from solvi_cli.engine.plan import Plan
-from solvi_cli.engine.tape import Recording, Tape
+from solvi_cli.engine.tape import Recording, Tape, without_outages
 from solvi_cli.engine.walk import Walk
 from solvi_cli.errors import SpecError, Undecided, describe
 from solvi_cli.loops.accept import Acceptance, Verdict
 from solvi_cli.loops.procedure import answer
+from solvi_cli.models.model import Model
 from solvi_cli.parts.generate.reask import REASK, Reask
 from solvi_cli.settings.base import FunctionSettings
 from solvi_cli.settings.refine import RefineSettings
@@ -40,7 +40,6 @@ class Round:
 class Refine:
     def __init__(self, settings: RefineSettings, linker: Linker) -> None:
         self._settings = settings
-        self._first = linker.model(settings.first, (*_AT, "first")) if settings.first else None
         if settings.proposer:
             lookup(linker.generators, settings.proposer, "generator", (*_AT, "proposer"))
         elif part := linker.catalog.providers.get(settings.feedback_into):
@@ -57,51 +56,63 @@ class Refine:
         linker.after_linking.append(lambda: self._find_what_changes(linker))
 
     def __call__(self, plan: Plan, given: dict[str, Any], tape: Tape) -> Decision:
-        settings = self._settings
-        limit = settings.rounds + _earlier_rounds(tape)
-        walk = Walk(plan.catalog, given, tape)
-        records: list[Decision] = []
-        verdicts: list[Verdict] = []
-        earlier: tuple[Reask, ...] = ()
-        feedback: list[str] = []
-        while True:
-            index = len(records)
-            reask = Reask(index, settings.proposer, None if index else self._first, earlier)
-            told = {} if settings.proposer else {settings.feedback_into: feedback}
-            walk = walk.fork({REASK: reask, **told}, self.changing)
-            record, verdict = self._judge(walk)
-            records.append(record)
-            verdicts.append(verdict)
-            escalation = self._why_stop(walk, reask, verdict, limit)
-            if verdict.accepted or escalation:
-                break
-            try:
-                said = self._feedback(walk, index, verdict)
-            except (Exception, SystemExit) as error:
-                escalation = f"the feedback function failed: {describe(error)}"
-                break
-            record.setdefault("notes", {})[PART] = {"feedback": said}
-            feedback = [*feedback, *([said] if isinstance(said, str) else said)]
-            reask.feedback = said if isinstance(said, str) else _as_turn(said)
-            earlier = (*earlier, reask)
+        played: list[tuple[Decision, Verdict]] = []
+        walk, escalation = self._play(Walk(plan.catalog, given, tape), played)
+        accepted = escalation is None
         decision = answer(plan, walk.fork({}, frozenset()))
-        decision["rounds"] = records
+        decision["rounds"] = [record for record, _ in played]
         decision["refine"] = {
-            "accepted": verdict.accepted,
-            "proposal": walk.computed.get(self._proposal or "") if verdict.accepted else None,
+            "accepted": accepted,
+            "proposal": walk.computed.get(self._proposal or "") if accepted else None,
             "escalation": escalation,
             "rounds": [
-                {"index": index, "accepted": found.accepted, "reasons": list(found.reasons)}
-                for index, found in enumerate(verdicts)
+                {"index": index, "accepted": verdict.accepted, "reasons": list(verdict.reasons)}
+                for index, (_, verdict) in enumerate(played)
             ],
         }
         return decision
+
+    def _play(self, walk: Walk, played: list[tuple[Decision, Verdict]]) -> tuple[Walk, str | None]:
+        """Adds each round to `played`. Gives the last one's walk, and why a person is needed."""
+        settings, acceptance = self._settings, self._acceptance
+        limit = settings.rounds + (walk.tape.carried(PART, _EARLIER) or 0)
+        reask = Reask(0, settings.proposer, models=self.first_models)
+        feedback: list[str] = []
+        while True:
+            told = {} if settings.proposer else {settings.feedback_into: feedback}
+            walk = walk.fork({REASK: reask, **told}, self.changing)
+            record = answer(acceptance.plan, walk)
+            found = record["answers"][acceptance.question.name]
+            verdict = acceptance.verdict(walk, found)
+            if verdict.accepted and found["status"] != "ok":
+                # A guarantee withheld it. Asking again would be more tries than were calibrated.
+                played.append((record, Verdict(False, reasons=(found["why"],))))
+                return walk, found["why"]
+            played.append((record, verdict))
+            if verdict.accepted:
+                return walk, None
+            if escalation := self._why_stop(walk, reask, verdict, limit):
+                return walk, escalation
+            try:
+                said = self._feedback(walk, reask.index, verdict)
+            except (Exception, SystemExit) as error:
+                return walk, f"the feedback function failed: {describe(error)}"
+            record.setdefault("notes", {})[PART] = {"feedback": said}
+            feedback = [*feedback, *([said] if isinstance(said, str) else said)]
+            reask.feedback = said if isinstance(said, str) else _as_turn(said)
+            reask = Reask(reask.index + 1, settings.proposer, (*reask.earlier, reask))
 
     def _find_what_changes(self, linker: Linker) -> None:
         """Every other fact is computed once, and held for all rounds."""
         proposer, catalog = self._settings.proposer, linker.catalog
         sources = catalog.providers[proposer].gives if proposer else [self._settings.feedback_into]
         self.changing = catalog.downstream(sources)
+        self.first_models: dict[str, Model] = {}  # by generator
+        if first := self._settings.first:
+            model = linker.model(first, (*_AT, "first"))
+            self.first_models = dict.fromkeys(
+                [proposer] if proposer else self._writers(linker), model
+            )
         judged = [*self._acceptance.reads, *(part.name for part in self._acceptance.plan.parts)]
         if proposer and self.changing.isdisjoint(judged):
             raise SpecError(
@@ -110,14 +121,20 @@ class Refine:
                 (*_AT, "proposer"),
             )
 
-    def _judge(self, walk: Walk) -> tuple[Decision, Verdict]:
-        acceptance = self._acceptance
-        record = answer(acceptance.plan, walk)
-        return record, acceptance.verdict(walk, record["answers"][acceptance.question.name])
+    def _writers(self, linker: Linker) -> list[str]:
+        """The generators that the feedback reaches before any other."""
+        told = [name for name in linker.generators if name in self.changing]
+        later = linker.catalog.downstream(told)
+        writers = [name for name in told if later.isdisjoint(linker.generators[name].part.reads)]
+        if not writers:
+            fact = self._settings.feedback_into
+            raise SpecError(
+                f"`first` has no model to replace; name a `proposer`, or prompt with '{fact}'",
+                (*_AT, "first"),
+            )
+        return writers
 
     def _why_stop(self, walk: Walk, reask: Reask, verdict: Verdict, limit: int) -> str | None:
-        if verdict.accepted:
-            return None
         if walk.tape.outage:
             return f"the proposer failed: {walk.tape.outage}"
         proposer, rounds = self._settings.proposer, reask.index + 1
@@ -150,23 +167,12 @@ class Refine:
 
 def continuation(stored: Decision) -> Recording:
     """The tape with which a stored refinement runs again, and then goes on for more rounds."""
-    broke_off = "outage" in stored
-    recording = {
-        part: {
-            key: entry
-            for key, entry in entries.items()
-            if not (broke_off and isinstance(entry, dict) and entry.get("outage"))
-        }
-        for part, entries in stored.get("recorded", {}).items()
+    # A round that an outage broke off is asked again. One that went on despite it is history.
+    broke_off, recorded = "outage" in stored, stored.get("recorded", {})
+    recording = without_outages(recorded) if broke_off else recorded
+    return recording | {
+        PART: recording.get(PART, {}) | {_EARLIER: len(stored["rounds"]) - broke_off}
     }
-    recording.setdefault(PART, {})[_EARLIER] = len(stored["rounds"]) - broke_off
-    return recording
-
-
-def _earlier_rounds(tape: Tape) -> int:
-    with suppress(Undecided):
-        return int(tape.take(PART, _EARLIER, lambda: 0))
-    return 0
 
 
 def _link_feedback(settings: FunctionSettings, linker: Linker) -> Call:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from solvi_cli.errors import SpecError
 from solvi_cli.models.governor import Governor, Usage
 
 if TYPE_CHECKING:
@@ -23,8 +24,10 @@ class Gateway:
         governor: Governor | None = None,
     ) -> None:
         self.governor = governor or Governor(max_requests, max_cost)
+        self.closed = False
         self._cache = cache
         self._offline = offline
+        self._needs_prices = max_cost is not None and not offline
         self._models: list[Model] = []
 
     def open(
@@ -44,6 +47,11 @@ class Gateway:
         sender = None
         if settings.recording and not settings.url:
             store = Recording(folder / settings.recording, name)
+        elif self._needs_prices and settings.price is None:
+            raise SpecError(
+                f"--max-cost needs the price of model '{name}'; add `price: {{input:, output:}}`",
+                ("models", name),
+            )
         else:
             store = Cache(self._cache, code, self._offline) if self._cache else None
             sender = None if self._offline else Sender(name, settings, call, self.governor)
@@ -65,5 +73,6 @@ class Gateway:
 
     def close(self) -> None:
         """Calls that are waiting return at once, with an outage."""
+        self.closed = True
         for model in self._models:
             model.close()

@@ -81,8 +81,6 @@ class HttpTransport:
             raise Fault("the proxy cannot be used", Remedy.HALT, advice=advice) from error
 
     def _post(self, request: Request) -> tuple[httpx.Response, bytearray]:
-        timeout = self._settings.timeout
-        deadline = time.monotonic() + timeout
         try:
             client = self._idle.pop()
         except IndexError:
@@ -95,18 +93,15 @@ class HttpTransport:
                     content += chunk
                     if len(content) > wire.MAX_REPLY_BYTES:
                         raise wire.too_large()
-                    if time.monotonic() > deadline:
-                        raise Fault.timed_out(timeout)
-            return response, content
         except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError) as error:
             advice = "check `url`, and that the server is running"
             raise Fault(f"cannot connect: {error}", Remedy.RECONNECT, advice=advice) from error
         except httpx.TimeoutException as error:
-            raise Fault.timed_out(timeout) from error
+            raise Fault.timed_out(self._settings.timeout) from error
         except httpx.HTTPError as error:
             raise Fault(describe(error), Remedy.RETRY, billed=True) from error
-        finally:
-            self._idle.append(client)
+        self._idle.append(client)  # after a fault its connection is closed, and it is dropped
+        return response, content
 
     def _key_advice(self) -> str:
         variable = self._settings.api_key_env

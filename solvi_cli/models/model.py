@@ -14,7 +14,7 @@ from solvi_cli.models.request import Message, Request
 from solvi_cli.models.sender import STOPPED, Sender
 from solvi_cli.settings.model import ModelSettings, TokenCap
 
-_EMBEDDING_BATCH = 64
+EMBEDDING_BATCH = 64
 _OFFLINE = Reply(outage="--offline is set, and the cache holds no reply to this request")
 
 
@@ -52,8 +52,8 @@ class Model:
 
     def embedding_requests(self, texts: Sequence[str]) -> list[Request]:
         """The texts in batches. Their replies' `vectors`, joined, are in the order of the texts."""
-        starts = range(0, len(texts), _EMBEDDING_BATCH)
-        bodies = (self._body(input=list(texts[at : at + _EMBEDDING_BATCH])) for at in starts)
+        starts = range(0, len(texts), EMBEDDING_BATCH)
+        bodies = (self._body(input=list(texts[at : at + EMBEDDING_BATCH])) for at in starts)
         return [Request(self.name, body, route="embeddings") for body in bodies]
 
     def send(self, requests: Sequence[Request]) -> list[Reply]:

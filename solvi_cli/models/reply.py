@@ -16,12 +16,11 @@ _UNFINISHED = {
     "tool_calls": "the reply is a tool call",
     "function_call": "the reply is a tool call",
 }
-_TAG = "(?:think|thinking|reasoning)"
-_THOUGHT = rf"<{_TAG}>.*?(?:</{_TAG}>|\Z)"
-_LEADING_THOUGHTS = re.compile(rf"\A(?:\s*{_THOUGHT})+", re.DOTALL | re.IGNORECASE)
-_LATER_THOUGHT = re.compile(rf"(?<!\S){_THOUGHT}", re.DOTALL | re.IGNORECASE)
+_OPEN, _CLOSE = "<think(?:ing)?>", "</think(?:ing)?>"
+_LEADING_THOUGHTS = re.compile(rf"(?is)\A(?:\s*{_OPEN}.*?(?:{_CLOSE}|\Z))++")
+_LATER_THOUGHT = re.compile(rf"(?is)(?<!\S){_OPEN}(?:(?!{_OPEN}|{_CLOSE}).)*+{_CLOSE}")
 # Some chat templates open the block in the prompt, so the reply holds only its end.
-_END_OF_THOUGHT = re.compile(r"(?<!['\"`%])</think>(?!['`%])", re.IGNORECASE)
+_END_OF_THOUGHT = re.compile(rf"(?i)(?<!['\"`%]){_CLOSE}(?!['`%])")
 _JSON_START = re.compile(r'(?:```\w*\s*)?[\[{"]')
 
 
@@ -78,6 +77,6 @@ class Reply(msgspec.Struct, frozen=True, omit_defaults=True):
 
 def without_reasoning(text: str) -> str:
     text = _LEADING_THOUGHTS.sub("", text).strip()
-    if _JSON_START.match(text):  # a tag inside JSON is data
+    if _JSON_START.match(text) and "</think>\n" not in text:  # a tag inside JSON is data
         return text
     return _END_OF_THOUGHT.split(_LATER_THOUGHT.sub("", text), maxsplit=1)[-1].strip()

@@ -17,8 +17,9 @@ HIDDEN = "[hidden]"
 _SECRET_NAME = re.compile(r"key|auth|token|secret|passw|cookie|sig", re.IGNORECASE)
 _SECRET_VARIABLE = re.compile(r"(KEY|TOKEN|SECRET|PASSWORD)$", re.IGNORECASE)
 # A key with its middle starred out still shows both ends.
-_MASKED_KEY = re.compile(r"(?<![\w-])[\w-]+(\*{3,}[\w-]*|\.{3}[\w-]+)|https?://[^\s'\"<>]+")
-# Shorter keys are placeholders, such as "local" or "EMPTY", that a reply may use as words.
+_MASKED_KEY = re.compile(r"(?<!\S)\S*(\*{3}|\w\.{3}\w)\S*")
+_ADDRESS = re.compile(r"https?://[^\s'\"<>]+")
+# A shorter word or number, such as "local" or "1234", is a placeholder that a reply may well use.
 _SHORTEST_KEY = 8
 _LONGEST_ERROR = 400
 
@@ -40,6 +41,7 @@ class Secrets:
     def clean_error(self, text: str) -> str:
         """One short printable line. It is cut last, so that no half of a key escapes."""
         text = _MASKED_KEY.sub(HIDDEN, self._in_errors.sub(HIDDEN, text)[: 4 * _LONGEST_ERROR])
+        text = _ADDRESS.sub(HIDDEN, text)
         line = " ".join("".join(c if c.isprintable() else " " for c in text).split())
         return line if len(line) <= _LONGEST_ERROR else line[:_LONGEST_ERROR] + "..."
 
@@ -58,7 +60,11 @@ class Secrets:
     @cached_property
     def _in_replies(self) -> re.Pattern[str]:
         keys = (text for name, text in self._given if _SECRET_NAME.search(name))
-        return _any_of(key for key in keys if len(key) >= _SHORTEST_KEY)
+        return _any_of(
+            key
+            for key in keys
+            if len(key) >= _SHORTEST_KEY or (len(key) > 4 and not (key.isalpha() or key.isdigit()))
+        )
 
     @cached_property
     def _in_errors(self) -> re.Pattern[str]:

@@ -2,13 +2,13 @@
 
 import random
 import threading
-import time
 from collections.abc import Callable
-from queue import Empty, SimpleQueue
+from functools import partial
 from typing import Any, Protocol
 
 from msgspec.structs import replace
 
+from solvi_cli.engine.threads import Task
 from solvi_cli.errors import describe
 from solvi_cli.models.faults import Fault, Remedy
 from solvi_cli.models.governor import Admission, Governor, Limits, Usage
@@ -21,6 +21,11 @@ STOPPED = Reply(outage="the run was stopped")
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.5, 8.0
 _LONGEST_HINT = 300
 _HALT_CHECK_SECONDS = 0.2
+
+
+def longest_pause(failures: int) -> float:
+    """The back-off before a retry, when the server gives no hint."""
+    return min(_FIRST_PAUSE * 2.0 ** (failures - 1), _LONGEST_PAUSE)
 
 
 class Transport(Protocol):
@@ -105,22 +110,14 @@ class Sender:
 
     def _attempt(self, transport: Transport, request: Request) -> Reply | Fault:
         """On a thread of its own, because neither a socket nor a function has a total deadline."""
-        outcome: SimpleQueue[Reply | Fault] = SimpleQueue()
-
-        def run() -> None:
-            try:
-                outcome.put(transport.attempt(request))
-            except Fault as fault:
-                outcome.put(fault)
-            except BaseException as error:
-                outcome.put(Fault(describe(error), Remedy.NONE, billed=True))
-
-        deadline = time.monotonic() + self._settings.timeout
-        threading.Thread(target=run, daemon=True).start()
         try:
-            return outcome.get(timeout=max(0, deadline - time.monotonic()))
-        except Empty:
+            return Task(partial(transport.attempt, request)).result(self._settings.timeout)
+        except Fault as fault:
+            return fault
+        except TimeoutError:
             return Fault.timed_out(self._settings.timeout)
+        except BaseException as error:  # whatever happens, the slot must be settled
+            return Fault(describe(error), Remedy.NONE, billed=True)
 
     def _accept(self, reply: Reply, ticket: int) -> Reply:
         bill = self._bill(reply)
@@ -146,8 +143,7 @@ class Sender:
         if passing and pause is not None and pause > _LONGEST_HINT:
             why, remedy, again = f"{why}; it asks for a pause of {pause:.0f} s", Remedy.HALT, False
         elif again and pause is None:
-            pause = min(_FIRST_PAUSE * 2 ** (attempts - 1), _LONGEST_PAUSE)
-            pause *= random.uniform(0.75, 1)
+            pause = longest_pause(attempts) * random.uniform(0.75, 1)
         elif attempts > 1:
             why = f"{why} ({attempts} attempts)"
         halts = not again and remedy in (Remedy.HALT, Remedy.RECONNECT)

@@ -1,8 +1,6 @@
 """The `refine:` section."""
 
-from typing import Self
-
-from pydantic import Field, model_validator
+from pydantic import Field
 
 from solvi_cli.settings.base import Accept, Function, Settings
 
@@ -21,11 +19,5 @@ class RefineSettings(Settings):
     feedback: Function | None = Field(
         None, description="Turns a round that was not accepted into what the model is told."
     )
-    first: str | None = Field(None, description="A model that writes round 0 for the proposer.")
+    first: str | None = Field(None, description="Another model, for round 0 alone.")
     feedback_into: str = Field("feedback", description="The fact that holds the earlier feedback.")
-
-    @model_validator(mode="after")
-    def _first_needs_a_proposer(self) -> Self:
-        if self.first and not self.proposer:
-            raise ValueError("`first` replaces the proposer's model, so it needs a `proposer`")
-        return self

@@ -69,7 +69,7 @@ class Generator:
             temperature = 0
         return model.chat_request(
             messages,
-            sample + round * (settings.k or 1),
+            sample + round * settings.samples,
             settings,
             temperature=temperature,
             seed=sample if self.seeds and sample else None,
@@ -91,6 +91,7 @@ class Drawing:
         self._generator, self._facts, self._tape = generator, facts, tape
         reask: Reask = facts.get(REASK) or Reask()
         self._reask = reask if reask.proposer == generator.name else Reask(reask.index)
+        self._stand_in = reask.models.get(generator.name)
         self._source = generator.reader.source_text(facts)
         self.messages = self._timed("prompt", lambda: generator.prompt.messages(facts))
         self._samples: list[Json] = []
@@ -105,13 +106,14 @@ class Drawing:
 
         Raises Outage if the budget, the credentials or `--offline` kept one from being asked.
         """
-        models, start = self._generator.models, len(self.drawn)
+        models, start = (
+            [self._stand_in] if self._stand_in else self._generator.models,
+            len(self.drawn),
+        )
         plan = [
-            (index, self._reask.model or models[index % len(models)], index // len(models))
+            (index, models[index % len(models)], index // len(models))
             for index in range(start, min(start + count, self._generator.settings.samples))
         ]
-        if self._reask.model:  # one model stands in for all, so its samples must differ
-            plan = [(index, model, index) for index, model, _ in plan]
         draws = self._draw(plan)
         self.drawn += draws
         self._reask.replies.update((draw.index, draw.text) for draw in draws)

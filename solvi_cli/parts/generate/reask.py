@@ -14,8 +14,8 @@ REASK = "refine.round"
 class Reask:
     index: int = 0
     proposer: str | None = None
-    model: Model | None = None  # in place of the proposer's own
     earlier: tuple["Reask", ...] = ()
+    models: dict[str, Model] = field(default_factory=dict)  # in place of a generator's own
     replies: dict[int, str] = field(default_factory=dict)  # the proposer's, by sample
     feedback: str = ""  # what the proposer is told of them
 

@@ -1,0 +1,135 @@
+"""The worst case of a batch: its requests, tokens, cost and time."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from solvi_cli.batch.demands import Demand, Demands
+from solvi_cli.batch.job import Job
+from solvi_cli.batch.rows.row import Row
+from solvi_cli.errors import BadRow
+from solvi_cli.models.sender import longest_pause
+from solvi_cli.settings.model import ModelSettings
+
+_PROBLEMS_KEPT = 10
+_FIGURES = (
+    "requests",
+    "worst_case_requests",
+    "input_tokens",
+    "output_tokens",
+    "cost",
+    "worst_case_cost",
+    "seconds",
+    "estimated_seconds",
+    "worst_case_seconds",
+)
+
+
+@dataclass
+class _Load:
+    """All that the rows ask of one model, before any retry."""
+
+    requests: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    uncapped: bool = False
+    depth: int = 0  # the most requests that one row makes one after another
+
+    def add(self, demand: Demand) -> None:
+        self.requests += demand.requests
+        self.input_tokens += demand.requests * demand.input_tokens
+        self.output_tokens += demand.requests * (demand.output_tokens or 0)
+        self.uncapped |= demand.output_tokens is None
+
+
+def estimate(job: Job, rows: Iterable[Row], seconds_per_request: float) -> dict[str, Any]:
+    """A figure that has no bound is None, and `notes` says what would give it one."""
+    models, demands = job.spec.settings.models, Demands(job)
+    loads: dict[str, _Load] = {}
+    good = bad = 0
+    guessed = False
+    problems: list[str] = []
+    for row in rows:
+        try:
+            if row.problem:
+                raise BadRow(row.problem)
+            asked = list(demands.of(row.data))
+        except BadRow as error:
+            bad += 1
+            problems += [f"{row.where}: {error}"] * (bad <= _PROBLEMS_KEPT)
+            continue
+        good += 1
+        guessed |= any(demand.guessed for demand in asked)
+        _add_row(asked, loads, models)
+    figures = {
+        name: _figures(load, models[name], seconds_per_request) for name, load in loads.items()
+    }
+    notes = [note for name, load in loads.items() for note in _notes(name, load, models[name])]
+    if guessed:
+        notes.append("some prompts hold text that a model has yet to write; its size is a guess")
+    return {
+        "rows": good,
+        "bad_rows": bad,
+        **{name: _total([of[name] for of in figures.values()]) for name in _FIGURES},
+        "seconds_per_request": seconds_per_request,
+        "models": figures,
+        "ensembles": _ensembles(job, demands),
+        "notes": notes,
+        "problems": problems,
+    }
+
+
+def _add_row(
+    asked: list[Demand], loads: dict[str, _Load], models: dict[str, ModelSettings]
+) -> None:
+    depths: Counter[str] = Counter()
+    for demand in asked:
+        load = loads.setdefault(demand.model, _Load())
+        load.add(demand)
+        width = min(demand.at_once, models[demand.model].slots)
+        depths[demand.model] += math.ceil(demand.requests / (width or 1))
+        load.depth = max(load.depth, depths[demand.model])
+
+
+def _figures(load: _Load, model: ModelSettings, each: float) -> dict[str, Any]:
+    attempts = model.retries + 1
+    waves = max(math.ceil(load.requests / model.slots), load.depth)
+    paced = load.requests * 60 / (model.requests_per_minute or math.inf)
+    pauses = sum(map(longest_pause, range(1, attempts)))
+    cost = None
+    if model.price and not (load.uncapped and model.price.output):
+        cost = model.price.of(load.input_tokens, load.output_tokens)
+    seconds = max(waves * each, paced)
+    values = (
+        load.requests,
+        load.requests * attempts,
+        load.input_tokens,
+        None if load.uncapped else load.output_tokens,
+        cost,
+        None if cost is None else cost * attempts,
+        seconds,
+        seconds * attempts,
+        max(waves * model.timeout, paced) * attempts + waves * pauses,
+    )
+    return dict(zip(_FIGURES, values, strict=True))
+
+
+def _total(figures: list[float | None]) -> float | None:
+    return None if None in figures else round(sum(filter(None, figures)), 9)
+
+
+def _notes(name: str, load: _Load, model: ModelSettings) -> list[str]:
+    lacking = ["`price`"] * (model.price is None) + ["`max_tokens`"] * load.uncapped
+    return [f"the cost is unknown: model '{name}' has no {' or '.join(lacking)}"] if lacking else []
+
+
+def _ensembles(job: Job, demands: Demands) -> dict[str, Any]:
+    settings, needed = job.spec.settings, {}
+    for name, ensemble in settings.ensembles.items():
+        if name in demands.facts and ensemble.of in settings.generators:
+            from solvi_cli.parts.ensemble import needs
+
+            needed[name] = needs(ensemble, settings.generators[ensemble.of].samples)
+    return needed

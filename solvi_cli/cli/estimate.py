@@ -1,0 +1,40 @@
+"""`solvi estimate`."""
+
+from typing import Annotated
+
+from typer import Option
+
+from solvi_cli.batch.estimate import estimate as estimate_batch
+from solvi_cli.batch.job import Job
+from solvi_cli.batch.rows.reader import read_rows
+from solvi_cli.batch.rows.row import Reading
+from solvi_cli.cli import options as opt
+from solvi_cli.errors import Exit
+from solvi_cli.models.gateway import Gateway
+from solvi_cli.render.console import Output
+from solvi_cli.render.estimate import show_estimate
+from solvi_cli.spec.loader import load_spec
+
+
+def estimate(
+    spec: opt.OptionalSpec = None,
+    source: opt.InputPath = None,
+    seconds_per_request: Annotated[
+        float, Option(min=0, max=86_400, metavar="S", help="How long one request usually takes.")
+    ] = 5.0,
+    as_json: opt.Json = False,
+    encoding: opt.Encoding = None,
+    dates: opt.Dates = None,
+    decimal: opt.Decimal = None,
+) -> Exit:
+    """Show the most that `run` could ask, cost and take. Sends no request.
+
+    Example: solvi estimate spec.yaml rows.jsonl --seconds-per-request 2
+    """
+    output = Output(as_json)
+    spec, source = opt.spec_and_input(spec, source)
+    job = Job(load_spec(spec, Gateway(offline=True)))
+    rows = read_rows(source, job.spec.inputs, Reading(encoding, dates, decimal))
+    found = estimate_batch(job, rows, seconds_per_request)
+    show_estimate(found, output)
+    return Exit.BAD_INPUT if found["bad_rows"] else Exit.DECIDED

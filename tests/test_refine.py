@@ -201,3 +201,13 @@ def test_a_loop_that_cannot_work_is_a_spec_error(solvi, stub, refine, sections, 
     write_spec(solvi, stub, refine, **sections)
     result = solvi.run(ROW)
     assert result.code == 2 and words in result.stderr
+
+
+def test_an_answer_that_a_guarantee_withholds_is_not_asked_again(solvi, stub):
+    stub.respond = "90"
+    uncalibrated = {"expr": "True", "guarantee": {"signal": "amount", "max_risk": 0.05}}
+    write_spec(solvi, stub, {"proposer": "amount"}, questions={"pay": uncalibrated})
+    result = solvi.run(ROW)
+    refine = result.json["refine"]
+    assert (result.code, refine["accepted"], refine["proposal"]) == (3, False, None)
+    assert (refine["escalation"], len(stub.requests)) == (result.answer["why"], 1)

@@ -1,6 +1,6 @@
 """The entries of `inputs`, `facts`, `checks` and `questions`."""
 
-from typing import Annotated, Any, Self
+from typing import TYPE_CHECKING, Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
@@ -12,8 +12,14 @@ from solvi_cli.settings.base import (
     Settings,
     path_as_call,
 )
-from solvi_cli.settings.decider import DeciderSettings
-from solvi_cli.settings.guarantee import GuaranteeSettings
+from solvi_cli.settings.deferred import deferred
+
+if TYPE_CHECKING:
+    from solvi_cli.settings.decider import DeciderSettings
+    from solvi_cli.settings.guarantee import GuaranteeSettings
+else:
+    DeciderSettings = deferred("decider", "DeciderSettings")
+    GuaranteeSettings = deferred("guarantee", "GuaranteeSettings")
 
 
 class InputSettings(Settings):

@@ -1,15 +1,27 @@
 """A whole spec."""
 
+from typing import TYPE_CHECKING
+
 from pydantic import Field
 
-from solvi_cli.settings.agreement import AgreementSettings
 from solvi_cli.settings.base import Settings
-from solvi_cli.settings.ensemble import EnsembleSettings
-from solvi_cli.settings.generator import GeneratorSettings
-from solvi_cli.settings.model import ModelSettings
+from solvi_cli.settings.deferred import deferred
 from solvi_cli.settings.parts import CheckEntry, FactEntry, InputEntry, QuestionSettings
-from solvi_cli.settings.refine import RefineSettings
-from solvi_cli.settings.search import SearchSettings
+
+if TYPE_CHECKING:
+    from solvi_cli.settings.agreement import AgreementSettings
+    from solvi_cli.settings.ensemble import EnsembleSettings
+    from solvi_cli.settings.generator import GeneratorSettings
+    from solvi_cli.settings.model import ModelSettings
+    from solvi_cli.settings.refine import RefineSettings
+    from solvi_cli.settings.search import SearchSettings
+else:
+    AgreementSettings = deferred("agreement", "AgreementSettings")
+    EnsembleSettings = deferred("ensemble", "EnsembleSettings")
+    GeneratorSettings = deferred("generator", "GeneratorSettings")
+    ModelSettings = deferred("model", "ModelSettings")
+    RefineSettings = deferred("refine", "RefineSettings")
+    SearchSettings = deferred("search", "SearchSettings")
 
 
 class SpecSettings(Settings):

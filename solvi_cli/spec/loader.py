@@ -1,6 +1,8 @@
 """Loading a spec: read, validate, link, fingerprint. Every mistake gets its file and line."""
 
-from collections.abc import Mapping
+import gc
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -37,6 +39,19 @@ class Spec:
         return _where(self.source, at)
 
 
+@contextmanager
+def _collector_at_rest() -> Iterator[None]:
+    """Loading makes many objects and little garbage."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
+@_collector_at_rest()
 def load_spec(
     path: Path,
     gateway: Gateway | None = None,

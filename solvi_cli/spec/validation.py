@@ -7,6 +7,7 @@ from pydantic import BaseModel, ValidationError
 
 from solvi_cli.engine.parts import brief
 from solvi_cli.errors import Place, SpecError, suggest
+from solvi_cli.settings.deferred import Deferred
 from solvi_cli.settings.spec import SpecSettings
 
 _WORDING = {
@@ -74,6 +75,8 @@ def _keys_at(at: Place) -> list[str]:
 
 
 def _models_in(annotation: Any) -> Iterator[type[BaseModel]]:
+    if isinstance(annotation, Deferred):
+        yield annotation.model
     if isinstance(annotation, type) and issubclass(annotation, BaseModel):
         yield annotation
     for member in get_args(annotation):

@@ -2,7 +2,8 @@
 
 import re
 from datetime import date, datetime
-from typing import Literal
+from functools import cache
+from typing import Literal, get_args
 
 DateOrder = Literal["dmy", "mdy"]
 DecimalMark = Literal["point", "comma"]
@@ -71,20 +72,25 @@ def _read_day(text: str, order: DateOrder | None) -> date:
     return date(year, second, first) if order == "dmy" else date(year, first, second)
 
 
-def _number_pattern(mark: str, thousands: str) -> re.Pattern[str]:
+@cache
+def _number_pattern(decimal: str) -> re.Pattern[str]:
+    mark, thousands = (".", ",") if decimal == "point" else (",", ".")
     groups = rf"[1-9]\d{{0,2}}(?:[{thousands}'’ \xa0\u202f]\d{{3}})+"
     lakhs = rf"[1-9]\d?(?:{re.escape(thousands)}\d\d)+{re.escape(thousands)}\d{{3}}"
     fraction = rf"(?:{re.escape(mark)}(\d*))?"
     return re.compile(rf"([+-]?)({groups}|{lakhs}|\d*){fraction}([eE][+-]?\d{{1,4}})?", re.ASCII)
 
 
-_NUMBER = {"point": _number_pattern(".", ","), "comma": _number_pattern(",", ".")}
 _DECORATION = re.compile(r"^([+-]?)[$€£¥]\s?|\s?[$€£¥]$")
 
 
 def read_number(text: str, mark: DecimalMark | None = None) -> str:
     """The number as Python writes it. Raises ValueError if `text` is none."""
-    readings = {reading for m in ([mark] if mark else _NUMBER) if (reading := _reading(text, m))}
+    readings = {
+        reading
+        for m in ([mark] if mark else get_args(DecimalMark))
+        if (reading := _reading(text, m))
+    }
     if len(readings) > 1:
         raise Ambiguous(
             f"'{text}' is ambiguous: thousands or decimals? Pass --decimal point or --decimal comma"
@@ -104,7 +110,9 @@ def _reading(text: str, mark: str) -> str | None:
     text = text.strip().replace("−", "-")
     if text.startswith("(") and text.endswith(")"):  # an accountant's minus
         text = f"-{text[1:-1]}"
-    match = _NUMBER[mark].fullmatch(_DECORATION.sub(r"\1", text)) if len(text) < 4000 else None
+    match = (
+        _number_pattern(mark).fullmatch(_DECORATION.sub(r"\1", text)) if len(text) < 4000 else None
+    )
     if match is None or not (match[2] or match[3]):
         return None
     sign, whole, fraction, exponent = match.groups("")

@@ -72,6 +72,7 @@ class LoadedSpec:
             row = dict(row)
         if command not in self._jobs:
             self._start(command)
+        self._spec.gateway.governor.lift_halt()  # it ends a batch, but a service lives on
         row_id, number = row.get("id"), next(self._numbers)
         decision = self._jobs[command].decide(number if row_id is None else row_id, row)
         if self._trace is not None:

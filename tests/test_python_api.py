@@ -5,6 +5,7 @@ from datetime import date
 from decimal import Decimal
 
 import pytest
+from chat_stub import ChatStub, failure
 from conftest import ROOT
 
 import solvi_cli
@@ -57,6 +58,19 @@ def test_loading_again_sees_an_edit_of_the_same_size(solvi):
     for n in 1, 2:
         solvi.write("rules.py", f"async def n(): return {n}")
         assert solvi_cli.load(spec).ask({}).answers["q"]["answer"] == n
+
+
+def test_a_refused_request_does_not_stop_later_rows_but_the_budget_does(solvi):
+    with ChatStub() as stub:
+        stub.will_reply(failure(401))
+        spec = f"""
+            models: {{m: {{url: "{stub.url}"}}}}
+            generators: {{text: {{model: m, prompt: Hello}}}}
+            questions: {{ok: {{expr: "True", returns: text}}}}
+            """
+        loaded = solvi_cli.load(solvi.write("spec.yaml", spec), max_requests=2)
+        assert ["outage" in loaded.ask({}) for _ in range(4)] == [True, False, True, True]
+    assert len(stub.requests) == 2
 
 
 def test_importing_the_package_imports_no_library():

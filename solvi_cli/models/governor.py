@@ -117,6 +117,10 @@ class Governor:
         with self._lock:
             self._halted = self._halted or why
 
+    def lift_halt(self) -> None:
+        """Let requests be tried again. A spent budget halts them anew."""
+        self._halted = None
+
     def halted(self) -> str | None:
         return self._halted
 

@@ -28,9 +28,17 @@ class MemorySettings(Settings):
     min_agreement: Share = Field(0.8, description="The share of the weight that a label needs.")
     text: bool = Field(False, description="Compare the texts as well as the probabilities.")
     text_weight: Share = Field(0.5, description="The texts' share of the distance.")
-    embedding: str | None = Field(
-        None, description="A model whose embeddings compare the texts, in place of their words."
+    distinctive: bool = Field(
+        False, description="Compare texts by what sets them apart from the other cases."
     )
+    embedding: str | None = Field(
+        None, description="A model whose embeddings compare the texts. It turns `text` on."
+    )
+
+    @property
+    def text_share(self) -> float:
+        compared = self.text if "text" in self.model_fields_set else self.embedding is not None
+        return self.text_weight if compared else 0.0
 
 
 class RouteSettings(Settings):

@@ -1,0 +1,63 @@
+"""`calibrate-memory` on synthetic messages of 77 intents, beside the peer and at 40,000 cases."""
+
+import json
+import math
+import random
+import shutil
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+from benchmarks.harness import ROOT, Figure, compared, duration, run_peer, run_solvi, write_rows
+
+INTENTS = [f"intent_{number}" for number in range(77)]
+
+Example = tuple[str, str]
+
+
+def measure(scratch: Path) -> list[Figure]:
+    small, large = scratch / "small", scratch / "large"
+    for folder, count in ((small, 2_500), (large, 40_000)):
+        rows = _messages(1_000 + count)
+        write_project(folder, INTENTS, rows[:1_000], {})
+        add_cases(folder, rows[1_000:])
+    peer = run_peer(small, "memory")
+    ours = min((run_solvi(small, "calibrate-memory") for _ in range(3)), key=lambda t: t.seconds)
+    result = json.loads(ours.output.read_text())["intent"]
+    for key in ("min_strength", "proposed", "error", "risk", "n"):
+        assert math.isclose(result[key], peer[key], abs_tol=1e-4), (key, result, peer)
+    what = "2,500 cases: the whole command, and the peer's call; same result"
+    figures = [compared(what, ours.seconds, peer["seconds"], "10x")]
+    for flags in ([], ["--tune"]):
+        timing = run_solvi(large, "calibrate-memory", *flags)
+        cost = f"{duration(timing.seconds)}, {timing.peak_megabytes:.0f} MB"
+        figures.append(Figure(" ".join(["40,000 cases", *flags]), cost, target="60 s, 1 GB"))
+    return figures
+
+
+def write_project(
+    folder: Path, intents: list[str], training: Sequence[Example], memory: Any, **sections: Any
+) -> None:
+    folder.mkdir()
+    shutil.copy(ROOT / "benchmarks" / "workloads" / "intents.py", folder)
+    (folder / "training.json").write_text(json.dumps({"intents": intents, "rows": training}))
+    decider = {"about": "text", "call": "intents.probabilities", "memory": memory}
+    spec = {"questions": {"intent": {"options": intents, "decider": decider}}, **sections}
+    (folder / "spec.yaml").write_text(json.dumps(spec))
+
+
+def add_cases(folder: Path, cases: Iterable[Example]) -> None:
+    write_rows(folder / "cases.jsonl", ({"text": text, "expected": label} for text, label in cases))
+    run_solvi(folder, "memory", "add", "cases.jsonl")
+
+
+def _messages(count: int) -> list[Example]:
+    """Each mixes words of its intent, of a neighbouring intent, and of everyday language."""
+    rng, messages = random.Random(0), []
+    for _ in range(count):
+        intent = rng.randrange(len(INTENTS))
+        topics = [intent + rng.choice([0, 0, 0, 1, -1]) for _ in range(rng.randint(2, 6))]
+        words = [f"topic{topic}x{rng.randrange(6)}" for topic in topics]
+        words += [f"word{int(300 ** rng.random())}" for _ in range(rng.randint(4, 10))]
+        messages.append((" ".join(words), INTENTS[intent]))
+    return messages

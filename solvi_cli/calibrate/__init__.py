@@ -1,0 +1,1 @@
+"""Learning from labels: corrections, a memory's cases, and the thresholds that carry a promise."""

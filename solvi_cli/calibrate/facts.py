@@ -1,0 +1,37 @@
+"""A row's facts, for code that runs beside a decision."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from solvi_cli.engine.tape import Tape, without_outages
+from solvi_cli.engine.walk import Walk
+from solvi_cli.errors import BadRow, Outage
+from solvi_cli.parts.decide import Decider
+from solvi_cli.spec.loader import Spec
+from solvi_cli.trace.records import Decision
+from solvi_cli.values.codec import decode
+
+HOW_TO_LABEL = "write `expected: {QUESTION: ANSWER}`, or name a column with --label"
+
+
+def walk_from(
+    spec: Spec, row: Mapping[str, Any], decision: Decision, needed: Sequence[str]
+) -> Walk:
+    """A walk that holds `needed`, if they can be had: as the decision had them, else computed."""
+    given = spec.inputs.facts(row)
+    stored = decision.get("facts", {})
+    for part in spec.catalog.parts_for(needed):
+        for fact in stored.keys() & part.gives:
+            given[fact] = decode(stored[fact], spec.linker.modules.find_type)
+    walk = Walk(spec.catalog, given, Tape(without_outages(decision.get("recorded", {}))))
+    walk.need(*(fact for fact in needed if fact not in given))
+    return walk
+
+
+def deciders_walk(spec: Spec, decider: Decider, row: Mapping[str, Any], decision: Decision) -> Walk:
+    """A walk that holds all that the decider needs. Raises BadRow or Outage if it cannot."""
+    walk = walk_from(spec, row, decision, decider.reads)
+    for fact in decider.reads:
+        if fact not in walk.facts and (fact in walk.missing or fact not in decider.source.optional):
+            raise Outage(walk.tape.outage) if walk.tape.outage else BadRow(walk.cause(fact))
+    return walk

@@ -1,0 +1,210 @@
+"""Putting cases into a memory, and taking them out."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from solvi_cli.batch.rows.row import Row
+from solvi_cli.batch.threads import for_each
+from solvi_cli.calibrate.corrections import Corrected, corrected_decisions
+from solvi_cli.calibrate.facts import HOW_TO_LABEL, deciders_walk
+from solvi_cli.errors import Exit, Outage, SolviError, Undecided, suggest
+from solvi_cli.parts.decide.memory.bound import Memory
+from solvi_cli.parts.decide.memory.case import Case, require_trusted, text_of
+from solvi_cli.parts.decide.memory.file import Contents
+from solvi_cli.spec.loader import Spec
+from solvi_cli.trace.masking import masked
+from solvi_cli.trace.records import Decision
+from solvi_cli.trace.writer import now
+from solvi_cli.values.codec import decode, encode
+from solvi_cli.values.jsontext import digest
+
+_EMBEDDED_AT_ONCE = 2048
+
+
+@dataclass
+class Learned:
+    added: int = 0
+    known: int = 0  # already there
+    skipped: list[tuple[str, str]] = field(default_factory=list)  # where, and why
+    bad_rows: bool = False
+    outage: str | None = None
+    n: int = 0
+
+    @property
+    def exit_code(self) -> Exit:
+        return Exit.OUTAGE if self.outage else Exit.BAD_INPUT if self.bad_rows else Exit.DECIDED
+
+
+def memories_of(spec: Spec, question: str | None) -> list[Memory]:
+    """`question` may also be the name of one memory of a combination, such as `team.vote.0`."""
+    known = [memory for decider in spec.linker.deciders.values() for memory in decider.memories]
+    if not known:
+        raise SolviError(f"{spec.source.name} has no memory; add `memory: {{}}` to a `decider:`")
+    chosen = [memory for memory in known if question in (None, memory.name, memory.question.name)]
+    if not chosen:
+        hint = suggest(question, [memory.name for memory in known])
+        raise SolviError(f"{spec.source.name} has no memory for '{question}'{hint}")
+    return chosen
+
+
+class Learner:
+    """Gathers cases for one memory, and stores them in one edit. Models are asked before it."""
+
+    def __init__(self, spec: Spec, memory: Memory, advance: Callable[[], None]) -> None:
+        self._spec, self.memory, self._advance = spec, memory, advance
+        self._known = {case.id for case in memory.contents.cases}
+        self._removed = set(memory.contents.header.removed)
+        self._new: dict[str, Case] = {}
+        self.learned = Learned()
+
+    def from_rows(
+        self, rows: Iterable[tuple[Row, Any]], source: str, by: str | None, restore: bool
+    ) -> Learned:
+        """Each row comes with its label. `restore` takes removed cases back."""
+        require_trusted(source)
+        time = now()
+        if restore:
+            self._removed.clear()
+
+        def learn(labelled: tuple[Row, Any]) -> None:
+            row, label = labelled
+            case = Case(id="", label=label, source=source, by=by, time=time, facts={})
+            if row.problem:
+                self.learned.skipped.append((row.where, row.problem))
+            if row.problem or not self._try(row.where, case, row.data, {}):
+                self.learned.bad_rows = True
+
+        for_each(rows, learn, self._spec.gateway)
+        return self.store()
+
+    def from_trace(self, trace: Path) -> Learned:
+        ours = self._spec.settings.name
+
+        def learn(found: Corrected) -> None:
+            correction, theirs = found.correction, found.header.get("name")
+            if correction["question"] != self.memory.question.name:
+                return
+            if ours and theirs and ours != theirs:
+                self.learned.skipped.append((found.hash[:12], f"it is for the spec '{theirs}'"))
+                return
+            case = Case(
+                id=found.hash[:16],
+                label=correction["answer"],
+                source=correction["source"],
+                by=correction["by"],
+                time=correction["time"],
+                stored_id=correction["record"],
+                facts={},
+            )
+            if self._is_new(case, found.hash[:12]):
+                row = decode(found.decision["input"], self._spec.linker.modules.find_type)
+                self._try(found.hash[:12], case, row, found.decision)
+
+        for_each(corrected_decisions(trace), learn, self._spec.gateway)
+        return self.store()
+
+    def _try(self, where: str, case: Case, row: Mapping[str, Any], decision: Decision) -> bool:
+        """Complete the case and keep it. False if it cannot be used."""
+        try:
+            self._complete(where, case, row, decision)
+        except Outage as error:
+            self.learned.outage = self.learned.outage or f"{where}: {error}"
+        except (SolviError, Undecided) as error:
+            self.learned.skipped.append((where, str(error)))
+            return False
+        finally:
+            self._advance()
+        return True
+
+    def _complete(self, where: str, case: Case, row: Mapping[str, Any], decision: Decision) -> None:
+        decider = self.memory.decider
+        require_trusted(case.source)
+        case.label = decider.question.typed_option(case.label)
+        walk = deciders_walk(self._spec, decider, row, decision)
+        read = (fact for fact in decider.reads if fact in walk.facts)
+        case.facts = masked({fact: encode(walk.facts[fact]) for fact in read})
+        case.id = case.id or digest([case.facts, case.label])[:16]
+        if decision or self._is_new(case, where):
+            case.probabilities = decider.source.opine(walk.view, walk.tape).probabilities
+            self.learned.known += case.id in self._new
+            self._new[case.id] = case
+
+    def _is_new(self, case: Case, where: str) -> bool:
+        if case.id in self._removed:
+            self.learned.skipped.append((where, f"case {case.id} was removed"))
+        elif case.id in self._known or case.id in self._new:
+            self.learned.known += 1
+        else:
+            return True
+        return False
+
+    def store(self) -> Learned:
+        memory, learned = self.memory, self.learned
+        learned.outage = learned.outage or self._spec.gateway.halted
+        if self._new or memory.unembedded(memory.contents):
+            vectors = vectors_for(
+                memory, [*memory.unembedded(memory.contents), *self._new.values()]
+            )
+            removed_before = set(memory.contents.header.removed)
+            with memory.editing() as contents:
+                # What another writer removed meanwhile stays removed.
+                refused = set(contents.header.removed) - removed_before
+                new = sorted(self._new.keys() - refused)
+                learned.added = _merge(contents, [self._new[name] for name in new])
+                attach_vectors(memory, contents, vectors)
+        learned.n = len(memory.contents.cases)
+        return learned
+
+
+def learn_rows(
+    learners: Sequence[Learner],
+    rows: Sequence[tuple[Row, dict[str, Any]]],
+    source: str,
+    by: str | None,
+    restore: bool,
+) -> dict[str, Learned]:
+    """Each memory takes the rows that have a label for its question."""
+    questions = {learner.memory.question.name for learner in learners}
+    for row, labels in rows:
+        if all(labels.get(name) is None for name in questions):
+            row.problem = row.problem or f"this row has no label; {HOW_TO_LABEL}"
+    results = {}
+    for learner in learners:
+        labelled = ((row, labels.get(learner.memory.question.name)) for row, labels in rows)
+        own = ((row, label) for row, label in labelled if row.problem or label is not None)
+        results[learner.memory.name] = learner.from_rows(own, source, by, restore)
+    return results
+
+
+def _merge(contents: Contents, new: Sequence[Case]) -> int:
+    """A correction takes the place of any earlier one of the same record."""
+    cases, added = {case.stored_id or case.id: case for case in contents.cases}, set()
+    for case in new:
+        held = cases.setdefault(case.stored_id or case.id, case)
+        if held is case or (held.id != case.id and (held.time or "") <= (case.time or "")):
+            cases[case.stored_id or case.id] = case
+            added.add(case.id)
+    contents.cases = list(cases.values())
+    contents.header.removed = [name for name in contents.header.removed if name not in added]
+    return len(added)
+
+
+def vectors_for(memory: Memory, cases: Sequence[Case]) -> dict[str, bytes]:
+    vectors: dict[str, bytes] = {}
+    for start in range(0, len(cases) if memory.embedder else 0, _EMBEDDED_AT_ONCE):
+        batch = cases[start : start + _EMBEDDED_AT_ONCE]
+        try:
+            packed = memory.embed([text_of(case.facts[memory.about]) for case in batch])
+        except Undecided as error:
+            raise SolviError(f"{memory.name}: the cases could not be embedded: {error}") from None
+        vectors.update(zip((case.id for case in batch), packed, strict=True))
+    return vectors
+
+
+def attach_vectors(memory: Memory, contents: Contents, vectors: Mapping[str, bytes]) -> None:
+    if memory.embedder:
+        for case in memory.unembedded(contents):
+            case.vector = vectors.get(case.id)
+        contents.header.embedding = memory.embedding

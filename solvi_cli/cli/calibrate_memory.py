@@ -1,0 +1,60 @@
+"""`solvi calibrate-memory`."""
+
+from contextlib import closing
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from solvi_cli.calibrate.learning import Learner, memories_of
+from solvi_cli.calibrate.memory import calibrate_memory as set_threshold
+from solvi_cli.cli import learning_options as learn
+from solvi_cli.cli import options as opt
+from solvi_cli.errors import Exit, Outage, SolviError
+from solvi_cli.models.gateway import Gateway
+from solvi_cli.render.calibration import show_memory_calibrations
+from solvi_cli.render.console import Output, say
+from solvi_cli.render.progress import Progress
+from solvi_cli.spec.loader import load_spec
+
+
+def calibrate_memory(
+    spec: opt.SpecPath = opt.DEFAULT_SPEC,
+    max_risk: Annotated[
+        float, Option(metavar="R", help="The share of inputs that it may propose wrongly for.")
+    ] = 0.05,
+    tune: Annotated[
+        bool, Option("--tune", help="Also choose radius, k, text weight and agreement.")
+    ] = False,
+    trace: Annotated[
+        Path, Option(metavar="FILE", help="Learn the corrections in this trace, if it exists.")
+    ] = opt.DEFAULT_TRACE,
+    question: learn.Question = None,
+    as_json: opt.Json = False,
+    cache: opt.Cache = None,
+    offline: opt.Offline = False,
+    max_requests: opt.MaxRequests = None,
+    max_cost: opt.MaxCost = None,
+) -> Exit:
+    """Learn a trace's corrections, then set each memory's abstain threshold.
+
+    Example: solvi calibrate-memory --max-risk 0.05 --tune
+    """
+    output = Output(as_json)
+    if not 0 < max_risk < 1:
+        raise SolviError(f"--max-risk {max_risk:g}: give a share between 0 and 1, such as 0.05")
+    if trace != opt.DEFAULT_TRACE and not trace.exists():
+        say(f"{trace} does not exist, so no corrections are learned")
+    results = {}
+    with closing(Gateway(cache, offline, max_requests, max_cost)) as gateway:
+        loaded = load_spec(spec, gateway)
+        for memory in memories_of(loaded, question):
+            with Progress("corrections") as progress:
+                learner = Learner(loaded, memory, progress.advance)
+                learned = learner.from_trace(trace) if trace.exists() else learner.store()
+                if learned.outage:
+                    raise Outage(f"{learned.outage}; no threshold was set, so run this again")
+                progress.detail = f"calibrating on {learned.n:,} cases"
+                results[memory.name] = set_threshold(memory, max_risk, tune), learned
+    show_memory_calibrations(results, output)
+    return Exit.DECIDED

@@ -1,0 +1,85 @@
+"""A decider that is the user's function. It counts as a model: replay does not call it."""
+
+from decimal import Decimal
+from numbers import Real
+from typing import Any
+
+from solvi_cli.binding.functions import annotation_of, wire
+from solvi_cli.binding.linker import Linker
+from solvi_cli.engine.parts import Facts, Question, brief, rule_name
+from solvi_cli.engine.tape import Tape
+from solvi_cli.errors import Place, Undecided, suggest
+from solvi_cli.parts.decide.asking import asked
+from solvi_cli.parts.decide.identity import code_behind, constant_identity
+from solvi_cli.parts.decide.opinion import MOST_LEFTOVER, Opinion, rounded
+from solvi_cli.settings.decider import DeciderSettings
+from solvi_cli.values.codec import encode
+from solvi_cli.values.jsontext import Json, digest
+
+_ROUNDING = 0.005  # for each option, as when probabilities are given to two places
+
+
+class FunctionSource:
+    def __init__(
+        self, question: Question, settings: DeciderSettings, about: str, linker: Linker, at: Place
+    ) -> None:
+        self._question, self._about = question, about
+        self._call = linker.function(settings.function, at, subject=about)
+        function = linker.resolve(settings.call or "", at)
+        for parameter, argument in wire(function, settings.function, about, at):
+            if argument.subject:
+                linker.read(about, at, annotation_of(function, parameter))
+        self._positions = {str(option): place for place, option in enumerate(question.options)}
+        self.reads = tuple(dict.fromkeys([about, *self._call.reads]))
+        self.optional = self._call.optional - {about}
+        self.slow = settings.timeout is not None
+        self._wiring = [settings.call, encode(settings.with_), list(map(str, question.options))]
+        constants = [constant_identity(arg.value) for arg in self._call.arguments if not arg.fact]
+        self._code = digest([code_behind(settings.call or "", linker, at), constants])[:16]
+        self.identity: Json = [settings.call, encode(settings.with_), settings.reads, self._code]
+
+    def opine(self, facts: Facts, tape: Tape) -> Opinion:
+        part = rule_name(self._question.name)
+        # Pinned, so replay accepts changed code, while diff sees that it has no reply from it.
+        code = tape.pin(part, f"code:{digest(self._wiring)[:8]}", lambda: self._code)
+        arguments = [encode(facts[fact]) for fact in self.reads if fact in facts]
+        probabilities = asked(
+            tape,
+            part,
+            [self._wiring, code, arguments],
+            lambda: self._read(self._call.invoke(facts, facts[self._about])),
+        )
+        return Opinion.of(self._question, probabilities, probabilities_from="call")
+
+    def _read(self, result: Any) -> list[float]:
+        question = self._question
+        if question.yes_no and isinstance(result, Real) and not isinstance(result, bool):
+            result = {"yes": result}
+        if not hasattr(result, "items"):
+            raise Undecided(f"the decider returned {brief(result)}, not {{option: probability}}")
+        probabilities = [0.0] * len(question.options)
+        for option, probability in result.items():
+            if not (
+                isinstance(probability, float | Real | Decimal) and 0 <= float(probability) <= 1
+            ):
+                raise Undecided(
+                    f"the decider gave {brief(option)} {brief(probability)}, "
+                    "which is not a probability from 0 to 1"
+                )
+            probabilities[position := self._position(option)] += float(probability)
+        if question.yes_no and len(result) == 1:
+            probabilities[1 - position] = 1 - probabilities[position]
+        total, most = sum(probabilities), 1 + min(_ROUNDING * len(result), 0.05)
+        if not question.multi and not 1 - MOST_LEFTOVER <= total <= most:
+            raise Undecided(f"the decider's probabilities add up to {total:.3g}, not to 1")
+        return rounded(probabilities)
+
+    def _position(self, option: Any) -> int:
+        if (position := self._positions.get(str(option))) is not None:
+            return position
+        try:
+            chosen = self._question.option(option)
+            return self._positions[str(chosen[0] if self._question.multi else chosen)]
+        except Undecided:
+            hint = suggest(option, self._question.options)
+            raise Undecided(f"the decider's {brief(option)} is not an option{hint}") from None

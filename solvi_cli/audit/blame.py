@@ -1,0 +1,75 @@
+"""The step that made one question's answer change."""
+
+from collections.abc import Collection
+from functools import lru_cache
+from typing import Any
+
+from solvi_cli.audit.recompute import Difference, first_difference, same
+from solvi_cli.batch.job import Job
+from solvi_cli.trace.records import Decision
+
+_BY_STEP = ("facts", "missing", "reasons", "notes")
+
+
+class Blame:
+    def __init__(self, job: Job, changed: Collection[str]) -> None:
+        """`changed` names the entries whose settings or code differ from the recorded run's."""
+        self._job, self._changed = job, changed
+        self._behind = lru_cache(1024)(self._facts_behind)
+
+    def cause(self, question: str, old: Decision, new: Decision) -> Difference:
+        """The first part that differs among those that the change can have come through."""
+        job = self._job
+        if question not in old["answers"]:  # it names a loop
+            return first_difference(job, old, new) or Difference(question, "it ends otherwise")
+        if question not in new["answers"]:
+            return Difference(question, "the question is no longer asked")
+        if in_loop := self._in_loop(old, new):
+            return in_loop
+        planned, now = job.plan.questions[question], new["answers"][question]
+        if turned := tuple(c for c in planned.checks if _standing(old, c) != _standing(new, c)):
+            return self._first(turned, old, new) or Difference(turned[0], f"now {now['why']}")
+        found = self._edited_check(question, old, new) or self._first(planned.targets, old, new)
+        if found is None and now["status"] == "ok":
+            return Difference(question, "its own rule or settings give another result")
+        return found or Difference(question, f"now {now['why']}")
+
+    def _in_loop(self, old: Decision, new: Decision) -> Difference | None:
+        """With another winner, or after another round, every later step differs."""
+        if "search" in old and not same(old["search"]["best"], new.get("search", {}).get("best")):
+            return first_difference(self._job, *(_only(d, "search") for d in (old, new)))
+        if len(old.get("rounds", ())) != len(new.get("rounds", ())):
+            return first_difference(self._job, *(_only(d, "rounds", "refine") for d in (old, new)))
+        return None
+
+    def _first(self, wanted: tuple[str, ...], old: Decision, new: Decision) -> Difference | None:
+        # A part that did not run this time is an effect, not a cause.
+        ran = [f for f in self._behind(wanted) if f in new["facts"] or f in new.get("missing", ())]
+        found = first_difference(self._job, _steps(old, ran), _steps(new, ran))
+        if found and (reasons := new.get("reasons", {}).get(found.step)):
+            return Difference(found.step, f"{found.why}: {'; '.join(reasons)}")
+        return found
+
+    def _edited_check(self, question: str, old: Decision, new: Decision) -> Difference | None:
+        """A check that is gone, governs no longer or forces another answer has the same value."""
+        for tense, decision in (("now", new), ("before,", old)):
+            why = decision["answers"][question]["why"]
+            for check in (*decision.get("reasons", ()), *decision.get("missing", ())):
+                if check in self._changed and f"check {check} " in why:
+                    return Difference(check, f"{tense} {why}")
+        return None
+
+    def _facts_behind(self, wanted: tuple[str, ...]) -> list[str]:
+        return [fact for part in self._job.spec.catalog.parts_for(wanted) for fact in part.gives]
+
+
+def _standing(decision: Decision, check: str) -> tuple[bool, bool]:
+    return check in decision.get("reasons", ()), check in decision.get("missing", ())
+
+
+def _only(decision: Any, *keys: str) -> Any:
+    return {key: decision[key] for key in keys if key in decision}
+
+
+def _steps(decision: Any, names: list[str]) -> Any:
+    return {key: _only(decision[key], *names) for key in _BY_STEP if key in decision}

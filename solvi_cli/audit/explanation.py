@@ -1,0 +1,122 @@
+"""One stored decision, with what its record keeps apart put together. Runs no user code."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from solvi_cli.audit.usage import outcome_of, replies_of, usage_of
+from solvi_cli.trace.records import Decision, Header
+from solvi_cli.trace.results import result_of
+from solvi_cli.values.display import shown
+from solvi_cli.values.jsontext import Json
+
+_CONTEXT = 60  # characters on each side of a quote
+_OF_THE_RUN = ("name", "spec", "fingerprint", "command", "time", "version")
+
+Explanation = dict[str, Any]
+
+
+def explanation_of(header: Header, decision: Decision) -> Explanation:
+    """The decision's result, and each step that led to it. Values are as results show them."""
+    steps = _Steps(header, decision)
+    explanation = {
+        **result_of(decision),
+        "outcome": outcome_of(decision),
+        "run": {key: header.get(key) for key in _OF_THE_RUN},
+        "texts": header.get("texts", {}),
+        "input": steps.input,
+        **steps.of(decision),
+    }
+    if "rounds" in decision:
+        verdicts = explanation["refine"]["rounds"]
+        explanation["rounds"] = [
+            verdict | steps.of(ask)
+            for verdict, ask in zip(verdicts, decision["rounds"], strict=True)
+        ]
+    return explanation | {"other_replies": steps.unclaimed(), "cost": usage_of(decision)}
+
+
+class _Steps:
+    def __init__(self, header: Header, decision: Decision) -> None:
+        self.input = shown(decision["input"])
+        self._checks = header.get("checks", {})
+        self._replies = {key: (part, reply) for part, key, reply in replies_of(decision)}
+        self._claimed: set[str] = set()
+
+    def of(self, ask: Decision) -> dict[str, Any]:
+        """The steps of one ask: a whole decision, or a round."""
+        facts = {name: shown(value) for name, value in ask.get("facts", {}).items()}
+        notes = {name: shown(note) for name, note in ask.get("notes", {}).items()}
+        checks = list(self._judged(ask))
+        prompts = [
+            self._prompt(name, notes.pop(name), facts)
+            for name in list(notes)
+            if _has(notes[name], "prompt", "samples")
+        ]
+        feedback = notes.pop("refine", {}).get("feedback")
+        votes = _taken(facts, "_tally", "groups", "outcome", "candidates")
+        ensembles = _taken(facts, "_ensemble", "agreement_ci", "n_parsed")
+        named = {check["name"] for check in checks}
+        return {
+            "prompts": prompts,
+            "votes": votes,
+            "ensembles": ensembles,
+            "facts": {name: value for name, value in facts.items() if name not in named},
+            "missing": {n: why for n, why in ask.get("missing", {}).items() if n not in named},
+            "checks": checks,
+            "notes": notes,
+            **({} if feedback is None else {"feedback": feedback}),
+        }
+
+    def unclaimed(self) -> list[dict[str, Any]]:
+        """The replies that no noted prompt led to."""
+        return [
+            {"part": part.partition("?")[0], **_reply(reply)}
+            for key, (part, reply) in self._replies.items()
+            if key not in self._claimed
+        ]
+
+    def _judged(self, ask: Decision) -> Iterator[dict[str, Any]]:
+        facts, reasons = ask.get("facts", {}), ask.get("reasons", {})
+        missing = ask.get("missing", {})
+        for name in dict.fromkeys([*self._checks, *reasons]):
+            if name in reasons:
+                result, why = "false", reasons[name]
+            elif name in missing:
+                result, why = "could not run", [missing[name]]
+            else:
+                result, why = "passed" if name in facts else "not run", []
+            yield {"name": name, "hard": self._checks.get(name), "result": result, "reasons": why}
+
+    def _prompt(self, part: str, note: Json, facts: dict[str, Any]) -> dict[str, Any]:
+        source = (self.input | facts).get(note.get("quoted"))
+        samples = []
+        for noted in note["samples"]:
+            sample = dict(noted)
+            self._claimed.add(key := sample.pop("request"))
+            if key in self._replies:
+                sample |= _reply(self._replies[key][1])
+            if isinstance(source, str) and "quotes" in sample:
+                sample["quotes"] = [quote | _context(quote, source) for quote in sample["quotes"]]
+            samples.append(sample)
+        return {"part": part.partition("?")[0], "messages": note["prompt"], "samples": samples}
+
+
+def _has(value: Any, *keys: str) -> bool:
+    return isinstance(value, dict) and all(key in value for key in keys)
+
+
+def _taken(facts: dict[str, Any], ending: str, *keys: str) -> list[dict[str, Any]]:
+    names = [name for name in facts if name.endswith(ending) and _has(facts[name], *keys)]
+    return [{"name": name.removesuffix(ending), **facts.pop(name)} for name in names]
+
+
+def _reply(reply: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in reply.items() if key not in ("logprobs", "vectors")}
+
+
+def _context(quote: dict[str, Any], source: str) -> dict[str, str]:
+    start, end = quote["start"], quote["end"]
+    return {
+        "before": "…" * (start > _CONTEXT) + source[max(0, start - _CONTEXT) : start],
+        "after": source[end : end + _CONTEXT] + "…" * (len(source) > end + _CONTEXT),
+    }

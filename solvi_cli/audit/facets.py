@@ -1,0 +1,85 @@
+"""The bars that a decision counts towards in a report's charts, and is filtered by in its table."""
+
+import math
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import Any, Literal, NamedTuple
+
+from solvi_cli.audit.usage import Usage
+from solvi_cli.trace.records import Decision
+from solvi_cli.values.display import as_text, shown
+
+Kind = Literal["outcome", "answer", "reason", "check", "agreement", "confidence", "rounds", "cost"]
+
+_CHECK = re.compile(r"check \w+ (is false|could not run)")
+_PARTICULARS = re.compile(r"""(?<!\w)('[^']*'|"[^"]*"|-?\d[\d.,:/-]*(?<![.,:]))""")
+_LONGEST_REASON = 90
+
+
+class Facet(NamedTuple):
+    kind: Kind
+    chart: str  # the question, vote or unit, where a kind has several charts
+    bar: Any  # a label, or the lower edge of a histogram's bin
+
+
+def facets_of(decision: Decision, outcome: str, usage: Usage) -> Iterator[Facet]:
+    yield Facet("outcome", "", outcome)
+    for question, answer in decision["answers"].items():
+        given = answer["answer"]
+        for option in given if isinstance(given, list) and given else [given]:
+            yield Facet("answer", question, None if option is None else as_text(shown(option)))
+        if isinstance(confidence := answer.get("confidence"), float):
+            yield Facet("confidence", question, _tenth(confidence))
+    for check in decision.get("reasons", ()):
+        yield Facet("check", "", check)
+    if outcome in ("escalated", "outage"):
+        yield Facet("reason", "", _in_general(why_of(decision)))
+    for name, share in shares_of(decision):
+        yield Facet("agreement", name, _tenth(share))
+    if "rounds" in decision:
+        accepted = decision["refine"]["accepted"]
+        yield Facet("rounds", "", len(decision["rounds"]) if accepted else math.inf)
+    if usage["cost"]:
+        yield Facet("cost", "cost", _bin(usage["cost"]))
+    elif tokens := usage["input_tokens"] + usage["output_tokens"]:
+        yield Facet("cost", "tokens", _bin(tokens))
+
+
+def why_of(decision: Decision) -> str:
+    """The one sentence that says most about how a decision came out."""
+    loop = decision.get("refine") or decision.get("search") or {}
+    ranks = ("abstain", "forced", "ok")
+    gravest = min(decision["answers"].values(), key=lambda answer: ranks.index(answer["status"]))
+    return decision.get("outage") or loop.get("escalation") or gravest["why"]
+
+
+def shares_of(decision: Decision) -> Iterator[tuple[str, float]]:
+    facts = decision["facts"]
+    for fact in facts:
+        if fact.endswith("_agreement"):
+            name = fact.removesuffix("_agreement")
+            is_vote = f"{name}_tally" in facts or f"{name}_ensemble" in facts
+            if is_vote and isinstance(facts[fact], float):
+                yield name, facts[fact]
+
+
+@lru_cache(4096)
+def _in_general(why: str) -> str:
+    """A reason without one row's numbers and quotations, so that like ones count together."""
+    if check := _CHECK.search(why):
+        return check[0]
+    general = _PARTICULARS.sub(
+        "…", why[: 4 * _LONGEST_REASON].partition("\n")[0].partition("; ")[0]
+    )
+    return general[:_LONGEST_REASON]
+
+
+def _tenth(share: float) -> int:
+    return math.floor(round(min(max(share, 0), 1) * 10, 9))
+
+
+def _bin(amount: float) -> float:
+    """The step at or below `amount` on the scale 1, 2, 5, 10, 20 ..."""
+    digit, exponent = f"{amount:e}"[0], f"{amount:e}".partition("e")[2]
+    return float(f"{max(step for step in '125' if step <= digit)}e{exponent}")

@@ -1,0 +1,49 @@
+"""How a stored decision came out, and what it asked of models."""
+
+from collections.abc import Iterator
+from typing import Any, Literal, TypedDict
+
+from solvi_cli.models.reply import Reply
+from solvi_cli.trace.records import Decision, needs_person
+
+Outcome = Literal["ok", "forced", "escalated", "outage"]
+OUTCOMES: tuple[Outcome, ...] = ("ok", "forced", "escalated", "outage")
+
+_REPLY_FIELDS = frozenset(Reply.__struct_fields__)
+
+
+class Usage(TypedDict):
+    """As the replies were priced when they were first given, even if a cache gave them again."""
+
+    replies: int
+    input_tokens: int
+    output_tokens: int
+    cost: float | None  # None if no reply has a price
+
+
+def outcome_of(decision: Decision) -> Outcome:
+    if "outage" in decision:
+        return "outage"
+    if needs_person(decision):
+        return "escalated"
+    statuses = [answer["status"] for answer in decision["answers"].values()]
+    return "forced" if "forced" in statuses else "ok"
+
+
+def replies_of(decision: Decision) -> Iterator[tuple[str, str, dict[str, Any]]]:
+    """Each model's reply on the tape, with its part and its key."""
+    for part, entries in decision.get("recorded", {}).items():
+        for key, entry in entries.items():
+            if isinstance(entry, dict) and entry.keys() <= _REPLY_FIELDS:
+                yield part, key, entry
+
+
+def usage_of(decision: Decision) -> Usage:
+    replies = [reply for _, _, reply in replies_of(decision) if "outage" not in reply]
+    costs = [reply["cost"] for reply in replies if reply.get("cost") is not None]
+    return {
+        "replies": len(replies),
+        "input_tokens": sum(reply.get("input_tokens", 0) for reply in replies),
+        "output_tokens": sum(reply.get("output_tokens", 0) for reply in replies),
+        "cost": sum(costs) if costs else None,
+    }

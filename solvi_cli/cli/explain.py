@@ -1,0 +1,34 @@
+"""`solvi explain`."""
+
+from typing import Annotated
+
+from typer import Option
+
+from solvi_cli.audit.explanation import explanation_of
+from solvi_cli.cli import options as opt
+from solvi_cli.errors import Exit
+from solvi_cli.render.console import Output
+from solvi_cli.trace.lookup import find_decision
+
+
+def explain(
+    traces: opt.Traces,
+    decision_id: opt.DecisionId,
+    as_text: Annotated[
+        bool, Option("--text", help="Print what a terminal would show, even into a pipe.")
+    ] = False,
+    as_json: opt.Json = False,
+) -> Exit:
+    """Show one decision whole, from its input to its cost. Runs none of your code.
+
+    Example: solvi explain traces.jsonl 9f2c41
+    """
+    output = Output(as_json)
+    found = explanation_of(*find_decision(traces, decision_id))
+    if as_json or (output.as_json and not as_text):
+        output.json(found)
+    else:
+        from solvi_cli.render.explanation import in_terminal
+
+        output.show(in_terminal(found))
+    return Exit.DECIDED

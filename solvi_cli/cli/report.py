@@ -1,0 +1,51 @@
+"""`solvi report`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from solvi_cli.cli import options as opt
+from solvi_cli.cli.report_files import open_report, refuse_data_file
+from solvi_cli.errors import Exit
+from solvi_cli.render.console import Output, say, styled
+from solvi_cli.render.results import counted
+
+
+def report(
+    traces: opt.Traces = opt.DEFAULT_TRACE,
+    path: Annotated[
+        Path, Option("--output", "-o", metavar="FILE.html", help="The page to write.")
+    ] = Path("report.html"),
+    max_rows: Annotated[
+        int, Option(min=0, metavar="N", help="The most decisions that the table lists.")
+    ] = 100_000,
+    max_explained: Annotated[
+        int, Option(min=0, metavar="N", help="The most that open to their explanation.")
+    ] = 2000,
+    as_json: opt.Json = False,
+) -> Exit:
+    """Write a trace as one self-contained page. Runs none of your code.
+
+    Example: solvi report traces.jsonl -o report.html
+    """
+    from solvi_cli.audit.survey import Survey
+    from solvi_cli.render.report import Page
+
+    output = Output(as_json)
+    refuse_data_file(path)
+    survey = Survey(traces, max_rows)
+    page = Page(survey, max_rows, max_explained)
+    with open_report(path) as file:
+        file.writelines(page.html())
+    problems = survey.verification.problems
+    if problems:
+        say(f"solvi: {traces}:{problems[0]['line']}: {problems[0]['why']}; see `solvi verify`")
+    counts = {"decisions": survey.decisions, "listed": page.listed, "explained": page.explained}
+    if output.as_json:
+        ok = survey.exit_code == Exit.DECIDED
+        output.json({"ok": ok, "file": str(path), **counts, "problems": problems})
+    else:
+        extent = f"{page.listed:,} listed, {page.explained:,} explained"
+        output.show(styled(f"wrote {path}: {counted(survey.decisions, 'decision')}, {extent}"))
+    return survey.exit_code

@@ -1,0 +1,81 @@
+"""`solvi test`."""
+
+from contextlib import closing
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from solvi_cli.audit.cases import run_cases
+from solvi_cli.batch.job import Job
+from solvi_cli.batch.rows.labelled import read_labelled
+from solvi_cli.batch.rows.row import Reading
+from solvi_cli.cli import options as opt
+from solvi_cli.cli.report_files import GateFiles, Markdown
+from solvi_cli.errors import Exit
+from solvi_cli.models.gateway import Gateway
+from solvi_cli.render.console import Output
+from solvi_cli.render.gate import show_gate
+from solvi_cli.render.gates import case_key, cases_gate
+from solvi_cli.render.progress import Progress
+from solvi_cli.spec.loader import load_spec
+from solvi_cli.values.display import as_text
+
+_DEFAULT_CASES = Path("cases.jsonl")
+
+
+def test(
+    spec: opt.OptionalSpec = None,
+    cases: Annotated[
+        Path | None,
+        Argument(metavar="LABELLED", help="Rows with `expected`; cases.jsonl if left out."),
+    ] = None,
+    min_pass_rate: Annotated[
+        float, Option(min=0, max=1, metavar="SHARE", help="The share of cases that must pass.")
+    ] = 1.0,
+    label: opt.Label = None,
+    question: Annotated[
+        str | None, Option(metavar="Q", help="The question that --label answers.")
+    ] = None,
+    junit: opt.Junit = None,
+    markdown: Markdown = None,
+    as_json: opt.Json = False,
+    encoding: opt.Encoding = None,
+    dates: opt.Dates = None,
+    decimal: opt.Decimal = None,
+    cache: opt.Cache = None,
+    offline: opt.Offline = False,
+    max_requests: opt.MaxRequests = None,
+    max_cost: opt.MaxCost = None,
+) -> Exit:
+    """Decide labelled cases as `run` would, and compare the results. Writes no trace.
+
+    Example: solvi test spec.yaml cases.jsonl --cache replies --offline --junit test.xml
+    """
+    output = Output(as_json)
+    with (
+        GateFiles("test", junit, markdown) as files,
+        closing(Gateway(cache, offline, max_requests, max_cost)) as gateway,
+        Progress("cases") as progress,
+    ):
+
+        def seen(where: str, row_id: object) -> None:
+            progress.done += 1
+            files.add_case(case_key(where, row_id), as_text(row_id))
+
+        if cases is None and spec in (None, opt.DEFAULT_SPEC):
+            spec, cases = opt.DEFAULT_SPEC, _DEFAULT_CASES
+        spec, cases = opt.spec_and_input(spec, cases)
+        job = Job(load_spec(spec, gateway), questions=[question] if question and label else None)
+        labelled = read_labelled(
+            cases, job.spec, Reading(encoding, dates, decimal), label, question
+        )
+        report = run_cases(job, labelled, min_pass_rate, seen)
+        files.write(lambda: cases_gate(report))
+    if output.as_json:
+        counts = {"passed": report.passed, "failed": len(report.failures)}
+        ok = report.exit_code == Exit.DECIDED
+        output.json({"ok": ok, **counts, "pass_rate": report.pass_rate, **vars(report)})
+    else:
+        show_gate(cases_gate(report), output)
+    return report.exit_code

@@ -6,7 +6,10 @@ from decimal import Context, Decimal
 
 from solvi_cli.values.numerals import shortest
 
-_OPENING = re.compile(r"(?P<fence>`{3,}|~{3,}(?=[\w \t]*$))(?P<info>[^\n]*)", re.MULTILINE)
+_OPENING = re.compile(
+    r"(?P<fence>`{3,}|(?<!~)~{3,}+(?=[\w \t]*+$))(?P<info>[^\n]*?)(?P<closed>(?P=fence)|$)",
+    re.MULTILINE,
+)
 _LANGUAGE = re.compile(r"(sql|sqlite|postgresql|json|python|py|yaml|bash|sh)\s+", re.IGNORECASE)
 
 
@@ -15,11 +18,10 @@ def _blocks(text: str) -> list[tuple[str, str]]:
     blocks, position = [], 0
     while opening := _OPENING.search(text, position):
         fence, info = opening.group("fence", "info")
-        if fence in info:
-            inline = info[: info.index(fence)]
-            tag = _LANGUAGE.match(inline)
-            blocks.append((tag[1].lower(), inline[tag.end() :]) if tag else ("", inline))
-            position = opening.start("info") + len(inline) + len(fence)
+        if opening["closed"]:
+            tag = _LANGUAGE.match(info)
+            blocks.append((tag[1].lower(), info[tag.end() :]) if tag else ("", info))
+            position = opening.end()
             continue
         # A fence with text on both sides is part of the code.
         run = f"(?<!{fence[0]}){fence}{fence[0]}*+"

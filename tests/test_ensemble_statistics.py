@@ -1,6 +1,7 @@
 import random
 from collections import Counter
 from fractions import Fraction
+from hashlib import sha256
 from itertools import combinations
 
 import pytest
@@ -135,3 +136,7 @@ def test_the_hash_counts_repeats_and_boundaries():
     sets = [["a", "b"], ["ab"], ["a", "b", "b"], ["a\n1:b"], ["a", "b", ""]]
     assert len({draw_set_hash(texts) for texts in sets}) == len(sets)
     assert draw_set_hash(["b", "a"]) == draw_set_hash(["a", "b"])
+
+
+def test_the_hash_that_traces_hold_does_not_change():
+    assert draw_set_hash(["b", "é"]) == sha256("solvi-draws/1\n1:b\n2:é".encode()).hexdigest()

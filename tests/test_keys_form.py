@@ -47,6 +47,7 @@ DIFFERENT = [
     ("SELECT a AS b FROM t ORDER BY b", "SELECT a FROM t ORDER BY b"),
     ("SELECT a AS b FROM t ORDER BY b", "SELECT a AS b FROM t ORDER BY t.b"),
     ("SELECT a AS b, b AS a FROM t ORDER BY b", "SELECT a, b FROM t ORDER BY b"),
+    ("SELECT a b, c a FROM t ORDER BY b", "SELECT a, c a FROM t ORDER BY a"),
     ("SELECT a + 1 AS b FROM t ORDER BY b * 2", "SELECT a + 1 FROM t ORDER BY a + 1 * 2"),
     ("SELECT x FROM (SELECT a x, b y FROM t)", "SELECT x FROM (SELECT a y, b x FROM t)"),
     (

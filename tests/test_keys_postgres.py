@@ -135,3 +135,19 @@ def test_a_malformed_url_is_not_quoted(url, password):
 def test_passwords_are_masked_in_json(text, masked):
     line = json.dumps([text, "a@b"], separators=(",", ":")).encode()
     assert json.loads(without_passwords(line)) == [masked, "a@b"]
+
+
+def test_a_vote_keeps_the_password_out_of_its_trace_and_replays_without_it(solvi, url):
+    solvi.write(
+        "spec.yaml",
+        """
+        agreements: {sql: {of: queries, key: solvi_cli.keys.sql_rows}}
+        questions: {answer: {expr: "True", returns: sql}}
+        """,
+    )
+    queries = ["SELECT 1", "SELECT count(*) FROM t", "SELECT 3", "SELECT nothing"]
+    outcome = solvi.run({"queries": queries, "database": url}, flags=["--facts"])
+    assert outcome.answer["value"] == queries[1]
+    assert solvi.run({"queries": queries, "database": url.replace("owner", "nobody")}).code == 4
+    assert PASSWORD not in outcome.stdout + outcome.stderr + json.dumps(solvi.trace())
+    assert solvi("replay", "traces.jsonl").json["ok"]

@@ -73,3 +73,8 @@ def test_last_number(reply, number):
 def test_a_reply_without_a_number_is_rejected(reply):
     with pytest.raises(ValueError, match="number"):
         last_number(reply)
+
+
+def test_a_reply_that_repeats_itself_is_still_read():
+    assert code_block("~" * 200_000 + ".").endswith("~.")
+    assert code_block("```a``` " * 50_000) == "a"

@@ -32,13 +32,14 @@ _POWERS = {"k": 3, "m": 6, "b": 9, "t": 12}
 
 # What may stand just before an amount, and what makes it a bound, a guess or a denial.
 _LEAD_IN = re.compile(
-    r"(^|[:=~≈]|\b(is|are|was|were|be|it's|of|equals?|totals?|costs?|answer|about|around|exactly"
-    r"|approx\.?|approximately|roughly)) ?$",
+    r"(^|[:=~≈]|\b(is|are|was|be|it's|of|has|had|get|pay|total|answer|about|around|exactly"
+    r"|roughly|approx(\.|imately)?|(?-i:[a-z]{4,}))) ?$",
     re.IGNORECASE,
 )
 _HEDGE = re.compile(
     r"[<>≤≥≠±]|!=|n't\b|\b(not|no|never|or|than|least|most|under|over|above|below|between|either"
-    r"|half|quarter of|third of|twice|double|root|square of|excess|upwards|unknown|to$)\b",
+    r"|half|quarter of|third of|twice|double|root|square of|excess|upwards|unknown"
+    r"|cannot|unable|sqrt|within|maybe)\b",
     re.IGNORECASE,
 )
 _SECOND_NUMBER = re.compile(
@@ -81,7 +82,7 @@ def number(candidate: Any, *, unit: str | None = None) -> Decimal | str | tuple[
 
 
 def _read(written: str) -> tuple[Fraction, str]:
-    text = " ".join(written.translate(_PLAIN).replace("**", " ").split())
+    text = " ".join(written.translate(_PLAIN).replace("**", " ").replace("US $", "US$").split())
     text = text.strip("\"'`“” ").removesuffix(".").rstrip()
     while tex := _TEX.fullmatch(text):
         text = tex[1] or tex[2]
@@ -107,7 +108,7 @@ def _read(written: str) -> tuple[Fraction, str]:
     signs = [sign.strip() for sign in found.group("sign", "late_sign") if sign]
     if len(signs) + bracketed > 1 or (bracketed and unit not in CURRENCIES):
         raise ValueError("the sign is unclear")
-    if found["sign"] == "- " and not found["currency"]:
+    if found["sign"] == "- ":
         raise ValueError("a minus or a bullet")
     negative = bracketed or signs not in ([], ["+"])
     return magnitude * scale * (-1 if negative else 1), unit

@@ -87,20 +87,22 @@ def _drop_output_aliases(select: exp.Select) -> None:
         return
     if (union := select.find_ancestor(exp.SetOperation)) and union.args.get("order"):
         return
-    for output in [node for node in select.expressions if isinstance(node, exp.Alias)]:
-        uses = [
-            column
-            for column in select.find_all(exp.Column)
-            if column.name == output.alias
-            and not column.table
-            and column.find_ancestor(exp.Alias) is not output
-        ]
-        if all(_means_the_alias(use, output, select) for use in uses):
-            for use in uses:
-                is_operand = isinstance(use.parent, exp.Binary | exp.Unary | exp.Predicate)
-                needs_brackets = is_operand and isinstance(output.this, exp.Binary | exp.Predicate)
-                use.replace(exp.paren(output.this) if needs_brackets else output.this.copy())
-            output.replace(output.this)
+    outputs = [node for node in select.expressions if isinstance(node, exp.Alias)]
+    by_name = {output.alias: output for output in outputs}
+    uses = [
+        (column, output)
+        for column in select.find_all(exp.Column)
+        if (output := by_name.get(column.name))
+        and not column.table
+        and column.find_ancestor(exp.Alias) is not output
+    ]
+    if len(by_name) < len(outputs) or not all(_means_the_alias(*use, select) for use in uses):
+        return
+    for use, output in uses:
+        is_operand = isinstance(use.parent, exp.Binary | exp.Unary | exp.Predicate)
+        needs_brackets = is_operand and isinstance(output.this, exp.Binary | exp.Predicate)
+        use.replace(exp.paren(output.this) if needs_brackets else output.this.copy())
+    select.set("expressions", [output.unalias() for output in select.expressions])
 
 
 def _means_the_alias(use: exp.Column, output: exp.Alias, select: exp.Select) -> bool:

@@ -21,7 +21,7 @@ MAX_ROWS = 100_000
 MAX_BYTES = 32_000_000
 
 _CLOCK_OR_CHANCE = re.compile(
-    r"""['"](now|localtime|utc)['"]|\bcurrent_(date|time)|\brandom|\bstrftime\s*\([^,]*\)"""
+    r"""['"](now|localtime|utc)['"]|\bcurrent_(date|time)|\brandom|\bstrftime\s*\([^,]{0,200}\)"""
     r"|\b(date|time|datetime|julianday|unixepoch)\s*\(\s*\)",
     re.IGNORECASE,
 )

@@ -84,7 +84,9 @@ def main() -> None:
             (resource.RLIMIT_FSIZE, MAX_FILE_BYTES),
             (resource.RLIMIT_CORE, 0),
         ):
-            resource.setrlimit(limit, (most, most))
+            ceiling = resource.getrlimit(limit)[1]
+            allowed = most if ceiling == resource.RLIM_INFINITY else min(most, ceiling)
+            resource.setrlimit(limit, (allowed, allowed))
         report = run_tests(job["code"], job["tests"])
         exchange.seek(0)
         exchange.truncate()

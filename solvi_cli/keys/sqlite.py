@@ -3,7 +3,6 @@
 import sqlite3
 import threading
 from collections.abc import Callable, Iterable
-from contextlib import closing, suppress
 from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import Any, TypeVar
@@ -27,20 +26,20 @@ def run(
     outcome: SimpleQueue[T | Exception] = SimpleQueue()
 
     def work() -> None:
-        with closing(connection):
-            try:
-                outcome.put(read(connection.execute(query)))
-            except Exception as error:
-                outcome.put(error)
+        try:
+            outcome.put(read(connection.execute(query)))
+        except Exception as error:
+            outcome.put(error)
 
     # SQLite cannot be interrupted inside one function call, so the deadline is kept from outside.
     threading.Thread(target=work, daemon=True).start()
     try:
         result = outcome.get(timeout=seconds)
     except Empty:
-        with suppress(sqlite3.ProgrammingError):  # it has just finished, and closed
-            connection.interrupt()
         raise TimeoutError(f"the query timed out after {seconds:g} s") from None
+    finally:
+        connection.interrupt()
+    connection.close()  # after a timeout, it closes when the thread lets go of it
     if isinstance(result, sqlite3.Error):
         raise Undecided(f"the query failed: {result}")
     if isinstance(result, Exception):

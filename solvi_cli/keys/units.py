@@ -23,7 +23,7 @@ _SPELLINGS = {
     "CAD": "canadian dollar",
     "AUD": "australian dollar",
     "EUR": "euro",
-    "GBP": "pound sterling, british pound, sterling",
+    "GBP": "pound, pound sterling, british pound, sterling",
     "JPY": "yen, japanese yen",
     "CNY": "yuan, rmb",
     "INR": "rupee, indian rupee",

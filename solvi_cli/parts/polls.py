@@ -94,7 +94,7 @@ class FieldsPoll:
         return weakest | {
             "index": authors[0] if authors and not why else -1,
             "value": record,
-            "key": None if why else [vote["key"] for vote in votes.values()],
+            "key": None if why else {f: key for v in votes.values() for f, key in v["key"].items()},
             "outcome": least_clear["outcome"],
             "settled_by": None if why else least_clear["settled_by"],
             "why": why,
@@ -106,12 +106,11 @@ class FieldsPoll:
     def _key_of(self, names: Sequence[str]) -> OfCandidate:
         def key(record: Any) -> Any:
             values = _pick(record, names)
-            if all(value is None for value in values.values()):
+            # A null is a vote for "there is none"; a field that is left out is no vote.
+            if not values:
                 raise Undecided(f"it gives no {' or '.join(names)}")
-            keys = [None if v is None else self._keys[name](v) for name, v in values.items()]
-            if keys.count(None) > list(values.values()).count(None):
-                return None
-            return keys if len(keys) > 1 else keys[0]
+            keys = {name: self._keys[name](v) for name, v in values.items() if v is not None}
+            return None if any(found is None for found in keys.values()) else keys
 
         return key
 
@@ -129,7 +128,7 @@ class FieldsPoll:
 def _pick(record: Any, names: Sequence[str]) -> dict[str, Any]:
     if (fields := as_mapping(record)) is None:
         raise Undecided(f"a {type(record).__name__} has no fields; give the generator a `schema:`")
-    return {name: fields.get(name) for name in names}
+    return {name: fields[name] for name in names if name in fields}
 
 
 def _shown_only(names: Sequence[str], judge: Judge) -> Judge:

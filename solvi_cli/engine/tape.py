@@ -62,12 +62,15 @@ class Tape:
             self.recorded.setdefault(part, {})[key] = entry
         return entry
 
-    def unless_timed_out(self, part: str, key: str, work: Callable[[], T]) -> T:
-        """Run `work`, recording a TimeoutError so that playback raises it without the wait."""
+    def unless_timed_out(self, part: str, key: Callable[[], str], work: Callable[[], T]) -> T:
+        """Run `work`, recording a TimeoutError so that playback raises it without the wait.
+
+        Timeouts are rare, so `key` is worked out only where there is one.
+        """
         try:
             return work()
         except TimeoutError as error:
-            self.recorded.setdefault(part, {})[f"timeout:{key}"] = str(error)
+            self.recorded.setdefault(part, {})[f"timeout:{key()}"] = str(error)
             raise
 
     def _entries(
@@ -114,12 +117,12 @@ class Playback(Tape):
             return Tape.pin(self, part, key, lambda: stored[key])
         return Tape.pin(self, part, key, produce)
 
-    def unless_timed_out(self, part: str, key: str, work: Callable[[], T]) -> T:
-        message = self._stored.get(part, {}).get(f"timeout:{key}")
-        if message is None or part in self._stale:
-            return Tape.unless_timed_out(self, part, key, work)
-        self.recorded.setdefault(part, {})[f"timeout:{key}"] = message
-        raise TimeoutError(message)
+    def unless_timed_out(self, part: str, key: Callable[[], str], work: Callable[[], T]) -> T:
+        if part in self._stored and part not in self._stale:
+            message = self.carried(part, f"timeout:{key()}")
+            if message is not None:
+                raise TimeoutError(message)
+        return Tape.unless_timed_out(self, part, key, work)
 
     def _elsewhere(self, part: str, key: str) -> Json:
         """A renamed part finds its entry under its old name."""

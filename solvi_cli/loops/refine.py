@@ -157,7 +157,9 @@ class Refine:
         # A rejected reply leaves facts missing, and that round needs its feedback too.
         facts = {f: walk.view.get(f) for f in wanted if f in walk.facts or f not in call.optional}
         facts |= {"round": this, "reasons": reasons, "proposal": proposal}
-        said = walk.tape.unless_timed_out(PART, str(index), lambda: call.invoke(facts, this))
+        said = walk.tape.unless_timed_out(
+            PART, lambda: str(index), lambda: call.invoke(facts, this)
+        )
         if isinstance(said, str):
             return said
         if isinstance(said, list | tuple) and all(isinstance(line, str) for line in said):

@@ -1,7 +1,6 @@
 """A spec's function of a candidate (a key, `prefer`, `decide`), run through the row's tape."""
 
-from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from pathlib import PurePath
 from typing import Any
 
@@ -9,11 +8,12 @@ from solvi_cli.binding.linker import Linker
 from solvi_cli.engine.call import Call
 from solvi_cli.engine.parts import Facts
 from solvi_cli.engine.tape import Tape
-from solvi_cli.errors import Outage, Place, Undecided, describe
+from solvi_cli.errors import Place
 from solvi_cli.keys.postgres import without_passwords
+from solvi_cli.parts.observed import observe, read_back
 from solvi_cli.parts.tally import OfCandidate
 from solvi_cli.settings.base import FunctionSettings
-from solvi_cli.values.codec import decode, encode
+from solvi_cli.values.codec import encode
 from solvi_cli.values.copying import private_copy
 from solvi_cli.values.jsontext import Json, canonical, digest
 
@@ -33,18 +33,20 @@ class CandidateFunction:
         self._is_repeatable = test and Call(test, self.call.arguments).invoke
 
     def for_row(self, facts: Facts, tape: Tape) -> OfCandidate:
-        read = [_portable(facts[name]) for name in self.call.reads if name in facts]
-        context = digest([self._role, without_passwords(canonical(read).encode()).decode()])
+        @cache
+        def context() -> str:
+            read = [_portable(facts[name]) for name in self.call.reads if name in facts]
+            return digest([self._role, without_passwords(canonical(read).encode()).decode()])
+
+        def slot(candidate: Any) -> str:
+            return digest([context(), encode(candidate)])[:32]
 
         def apply(candidate: Any) -> Any:
-            slot = digest([context, encode(candidate)])[:32]
             work = partial(self.call.invoke, facts, private_copy(candidate))
             if self._is_repeatable is None or self._is_repeatable(facts, candidate):
-                return tape.unless_timed_out(self._part, slot, work)
-            entry = tape.pin(self._part, slot, partial(_observe, work))
-            if "value" not in entry:
-                raise Outage(entry["outage"]) if "outage" in entry else Undecided(entry["error"])
-            return decode(entry["value"], self._find_type)
+                return tape.unless_timed_out(self._part, partial(slot, candidate), work)
+            entry = tape.pin(self._part, slot(candidate), partial(observe, work))
+            return read_back(entry, self._find_type)
 
         return apply
 
@@ -56,10 +58,3 @@ def bind(settings: FunctionSettings | None, at: Place, linker: Linker) -> Candid
 def _portable(value: Any) -> Json:
     """A fact as it will be when the trace is replayed in another folder."""
     return value.name if isinstance(value, PurePath) else encode(value)
-
-
-def _observe(work: Callable[[], Any]) -> Json:
-    try:
-        return {"value": encode(work())}
-    except (Exception, SystemExit) as error:
-        return {"outage" if isinstance(error, Outage) else "error": describe(error)}

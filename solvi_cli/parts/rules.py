@@ -1,17 +1,19 @@
 """Facts, checks and questions that are plain functions."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from solvi_cli.binding.linker import Linker, lookup
 from solvi_cli.engine.call import Call
 from solvi_cli.engine.parts import Facts, Part, Question, Reason, rule_name
 from solvi_cli.engine.tape import Tape
-from solvi_cli.errors import Outage, Place, SpecError, Undecided, describe
+from solvi_cli.errors import Place, SpecError, Undecided
+from solvi_cli.parts.observed import observe, read_back
 from solvi_cli.settings.parts import CheckSettings, FactSettings, QuestionSettings
 from solvi_cli.trace.masking import masked
-from solvi_cli.values.codec import decode, encode
-from solvi_cli.values.jsontext import Json, digest
+from solvi_cli.values.codec import encode
+from solvi_cli.values.jsontext import digest
 
 
 def add_fact(name: str, settings: FactSettings, linker: Linker) -> None:
@@ -79,7 +81,7 @@ def _part(name: str, call: Call, at: Place, linker: Linker, recorded: bool = Fal
     elif call.timeout is not None:
         part.slow = True
         part.run = lambda facts, tape: tape.unless_timed_out(
-            name, _key(name, call, facts), lambda: call.invoke(facts)
+            name, partial(_key, name, call, facts), partial(call.invoke, facts)
         )
     else:
         part.call = call
@@ -89,18 +91,9 @@ def _part(name: str, call: Call, at: Place, linker: Linker, recorded: bool = Fal
 def _from_outside(name: str, call: Call, linker: Linker) -> Callable[[Facts, Tape], Any]:
     """A `recorded` part: its value, or its failure, is kept under a digest of its arguments."""
 
-    def fetch(facts: Facts) -> Json:
-        try:
-            return {"value": encode(call.invoke(facts))}
-        except (Exception, SystemExit) as error:
-            return {"outage" if isinstance(error, Outage) else "error": describe(error)}
-
     def run(facts: Facts, tape: Tape) -> Any:
-        entry = tape.take(name, _key(name, call, facts), lambda: fetch(facts))
-        if "value" not in entry:
-            raise Outage(entry["outage"]) if "outage" in entry else Undecided(entry["error"])
-        # Read back even now, so a value that replay could not rebuild fails while it can be mended.
-        return decode(entry["value"], linker.modules.find_type)
+        fetch = partial(observe, partial(call.invoke, facts))
+        return read_back(tape.take(name, _key(name, call, facts), fetch), linker.modules.find_type)
 
     return run
 

@@ -3,12 +3,13 @@
 import mmap
 import re
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from solvi_cli.errors import SolviError
 from solvi_cli.trace import chain
 from solvi_cli.trace.records import Decision, Header
-from solvi_cli.values.jsontext import dumps, loads
+from solvi_cli.values.jsontext import Json, dumps, loads
 
 MIN_PREFIX = 4
 
@@ -18,9 +19,7 @@ def find_decision(path: Path, wanted: str) -> tuple[Header, Decision]:
 
     Searches the bytes, so it is quick on a large trace; it checks the hash of that line alone.
     """
-    if not path.is_file() or path.stat().st_size == 0:
-        raise SolviError(f"{path}: no such trace, or an empty one")
-    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+    with _mapped(path) as data:
         starts = list(_by_row_id(data, wanted)) or list(_by_hash(data, wanted.lower()))
         if not starts:
             raise SolviError(
@@ -36,6 +35,23 @@ def find_decision(path: Path, wanted: str) -> tuple[Header, Decision]:
                 f"give the record instead (the latest last): {hashes}"
             )
         return _read(path, data, starts[0])
+
+
+def find_corrections(path: Path, record: str) -> list[Json]:
+    """The corrections of one decision, oldest first. Raises if one is not as it was written."""
+    with _mapped(path) as data:
+        found = _places(data, b'"record":"%b","question":' % record.encode())
+        starts = [data.rfind(b"\n", 0, place) + 1 for place in found]
+        corrections = [at for at in starts if chain.is_kind(_line(data, at), b"correction")]
+        return [_read(path, data, start)[1] for start in corrections]
+
+
+@contextmanager
+def _mapped(path: Path) -> Iterator[mmap.mmap]:
+    if not path.is_file() or path.stat().st_size == 0:
+        raise SolviError(f"{path}: no such trace, or an empty one")
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        yield data
 
 
 def _by_row_id(data: mmap.mmap, wanted: str) -> Iterator[int]:
@@ -54,12 +70,16 @@ def _by_hash(data: mmap.mmap, prefix: str) -> Iterator[int]:
 
 
 def _lines_with(data: mmap.mmap, needle: bytes, column: int) -> Iterator[int]:
-    found = data.find(needle, 0)
-    while found >= 0:
-        start = found - column
+    for place in _places(data, needle):
+        start = place - column
         if start in (0, 3) or (start > 0 and data[start - 1 : start] == b"\n"):  # 3: after a BOM
             yield start
-        found = data.find(needle, found + 1)
+
+
+def _places(data: mmap.mmap, needle: bytes) -> Iterator[int]:
+    place = -1
+    while (place := data.find(needle, place + 1)) >= 0:
+        yield place
 
 
 def _line(data: mmap.mmap, start: int) -> bytes:

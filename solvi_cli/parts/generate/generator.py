@@ -180,4 +180,6 @@ class Drawing:
         return Draw(index, text, why=why, cause=rejection.cause)
 
     def _timed(self, key: str, work: Callable[[], Any]) -> Any:
-        return self._tape.unless_timed_out(self._generator.name, f"{self._reask.index}:{key}", work)
+        return self._tape.unless_timed_out(
+            self._generator.name, lambda: f"{self._reask.index}:{key}", work
+        )

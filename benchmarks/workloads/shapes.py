@@ -1,7 +1,6 @@
 """Rows and rules of awkward shapes, given alike to solvi-cli and to the peer."""
 
 import random
-import re
 
 
 def peak(readings):
@@ -17,7 +16,7 @@ def steady(peak, mean):
 
 
 def mentions(text):
-    return len(re.findall("refund", text))
+    return text.count("refund")
 
 
 def relevant(mentions):

@@ -62,7 +62,7 @@ class YamlReader:
             if isinstance(event, yaml.NodeEvent):
                 yield event
 
-    def _until(self, end: type) -> Iterator[Any]:
+    def _until(self, end: Any) -> Iterator[Any]:
         while not isinstance(event := self._next(), end):
             yield event
         self._read = event.end_mark.index

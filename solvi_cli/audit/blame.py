@@ -46,7 +46,8 @@ class Blame:
         # A part that did not run this time is an effect, not a cause.
         ran = [f for f in self._behind(wanted) if f in new["facts"] or f in new.get("missing", ())]
         found = first_difference(self._job, _steps(old, ran), _steps(new, ran))
-        if found and (reasons := new.get("reasons", {}).get(found.step)):
+        reasons = new.get("reasons", {}).get(found.step) if found else None
+        if found and reasons and reasons != [f"{found.step} is false"]:
             return Difference(found.step, f"{found.why}: {'; '.join(reasons)}")
         return found
 

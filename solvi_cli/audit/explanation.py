@@ -1,6 +1,6 @@
 """One stored decision, with what its record keeps apart put together. Runs no user code."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from solvi_cli.audit.usage import outcome_of, replies_of, usage_of
@@ -11,17 +11,19 @@ from solvi_cli.values.jsontext import Json
 
 _CONTEXT = 60  # characters on each side of a quote
 _OF_THE_RUN = ("name", "spec", "fingerprint", "command", "time", "version")
+_OF_A_CORRECTION = ("question", "answer", "source", "by", "time")
 
 Explanation = dict[str, Any]
 
 
-def explanation_of(header: Header, decision: Decision) -> Explanation:
+def explanation_of(header: Header, decision: Decision, corrections: Iterable[Json]) -> Explanation:
     """The decision's result, and each step that led to it. Values are as results show them."""
     steps = _Steps(header, decision)
     explanation = {
         **result_of(decision),
         "outcome": outcome_of(decision),
         "run": {key: header.get(key) for key in _OF_THE_RUN},
+        "corrections": [{key: made[key] for key in _OF_A_CORRECTION} for made in corrections],
         "texts": header.get("texts", {}),
         "input": steps.input,
         **steps.of(decision),

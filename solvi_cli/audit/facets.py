@@ -15,6 +15,7 @@ Kind = Literal["outcome", "answer", "reason", "check", "agreement", "confidence"
 _CHECK = re.compile(r"check \w+ (is false|could not run)")
 _PARTICULARS = re.compile(r"""(?<!\w)('[^']*'|"[^"]*"|-?\d[\d.,:/-]*(?<![.,:]))""")
 _LONGEST_REASON = 90
+_BY_GRAVITY = ("abstain", "forced", "ok")
 
 
 class Facet(NamedTuple):
@@ -34,8 +35,8 @@ def facets_of(decision: Decision, outcome: str, usage: Usage) -> Iterator[Facet]
     for check in decision.get("reasons", ()):
         yield Facet("check", "", check)
     if outcome in ("escalated", "outage"):
-        yield Facet("reason", "", _in_general(why_of(decision)))
-    for name, share in shares_of(decision):
+        yield Facet("reason", "", _reason(decision))
+    for name, share in _shares(decision):
         yield Facet("agreement", name, _tenth(share))
     if "rounds" in decision:
         accepted = decision["refine"]["accepted"]
@@ -49,12 +50,10 @@ def facets_of(decision: Decision, outcome: str, usage: Usage) -> Iterator[Facet]
 def why_of(decision: Decision) -> str:
     """The one sentence that says most about how a decision came out."""
     loop = decision.get("refine") or decision.get("search") or {}
-    ranks = ("abstain", "forced", "ok")
-    gravest = min(decision["answers"].values(), key=lambda answer: ranks.index(answer["status"]))
-    return decision.get("outage") or loop.get("escalation") or gravest["why"]
+    return decision.get("outage") or loop.get("escalation") or _gravest(decision)
 
 
-def shares_of(decision: Decision) -> Iterator[tuple[str, float]]:
+def _shares(decision: Decision) -> Iterator[tuple[str, float]]:
     facts = decision["facts"]
     for fact in facts:
         if fact.endswith("_agreement"):
@@ -64,11 +63,18 @@ def shares_of(decision: Decision) -> Iterator[tuple[str, float]]:
                 yield name, facts[fact]
 
 
+def _gravest(decision: Decision) -> str:
+    return min(decision["answers"].values(), key=lambda a: _BY_GRAVITY.index(a["status"]))["why"]
+
+
+def _reason(decision: Decision) -> str:
+    check = None if "outage" in decision else _CHECK.search(_gravest(decision))
+    return check[0] if check else _in_general(why_of(decision))
+
+
 @lru_cache(4096)
 def _in_general(why: str) -> str:
     """A reason without one row's numbers and quotations, so that like ones count together."""
-    if check := _CHECK.search(why):
-        return check[0]
     general = _PARTICULARS.sub(
         "…", why[: 4 * _LONGEST_REASON].partition("\n")[0].partition("; ")[0]
     )
@@ -81,5 +87,5 @@ def _tenth(share: float) -> int:
 
 def _bin(amount: float) -> float:
     """The step at or below `amount` on the scale 1, 2, 5, 10, 20 ..."""
-    digit, exponent = f"{amount:e}"[0], f"{amount:e}".partition("e")[2]
-    return float(f"{max(step for step in '125' if step <= digit)}e{exponent}")
+    digits, _, exponent = f"{amount:e}".partition("e")
+    return float(f"{max(step for step in '125' if step <= digits[0])}e{exponent}")

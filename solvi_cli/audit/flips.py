@@ -12,7 +12,7 @@ from solvi_cli.values.display import as_text, shown
 from solvi_cli.values.jsontext import canonical
 
 _REQUIRED = {"id", "question", "now"}
-_COMPARED = ("was", "now", "was_value", "now_value")
+_COMPARED = ("was", "now", "was_value", "now_value", "record")
 
 
 class Flip(TypedDict):
@@ -50,7 +50,7 @@ class Approvals:
                 self._by_answer[_key(approval)].append(approval)
 
     def cover(self, flip: Flip) -> bool:
-        """An approval holds for the answers and values that it names, and for no others."""
+        """An approval holds for the answers, values and record that it names, and no others."""
         return bool(self._by_answer) and any(
             all(
                 _text(approval[key]) == _text(flip.get(key)) for key in _COMPARED if key in approval

@@ -114,14 +114,10 @@ def _unrepeatable(used: list[Part]) -> Iterator[Doubt]:
 
 def _learned(spec: Spec) -> Iterator[Doubt]:
     for name, guarantee in guarantees_of(spec.linker).items():
-        if problem := guarantee.standing().get("problem"):
-            yield "calibration", guarantee.at, f"'{name}' will always abstain: {problem}"
-    for memory in (m for decider in spec.linker.deciders.values() for m in decider.memories):
-        if not memory.contents.cases:
-            yield "memory", memory.at, f"{memory.path.name} holds no case; see `solvi memory add`"
-        elif memory.contents.header.calibration and not memory.guarantee:
-            why = "the memory's cases or settings have changed since it was calibrated"
-            yield "calibration", memory.at, f"{why}, so that is stale; run `solvi calibrate-memory`"
+        if guarantee.problem:
+            yield "calibration", guarantee.at, f"'{name}' will always abstain: {guarantee.problem}"
+    for decider in spec.linker.deciders.values():
+        yield from (("memory", m.at, m.problem) for m in decider.memories if m.problem)
 
 
 def _surroundings(spec: Spec) -> Iterator[Doubt]:

@@ -1,4 +1,4 @@
-"""A whole trace summed up for its report, in memory that does not grow with it."""
+"""A whole trace summed up for its report, without holding its decisions in memory."""
 
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator
@@ -10,7 +10,7 @@ from solvi_cli.audit.usage import OUTCOMES, outcome_of, usage_of
 from solvi_cli.errors import Exit, SolviError
 from solvi_cli.trace.reader import TraceReader
 from solvi_cli.trace.records import Decision, Header
-from solvi_cli.values.jsontext import loads
+from solvi_cli.values.jsontext import Json, loads
 
 OTHER_REASONS = Facet("reason", "", "other reasons")
 
@@ -25,7 +25,8 @@ class Survey:
         if not trace.is_file():
             raise SolviError(f"{trace}: a report reads its trace twice, so give a file, not a pipe")
         self.trace, self.headers, self.verification = trace, reader.headers, reader.verification
-        self.decisions = self.corrections = 0
+        self.decisions = 0
+        self.corrections: dict[str, list[Json]] = {}  # by the record that they correct
         self.counts: Counter[Facet] = Counter()
         self.usage: Counter[str] = Counter()
         self._offsets = {outcome: deque[int](maxlen=most) for outcome in reversed(OUTCOMES)}
@@ -34,7 +35,8 @@ class Survey:
                 continue
             if "kind" not in record:
                 self._count(record, reader.offset)
-            self.corrections += record.get("kind") == "correction"
+            elif record["kind"] == "correction":
+                self.corrections.setdefault(record["record"], []).append(record)
 
     @property
     def exit_code(self) -> Exit:

@@ -8,7 +8,7 @@ from solvi_cli.audit.explanation import explanation_of
 from solvi_cli.cli import options as opt
 from solvi_cli.errors import Exit
 from solvi_cli.render.console import Output
-from solvi_cli.trace.lookup import find_decision
+from solvi_cli.trace.lookup import find_corrections, find_decision
 
 
 def explain(
@@ -24,11 +24,12 @@ def explain(
     Example: solvi explain traces.jsonl 9f2c41
     """
     output = Output(as_json)
-    found = explanation_of(*find_decision(traces, decision_id))
+    header, decision = find_decision(traces, decision_id)
+    found = explanation_of(header, decision, find_corrections(traces, decision["hash"]))
     if as_json or (output.as_json and not as_text):
         output.json(found)
     else:
         from solvi_cli.render.explanation import in_terminal
 
-        output.show(in_terminal(found))
+        output.show(in_terminal(found, output.console))
     return Exit.DECIDED

@@ -10,6 +10,7 @@ from solvi_cli.values.display import as_text
 Tone = Literal["", "ok", "forced", "abstain", "error", "dim"]
 
 _ONE_LINE = 80
+_MOST_LINES = 20
 
 
 class _Block(msgspec.Struct, tag=str.lower, omit_defaults=True):
@@ -74,9 +75,9 @@ def value_text(value: Any) -> str:
         return text
     if isinstance(value, dict):
         return "\n".join(f"{key}: {_as_json(item)}" for key, item in value.items())
-    if all(isinstance(item, int | float) or len(as_text(item)) < 16 for item in value):
+    if len(text) < 16 * len(value) or len(value) > _MOST_LINES:
         return text
-    return "\n".join(f"- {_as_json(item)}" for item in value)
+    return "\n".join(f"{index}: {_as_json(item)}" for index, item in enumerate(value))
 
 
 def entries_of(values: dict[str, Any], *left_out: str) -> Entries:

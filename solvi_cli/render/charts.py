@@ -11,11 +11,11 @@ from solvi_cli.render.outline import money
 
 _MOST_BARS = 8
 _TITLES = {
-    "answer": "Answers to {}",
+    "answer": "Answers: {}",
     "reason": "Why a person was needed",
     "check": "Checks that were false",
-    "agreement": "Agreement on {}",
-    "confidence": "Confidence in {}",
+    "agreement": "Agreement: {}",
+    "confidence": "Confidence: {}",
     "rounds": "Accepted in round",
     "cost": "{} per decision",
 }
@@ -50,7 +50,7 @@ def charts_of(counts: Mapping[Facet, int]) -> Iterator[Chart]:
             if kind in ("answer", "reason", "check"):
                 yield _ranking(title, bars)
             else:
-                note = "Each column holds the values from its label up." * (kind != "rounds")
+                note = "A column runs from its label to the next." * (kind != "rounds")
                 yield Chart(title, list(_bins(bars)), is_histogram=True, note=note)
 
 
@@ -77,7 +77,7 @@ def _bins(bars: dict[Facet, int]) -> Iterator[Mark]:
         word = money if first.chart == "cost" else "{:,.0f}".format
         labels = {step: word(step) for step in steps if edges[0] <= step <= edges[-1]}
     else:
-        labels = {tenth: f"{tenth / 10:.0%}" for tenth in range(11)}
+        labels = {tenth: f"{tenth / 10:g}" for tenth in range(11)}
     for edge, label in labels.items():
         facet = first._replace(bar=edge)
         yield Mark(label, bars.get(facet, 0), facet, "escalated" * (edge == math.inf))

@@ -2,67 +2,73 @@
 
 from collections.abc import Iterator
 
-from rich.console import Group, RenderableType
-from rich.padding import Padding
-from rich.table import Table
+from rich.console import Console
 from rich.text import Text
 
 from solvi_cli.audit.explanation import Explanation
-from solvi_cli.render.blocks import Bars, Block, Entries, Passage, Quote, Section
+from solvi_cli.render.blocks import Bar, Bars, Block, Entries, Entry, Passage, Quote, Section
 from solvi_cli.render.console import STATUS_STYLES, styled
 from solvi_cli.render.outline import outline
 from solvi_cli.values.display import as_text
 
 _STYLES = {**STATUS_STYLES, "escalated": "magenta", "outage": "red", "dim": "dim", "": ""}
 _BAR_WIDTH = 20
-_NAME_WIDTH = 16
+_TEXT_COLUMN = 24
 
 
-def in_terminal(found: Explanation) -> RenderableType:
+def in_terminal(found: Explanation, console: Console) -> Text:
     outcome = styled(found["outcome"], _STYLES[found["outcome"]])
-    title = Text.assemble(styled(f"Row {as_text(found['id'])}", "bold"), "  ", outcome)
-    return Group(title, *(Group("", _drawn(section)) for section in outline(found)))
+    lines = [Text.assemble(_label(f"Row {as_text(found['id'])}", "bold"), "  ", outcome)]
+    for section in outline(found):
+        lines += [Text(), *_lines(section, 0, console)]
+    return Text("\n").join(lines)
 
 
-def _drawn(block: Block) -> RenderableType:
+def _lines(block: Block, indent: int, console: Console) -> Iterator[Text]:
+    """Users' text always stands to the right of a label, so it cannot pass for a heading."""
+    if isinstance(block, Section):
+        note = _label(f"  {block.note}" if block.note else "", _STYLES[block.tone or "dim"])
+        yield Text.assemble(" " * indent, _label(block.title, "bold"), note)
+        for inner in block.blocks:
+            yield from _lines(inner, indent + 2, console)
+        return
+    for name, text in _labelled(block):
+        label = Text.assemble(" " * indent, _label(name, "cyan"))
+        if label.cell_len > _TEXT_COLUMN - 2:
+            yield label
+            label = Text()
+        for line in text.wrap(console, max(20, console.width - _TEXT_COLUMN), overflow="fold"):
+            line = Text.assemble(label, " " * (_TEXT_COLUMN - label.cell_len), line)
+            line.rstrip()
+            yield line
+            label = Text()
+
+
+def _labelled(block: Entries | Bars | Passage | Quote) -> list[tuple[str, Text]]:
     match block:
-        case Section(title, blocks, note, tone):
-            heading = Text.assemble(
-                styled(title, "bold"), "  ", styled(note, _STYLES[tone or "dim"])
-            )
-            return Group(heading, Padding(Group(*map(_drawn, blocks)), (0, 0, 0, 2), expand=False))
-        case Passage(label, text, note, tone):
-            lines = [styled(text, "dim" if tone == "dim" else "")] if text else []
-            lines += [styled(note, _STYLES[tone or "dim"])] if note else []
-            return _columns([(label, Text("\n").join(lines))])
-        case Quote(field, before, quote, after):
-            pieces = zip((before, quote, after), ("dim", "black on yellow", "dim"), strict=True)
-            marked = (styled(piece.replace("\n", " ↵ "), style) for piece, style in pieces)
-            return _columns([(f"quote {field}", Text.assemble(*marked))])
-        case Bars():
-            return _columns(list(_bars(block)))
         case Entries(entries):
-            rows = []
-            for entry in entries:
-                verdict = styled(entry.verdict, f"bold {_STYLES[entry.tone]}")
-                gap = "  " if entry.verdict and entry.text else ""
-                rows.append((entry.name, Text.assemble(verdict, gap, styled(entry.text))))
-            return _columns(rows)
+            return [(entry.name, _entry(entry)) for entry in entries]
+        case Bars(bars):
+            return [(bar.label, _bar(bar)) for bar in bars]
+        case Passage(label, text, note, tone):
+            lines = [styled(text, "dim" * (tone == "dim")), styled(note, _STYLES[tone or "dim"])]
+            return [(label, Text("\n").join(filter(None, lines)))]
+        case Quote(field, before, quote, after):
+            marked = [(before, "dim"), (f"«{quote}»", "bold yellow"), (after, "dim")]
+            return [(f"quote {field}", Text.assemble(*(_label(*piece) for piece in marked)))]
 
 
-def _bars(block: Bars) -> Iterator[tuple[str, Text]]:
-    for bar in block.bars:
-        filled = round(bar.share * _BAR_WIDTH)
-        full = styled("━" * filled, "green" if bar.leads else "blue")
-        empty = styled("·" * (_BAR_WIDTH - filled), "dim")
-        yield bar.label, Text.assemble(full, empty, "  ", styled(bar.note))
+def _entry(entry: Entry) -> Text:
+    verdict = styled(entry.verdict, f"bold {_STYLES[entry.tone]}")
+    return Text("  ").join(filter(None, [verdict, styled(entry.text)]))
 
 
-def _columns(rows: list[tuple[str, Text]]) -> Table:
-    """Users' text is always beside its label, so none of it can pass for a heading."""
-    table = Table.grid(padding=(0, 2))
-    table.add_column(style="cyan", min_width=_NAME_WIDTH, max_width=28, overflow="fold")
-    table.add_column(overflow="fold")
-    for name, text in rows:
-        table.add_row(styled(name), text)
-    return table
+def _bar(bar: Bar) -> Text:
+    filled = round(bar.share * _BAR_WIDTH)
+    full, empty = "━" * filled, "·" * (_BAR_WIDTH - filled)
+    colour = "green" if bar.leads else "blue"
+    return Text.assemble((full, colour), (empty, "dim"), "  ", styled(bar.note))
+
+
+def _label(text: str, style: str) -> Text:
+    return styled(text.replace("\r\n", "\n").replace("\n", " ↵ "), style)

@@ -20,7 +20,16 @@ from solvi_cli.render.outline_steps import reply_blocks, step_sections
 from solvi_cli.render.results import counted
 from solvi_cli.values.display import as_text
 
-_ANSWER_KEYS = ("answer", "status", "why", "value", "probabilities", "memory", "members")
+_ANSWER_KEYS = (
+    "answer",
+    "status",
+    "why",
+    "value",
+    "confidence",
+    "probabilities",
+    "memory",
+    "members",
+)
 _MOST_OPTIONS = 8
 
 
@@ -62,10 +71,9 @@ def _answers(found: Explanation) -> Iterator[Block]:
     }
     if any(troubles.values()):
         yield Entries([Entry(name, why) for name, why in troubles.items() if why])
-    for correction in found.get("corrections", ()):
-        source = f"by {correction['by']}" if correction.get("by") else f"by {correction['source']}"
-        said = f"{correction['question']} is {answer_text(correction['answer'])}, {source}"
-        yield Entries([Entry("corrected", said)])
+    for made in found["corrections"]:
+        origin = f"for {made['question']}, by {made['by'] or made['source']}, {made['time']}"
+        yield Entries([Entry("corrected", origin, answer_text(made["answer"]))])
 
 
 def _round(ask: dict[str, Any], count: int, earlier: dict[str, Any]) -> Section:
@@ -86,9 +94,10 @@ def _round(ask: dict[str, Any], count: int, earlier: dict[str, Any]) -> Section:
 def _search(search: dict[str, Any]) -> Section:
     entries = [Entry("escalated", search["escalation"])] if search["escalation"] else []
     for place, kept in enumerate(search["kept"]):
-        worth = "" if kept["value"] is None else as_text(kept["value"])
         name = f"kept {place + 1}" if place else "best"
-        entries.append(Entry(name, value_text(kept["candidate"]), worth))
+        entries.append(Entry(name, value_text(kept["candidate"])))
+        if kept["value"] is not None:
+            entries.append(Entry("its objective", as_text(kept["value"])))
     entries.append(Entry("extent", search["why_exact"]))
     if search["held"]:
         entries.append(Entry("computed once", ", ".join(search["held"])))
@@ -116,7 +125,8 @@ def _opinions(question: str, answer: dict[str, Any]) -> Iterator[Section]:
             details.entries.append(Entry("escalation", answer["escalation"]))
         members = answer.get("members", ())
         inner = [section for member in members for section in _opinions(member["name"], member)]
-        yield Section(f"Decider {question}", [Bars(bars), details, *inner])
+        note = f"confidence {answer['confidence']:.1%}"
+        yield Section(f"Decider {question}", [Bars(bars), details, *inner], note)
     if (memory := answer.get("memory")) and "members" not in answer:
         yield _memory(question, memory)
     if guarantee := answer.get("guarantee"):

@@ -26,6 +26,7 @@ _CHECK_TONES: dict[str, Tone] = {
     "not run": "dim",
 }
 _FAULTS = ("rejected", "outage", "invalid", "refusal")
+_FEW = 12
 _SAMPLING = ("temperature", "seed")
 
 
@@ -69,7 +70,8 @@ def reply_blocks(samples: list[dict[str, Any]]) -> Iterator[Block]:
         sample = samples[indexes[0]]
         label = "reply" if len(samples) == 1 else _numbered("reply", "replies", indexes)
         about = [sample.get("part"), sample.get("model") if several_models else None]
-        about += (f"{k} {sample[k]}" for k in _SAMPLING if k in sample and len(indexes) == 1)
+        if len(indexes) == 1 and len(samples) <= _FEW:
+            about += (f"{key} {sample[key]}" for key in _SAMPLING if key in sample)
         note, text = ", ".join(filter(None, about)), sample.get("text", "")
         if fault := next((key for key in _FAULTS if key in sample), None):
             yield Passage(label, text, f"{fault}: {sample[fault]}", "error")
@@ -139,6 +141,6 @@ def _plain(part: str) -> str:
 
 
 def _numbered(one: str, many: str, indexes: list[int]) -> str:
-    listed = ", ".join(map(str, indexes[:12]))
-    more = f" and {len(indexes) - 12} more" if len(indexes) > 12 else ""
+    listed = ", ".join(map(str, indexes[:_FEW]))
+    more = f" and {len(indexes) - _FEW} more" if len(indexes) > _FEW else ""
     return f"{one if len(indexes) == 1 else many} {listed}{more}"

@@ -38,7 +38,9 @@ class Page:
         self._texts: dict[str, int] = {}  # most rows repeat another's answers and reason
         chosen = survey.chosen(max_rows)
         self._explained = dict(self._explain(chosen[:max_explained]))
-        self._rows = [self._row(at, decision) for at, _, decision in survey.read(sorted(chosen))]
+        self._rows = [
+            self._row(at, decision) for at, _, decision in survey.read(sorted(chosen)[::-1])
+        ]
         self.listed, self.explained = len(self._rows), len(self._explained)
 
     def html(self) -> Iterator[str]:
@@ -67,7 +69,8 @@ class Page:
     def _explain(self, offsets: list[int]) -> Iterator[tuple[int, bytes]]:
         room = _EXPLANATION_BYTES
         for offset, header, decision in self._survey.read(offsets):
-            sections = outline(explanation_of(header, decision))
+            corrections = self._survey.corrections.get(decision["hash"], ())
+            sections = outline(explanation_of(header, decision, corrections))
             data = dumps(_cut(msgspec.to_builtins(sections)))
             if (room := room - len(data)) < 0:
                 return
@@ -80,7 +83,8 @@ class Page:
             f"{name}: " * (len(answers) > 1) + answer_text(shown(answer["answer"]))
             for name, answer in answers.items()
         ]
-        given = (as_text(v)[:80] for key, v in shown(decision["input"]).items() if key != "id")
+        fields = [field for field in shown(decision["input"]).items() if field[0] != "id"]
+        given = (f"{name}: " * (len(fields) > 1) + as_text(value)[:80] for name, value in fields)
         return dumps(
             [
                 safe(shortened(as_text(shown(decision["id"])), 200)),
@@ -88,7 +92,7 @@ class Page:
                 self._text(outcome),
                 self._text(shortened("; ".join(said), 140)),
                 self._text(shortened(why_of(decision), 140)),
-                self._text(shortened(" · ".join(given), 70)),
+                self._text(shortened(", ".join(given), 80)),
                 [self._facets[facet] for facet in facets if facet in self._facets],
                 offset if offset in self._explained else 0,
             ]

@@ -1,0 +1,47 @@
+"""`diff` beside `replay`, `explain` among a million decisions, and the report at 100,000."""
+
+import json
+import shutil
+from pathlib import Path
+
+from benchmarks.harness import Figure, best_of, duration, run_solvi, write_rows
+from benchmarks.workloads import FIVE_STEPS, leave_requests
+
+ROWS = 100_000
+MANY = 1_000_000
+
+
+def measure(scratch: Path) -> list[Figure]:
+    run_solvi(scratch, "run", FIVE_STEPS, write_rows(scratch / "rows.jsonl", leave_requests(ROWS)))
+    replay = best_of(3, lambda: run_solvi(scratch, "replay"))
+    figures = [_diff(scratch, days, replay) for days in (14, 21, 60)]
+    report = run_solvi(scratch, "report")
+    size = (scratch / "report.html").stat().st_size / 1e6
+    figures.append(Figure(f"`report` of {ROWS:,}", f"{duration(report.seconds)}, {size:.0f} MB"))
+    return figures + _explain(scratch)
+
+
+def _diff(scratch: Path, days_of_notice: int, replay: float) -> Figure:
+    changed = shutil.copytree(FIVE_STEPS.parent, scratch / f"notice-{days_of_notice}")
+    rules = changed / "rules.py"
+    rules.write_text(rules.read_text().replace(">= 14", f">= {days_of_notice}"))
+    runs = [run_solvi(scratch, "diff", "traces.jsonl", changed, exits=(0, 1)) for _ in range(3)]
+    seconds = min(run.seconds for run in runs)
+    flipped = len(json.loads(runs[-1].output.read_text())["flipped"]) / ROWS
+    what = f"`diff` over `replay`, {ROWS:,} rows of which {flipped:.0%} flip"
+    return Figure(what, duration(seconds), duration(replay), seconds / replay, "at most 2x")
+
+
+def _explain(scratch: Path) -> list[Figure]:
+    rows = write_rows(scratch / "rows.jsonl", leave_requests(MANY))
+    results = run_solvi(scratch, "run", FIVE_STEPS, rows, "--trace", "many.jsonl").output
+    with results.open("rb") as file:
+        file.seek(-1000, 2)
+        last = json.loads(file.read().splitlines()[-1])
+    figures = []
+    for key in "id", "record":
+        arguments = "explain", "many.jsonl", last[key], "--text"
+        seconds = min(run_solvi(scratch, *arguments).seconds for _ in range(3))
+        what = f"`explain` of the last of {MANY:,}, by its {key}"
+        figures.append(Figure(what, duration(seconds), target="under 3 s"))
+    return figures

@@ -12,8 +12,10 @@ from solvi_cli.values.display import as_text, shown
 
 Kind = Literal["outcome", "answer", "reason", "check", "agreement", "confidence", "rounds", "cost"]
 
-_CHECK = re.compile(r"check \w+ (is false|could not run)")
-_PARTICULARS = re.compile(r"""(?<!\w)('[^']*'|"[^"]*"|-?\d[\d.,:/-]*(?<![.,:]))""")
+_CHECK = re.compile(r"check \w+ is false")
+_PARTICULARS = re.compile(
+    r"""(?<!\w)(?<!input )(?<!model )('[^']*'|"[^"]*"|-?\d[\d.,:/-]*(?<![.,:]))"""
+)
 _LONGEST_REASON = 90
 _BY_GRAVITY = ("abstain", "forced", "ok")
 

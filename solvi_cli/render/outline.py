@@ -166,9 +166,10 @@ def _record(found: Explanation) -> Iterator[Entry]:
     run, cost = found["run"], found["cost"]
     if cost["replies"]:
         spent = "no price is known" if cost["cost"] is None else money(cost["cost"])
-        tokens = f"{cost['input_tokens']:,} tokens in, {cost['output_tokens']:,} out"
         replies = "1 reply" if cost["replies"] == 1 else f"{cost['replies']:,} replies"
-        yield Entry("cost", f"{spent} ({replies}, {tokens})")
+        if cost["input_tokens"] or cost["output_tokens"]:
+            replies += f", {cost['input_tokens']:,} tokens in, {cost['output_tokens']:,} out"
+        yield Entry("cost", f"{spent} ({replies})")
     yield Entry("run", f"solvi {run['command']} {run['spec']}, started {run['time']}")
     yield Entry("fingerprint", run["fingerprint"])
     yield Entry("record", found["record"])

@@ -96,7 +96,8 @@ def _vote(title: str, vote: dict[str, Any]) -> Section:
         Bar(
             _numbered("candidate", "candidates", members),
             len(members) / vote["k"],
-            as_text(candidates[members[0]].get("key", "")),
+            as_text(candidates[members[0]].get("key", ""))
+            + " (chosen)" * (vote["index"] in members),
             vote["index"] in members,
         )
         for members in vote["groups"]

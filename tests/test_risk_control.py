@@ -8,7 +8,7 @@ from statistics import fmean
 import numpy as np
 import pytest
 
-from solvi_cli.stats.neighbours import Points
+from solvi_cli.stats.neighbours import Points, Query
 from solvi_cli.stats.risk import Curve, at_most, cases_for_risk
 from solvi_cli.stats.texts import Words
 
@@ -80,11 +80,12 @@ def test_the_neighbours_are_those_of_a_plain_scan(options, peak):
         weight, text = rng.choice([0, 0.5, 1]), rng.random(300).round(1)
         plain = ((1 - weight) * (np.abs(rows - rows[row]).sum(axis=1) / 2) + weight * text).round(6)
         expected = sorted(set(range(300)) - {row}, key=lambda other: (plain[other], other))[:7]
-        found, distances = points.nearest(rows[row], 7, text, weight, np.array([row]))
+        found, distances = Query(points, rows[row], text).nearest(7, weight, np.array([row]))
         assert (found.tolist(), distances.tolist()) == (expected, plain[expected].tolist())
 
 
-def test_words_are_compared_by_jaccard_distance():
-    words = Words(["My CARD was lost", "card fee", "a b"], distinctive=False)
-    assert words.to("lost my card today").tolist() == pytest.approx([0.5, 0.75, 1])
-    assert words.to("?").tolist() == [1, 1, 0]
+@pytest.mark.parametrize("copies", [1, 600])
+def test_words_are_compared_by_jaccard_distance(copies):
+    words = Words(["My CARD was lost", "card fee", "a b"] * copies, distinctive=False)
+    assert words.to("lost my card today").tolist() == [0.5, 0.75, 1] * copies
+    assert words.to("?").tolist() == [1, 1, 0] * copies

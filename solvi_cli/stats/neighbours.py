@@ -8,9 +8,10 @@ Indexes = NDArray[np.intp]
 
 DECIMALS = 6
 # Probabilities as 16-bit integers, with room for their sum to run a little over one.
-SCALE = 60_000
-# How much of a query's probability, in its least likely options, the first pass may skip.
-SKIPPED = 0.01
+_SCALE = 60_000
+# How much of a query's probability, in its least likely options, the bound leaves out.
+_SKIPPED = 0.2
+_ROUNDING = 2e-4
 
 
 class Points:
@@ -18,41 +19,46 @@ class Points:
 
     def __init__(self, probabilities: Floats) -> None:
         self.probabilities = probabilities
-        self._by_option = np.ascontiguousarray(np.rint(probabilities.T * SCALE), np.uint16)
+        self.by_option = np.ascontiguousarray(np.ceil(probabilities.T * _SCALE), np.uint16)
+
+
+class Query:
+    """One input among the points. `text` holds its text's distance to each of theirs."""
+
+    def __init__(self, points: Points, query: Floats, text: Floats | None = None) -> None:
+        self._points, self._query, self._text = points, query, text
+        # Total variation is the sum of what the query has more of than the other row. Over its
+        # likely options alone, and in 16 bits, that is a close lower bound and far cheaper.
+        order = query.argsort()
+        likely = order[np.searchsorted(query[order].cumsum(), _SKIPPED) :]
+        own = (query[likely, None] * _SCALE).astype(np.uint16)
+        shared = points.by_option[likely]
+        np.minimum(shared, own, out=shared)
+        excess = own.sum(dtype=np.uint16) - shared.sum(axis=0, dtype=np.uint16)
+        self._at_least = excess * np.float32(1 / _SCALE)
 
     def nearest(
-        self,
-        query: Floats,
-        k: int,
-        text: Floats | None = None,
-        text_weight: float = 0.0,
-        without: Indexes | None = None,
+        self, k: int, text_weight: float = 0.0, without: Indexes | None = None
     ) -> tuple[Indexes, Floats]:
         """The k nearest rows and their distances. Of equally near rows, the earlier comes first."""
-        rough, slack = self._rough_distances(query)
-        if text is not None:
-            rough = (1 - text_weight) * rough + text_weight * text
+        bounds = np.float32(1 - text_weight) * self._at_least
+        if self._text is not None and text_weight:
+            bounds += np.float32(text_weight) * self._text.astype(np.float32, copy=False)
         if without is not None:
-            rough[without] = np.inf
-        last = min(k, len(rough)) - 1
-        reach = min(np.partition(rough, last)[last], 2) + slack
-        rows = np.flatnonzero(rough <= reach)
-        distances = np.abs(self.probabilities[rows] - query).sum(axis=1) / 2
-        if text is not None:
-            distances = (1 - text_weight) * distances + text_weight * text[rows].astype(float)
-        distances = distances.round(DECIMALS)
+            bounds[without] = np.inf
+        # The most promising rows show how near the k-th must be, which rules out nearly all.
+        last = min(3 * k, len(bounds)) - 1
+        promising = np.flatnonzero(bounds <= min(np.partition(bounds, last)[last], 2))
+        reach = np.sort(self._distances(promising, text_weight))[:k].max(initial=0)
+        rows = np.flatnonzero(bounds <= np.float32(reach + _ROUNDING))
+        distances = self._distances(rows, text_weight)
         order = distances.argsort(kind="stable")[:k]
         return rows[order], distances[order]
 
-    def _rough_distances(self, query: Floats) -> tuple[Floats, float]:
-        """Every distance to within the returned slack, so that few rows need an exact one.
-
-        Total variation is one minus the sum of the smaller probability of each option. In
-        16 bits, and over the query's likely options only, that sum is many times cheaper.
-        """
-        order = query.argsort()
-        likely = order[np.searchsorted(query[order].cumsum(), SKIPPED) :]
-        shared = self._by_option[likely]
-        np.minimum(shared, np.rint(query[likely, None] * SCALE).astype(np.uint16), out=shared)
-        overlap = shared.sum(axis=0, dtype=np.uint16)
-        return 1 - overlap * np.float32(1 / SCALE), SKIPPED + 2 * len(query) / SCALE
+    def _distances(self, rows: Indexes, text_weight: float) -> Floats:
+        gaps = self._points.probabilities[rows]
+        gaps -= self._query
+        distances: Floats = np.abs(gaps, out=gaps).sum(axis=1) / 2
+        if self._text is not None:
+            distances = (1 - text_weight) * distances + text_weight * self._text[rows].astype(float)
+        return distances.round(DECIMALS)

@@ -18,7 +18,7 @@ from solvi_cli.parts.decide.memory.file import FORMAT, Calibration, Contents, He
 from solvi_cli.parts.learned import read_learned, rewriting
 from solvi_cli.settings.decider import MemorySettings
 from solvi_cli.trace.masking import masked
-from solvi_cli.values.codec import decode, encode
+from solvi_cli.values.codec import encode
 from solvi_cli.values.jsontext import Json, digest
 
 if TYPE_CHECKING:
@@ -188,10 +188,8 @@ class Memory:
     def _embedded(self, text: str, tape: Tape) -> bytes | None:
         if self.embedder is None:
             return None
-        packed = asked(
-            tape, self._part, [self.embedding, text], lambda: encode(self.embed([text])[0])
-        )
-        vector: bytes = decode(packed)
+        request = [self.embedding, text]
+        vector: bytes = asked(tape, self._part, request, lambda: self.embed([text])[0])
         return vector
 
     def _parse(self, data: bytes) -> Contents:

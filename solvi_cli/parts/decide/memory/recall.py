@@ -10,7 +10,7 @@ from solvi_cli.engine.parts import Question
 from solvi_cli.parts.decide.memory.case import Case, text_of
 from solvi_cli.parts.decide.opinion import likeliest
 from solvi_cli.settings.decider import MemorySettings
-from solvi_cli.stats.neighbours import DECIMALS, Floats, Indexes, Points
+from solvi_cli.stats.neighbours import DECIMALS, Floats, Indexes, Points, Query
 from solvi_cli.stats.proposals import weigh
 from solvi_cli.stats.texts import Embeddings, Words, words
 from solvi_cli.values.jsontext import Json
@@ -73,7 +73,7 @@ class Recall:
         if settings.text_share:
             texts = self._text_index(settings)
             apart = texts.to(text) if isinstance(texts, Words) else texts.to(_vectors([vector])[0])
-        rows, distances = self._points.nearest(query, settings.k, apart, settings.text_share)
+        rows, distances = Query(self._points, query, apart).nearest(settings.k, settings.text_share)
         rows, distances = rows[distances < settings.radius], distances[distances < settings.radius]
         if not len(rows):
             why = f"no corrected case within distance {settings.radius:g}"
@@ -100,22 +100,24 @@ class Recall:
         texts = self._text_index(settings).among(rows) if any(weights) else repeat(None)
         twins = {compared: self._twins(compared) for compared in set(map(bool, weights))}
         for at, (row, text) in enumerate(zip(rows, texts, strict=False)):
-            query = self._points.probabilities[row]
+            query = Query(self._points, self._points.probabilities[row], text)
+            without = {
+                compared: np.flatnonzero((first == first[row]) | (second == second[row]))
+                for compared, (first, second) in twins.items()
+            }
             for weight, (labels, distances) in zip(weights, found, strict=True):
-                same = twins[bool(weight)]
-                without = np.flatnonzero((same == same[:, row, None]).any(axis=0))
-                near, apart = self._points.nearest(query, settings.k, text, weight, without)
+                near, apart = query.nearest(settings.k, weight, without[bool(weight)])
                 labels[at, : len(near)], distances[at, : len(near)] = self.labels[near], apart
         return found
 
-    def _twins(self, texts_compared: bool) -> Indexes:
+    def _twins(self, texts_compared: bool) -> tuple[Indexes, Indexes]:
         """Two groupings. Twins have the same text, or the same features (and words)."""
         features: Iterator[Hashable] = (row.tobytes() for row in self._probabilities)
         if texts_compared:
             features = zip(features, (" ".join(sorted(words(t))) for t in self.texts), strict=True)
         # The text counts too, since a sampled model can give one input different features.
         inputs = (repr(case.facts) for case in self.cases)
-        return np.stack([_numbered(features), _numbered(inputs)])
+        return _numbered(features), _numbered(inputs)
 
     def _text_index(self, settings: MemorySettings) -> Words | Embeddings:
         kind = embedded, distinctive = settings.embedding is not None, settings.distinctive

@@ -2,15 +2,16 @@
 
 from collections.abc import Container, Iterator
 from dataclasses import dataclass
+from os.path import commonprefix
 from typing import Any
 
 from solvi_cli.batch.job import Job
 from solvi_cli.engine.tape import Playback
 from solvi_cli.errors import BadRow
 from solvi_cli.trace.records import Decision
-from solvi_cli.values.codec import Unrecordable, decode, tag_of
+from solvi_cli.values.codec import PLAIN, Unrecordable, decode, tag_of
 from solvi_cli.values.display import as_text, shown
-from solvi_cli.values.jsontext import Json, canonical
+from solvi_cli.values.jsontext import Json, canonical, dumps
 
 UNRECORDED = "the record holds no reply to its request: the prompt, model or arguments changed"
 
@@ -67,7 +68,7 @@ def _differences(
     for name in sorted(order, key=lambda name: name not in computed):
         if name in unrecorded and name in computed:
             yield Difference(name.removesuffix("?"), UNRECORDED)
-        elif name in recorded and (why := _step_change(name, old, new)):
+        elif name in recorded and (why := step_change(name, old, new)):
             yield Difference(name.removesuffix("?"), why)
     for question, was in old.get("answers", {}).items():
         now: Any = new.get("answers", {}).get(question)
@@ -80,7 +81,7 @@ def _differences(
                 yield Difference(question, f"{key}: {_change(value, now.get(key))} ({now['why']})")
 
 
-def _step_change(name: str, old: Decision, new: Decision) -> str | None:
+def step_change(name: str, old: Decision, new: Decision) -> str | None:
     facts_then, facts_now = old.get("facts", {}), new.get("facts", {})
     failed_now = new.get("missing", {}).get(name)
     if name in facts_then and name not in facts_now:
@@ -99,9 +100,9 @@ def _step_change(name: str, old: Decision, new: Decision) -> str | None:
 
 def same(one: Json, other: Json) -> bool:
     """Equal as encoded values: `true` is not `1`, and a dict's order is not part of it."""
-    return canonical(one) == canonical(other) or canonical(_sorted(one)) == canonical(
-        _sorted(other)
-    )
+    if type(one) in PLAIN and type(one) is type(other):
+        return bool(one == other)
+    return dumps(one) == dumps(other) or canonical(_sorted(one)) == canonical(_sorted(other))
 
 
 def _sorted(tree: Json) -> Json:
@@ -115,11 +116,12 @@ def _sorted(tree: Json) -> Json:
 
 
 def _change(was: Json, now: Json) -> str:
-    if _short(was) == _short(now):  # the type changed, or something far in
+    texts = _short(was), _short(now)
+    if texts[0] == texts[1]:  # the type changed, or something far in
         was, now = canonical(was), canonical(now)
-        at = next((i for i, (a, b) in enumerate(zip(was, now, strict=False)) if a != b), 0)
-        was, now = ("..." * (at > 40) + text[max(0, at - 40) :] for text in (was, now))
-    return f"was {_short(was)}, now {_short(now)}"
+        start = max(0, len(commonprefix([was, now])) - 40)
+        texts = _short("..." * bool(start) + was[start:]), _short("..." * bool(start) + now[start:])
+    return "was {}, now {}".format(*texts)
 
 
 def _short(value: Json) -> str:

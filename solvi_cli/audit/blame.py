@@ -7,6 +7,7 @@ from typing import Any
 from solvi_cli.audit.recompute import Difference, first_difference, same
 from solvi_cli.batch.job import Job
 from solvi_cli.trace.records import Decision
+from solvi_cli.values.jsontext import dumps, loads
 
 _BY_STEP = ("facts", "missing", "reasons", "notes")
 
@@ -16,6 +17,7 @@ class Blame:
         """`changed` names the entries whose settings or code differ from the recorded run's."""
         self._job, self._changed = job, changed
         self._behind = lru_cache(1024)(self._facts_behind)
+        self._difference = lru_cache(64)(self._step_difference)  # many rows flip in the same way
 
     def cause(self, question: str, old: Decision, new: Decision) -> Difference:
         """The first part that differs among those that the change can have come through."""
@@ -43,11 +45,23 @@ class Blame:
         return None
 
     def _first(self, wanted: tuple[str, ...], old: Decision, new: Decision) -> Difference | None:
-        # A part that did not run this time is an effect, not a cause.
-        ran = [f for f in self._behind(wanted) if f in new["facts"] or f in new.get("missing", ())]
-        found = first_difference(self._job, _steps(old, ran), _steps(new, ran))
-        reasons = new.get("reasons", {}).get(found.step) if found else None
-        if found and reasons and reasons != [f"{found.step} is false"]:
+        for fact in self._behind(wanted):
+            # A part that did not run this time is an effect, not a cause.
+            if fact in new["facts"] or fact in new.get("missing", ()):
+                was, now = _step(old, fact), _step(new, fact)
+                if was != now and (found := self._difference(fact, was, now)):
+                    return found
+        return None
+
+    def _step_difference(self, fact: str, was: bytes, now: bytes) -> Difference | None:
+        old, new = _as_record(fact, was), _as_record(fact, now)
+        found, reasons = first_difference(self._job, old, new), new.get("reasons", {}).get(fact)
+        if (
+            found
+            and reasons
+            and reasons != [f"{fact} is false"]
+            and fact not in old.get("reasons", ())
+        ):
             return Difference(found.step, f"{found.why}: {'; '.join(reasons)}")
         return found
 
@@ -72,5 +86,9 @@ def _only(decision: Any, *keys: str) -> Any:
     return {key: decision[key] for key in keys if key in decision}
 
 
-def _steps(decision: Any, names: list[str]) -> Any:
-    return {key: _only(decision[key], *names) for key in _BY_STEP if key in decision}
+def _step(decision: Any, fact: str) -> bytes:
+    return dumps({key: decision[key][fact] for key in _BY_STEP if fact in decision.get(key, ())})
+
+
+def _as_record(fact: str, step: bytes) -> Any:
+    return {key: {fact: entry} for key, entry in loads(step).items()}

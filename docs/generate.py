@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import typer
 
@@ -18,7 +18,7 @@ _TYPE_WORDS = {"string": "text", "object": "mapping", "array": "list"}
 def spec_reference() -> Iterator[str]:
     schema = SpecSettings.model_json_schema()
     models, order = {"Spec": schema, **schema["$defs"]}, ["Spec"]
-    yield f"# Spec reference\n\n{NOTICE}\n\nEvery key of a spec. `solvi schema` gives it to editors."
+    yield f"# Spec reference\n\n{NOTICE}\n\n`solvi schema` gives the same to editors."
     for name in order:  # grows, so each mapping follows the first one that holds it
         model = models[name]
         yield f"\n## {_title(name)}\n"
@@ -76,7 +76,7 @@ def _commands(group: Any, path: str) -> Iterator[str]:
 
 
 def _parameter(parameter: Any) -> str:
-    choices = "|".join(map(str, getattr(parameter.type, "choices", ())))
+    choices = "|".join(c for c in get_args(parameter.type_descriptor.annotation) if type(c) is str)
     value = parameter.metavar or choices or parameter.name.upper()
     if parameter.opts[0].startswith("-"):
         value = ", ".join(parameter.opts) + ("" if parameter.is_flag else f" {value}")

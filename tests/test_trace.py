@@ -2,6 +2,7 @@
 
 import hashlib
 import random
+import re
 import shutil
 
 import pytest
@@ -142,6 +143,18 @@ def test_a_value_that_could_not_replay_fails_when_it_is_made(solvi, maker, recor
     assert (answer["status"], "thing: " in answer["why"]) == ("abstain", True)
 
 
+def test_a_recorded_value_does_not_stand_in_for_another_call(solvi):
+    spec = """
+        facts: {{rate: {{expr: x, with: {{x: {}}}, recorded: true}}}}
+        questions: {{ok: {{expr: rate > 0}}}}
+        """
+    solvi.write("spec.yaml", spec.format(1))
+    solvi.run({})
+    solvi.write("spec.yaml", spec.format(-1))
+    assert solvi("replay").json["mismatches"][0]["step"] == "rate"
+    assert solvi("diff", "traces.jsonl", "spec.yaml").json["undecidable"][0]["id"] == 1
+
+
 def test_a_type_named_in_an_input_is_text(solvi):
     solvi.write("planted.py", "open('imported', 'w')\nclass Thing: pass")
     solvi.write("spec.yaml", "questions: {ok: {expr: 'True', returns: thing}}")
@@ -236,7 +249,7 @@ def test_no_damage_to_a_trace_passes_or_crashes_the_reader(trace):
         noise = chance.choice([b"", b"\n", b'"', b"{", b"\xff", b"0", b"[" * 2000, b"null"])
         damaged = original[:at] + noise + original[at + chance.choice([0, 1, 9, 200]) :]
         trace.write_bytes(damaged)
-        assert replay(trace).ok == (damaged.split() == original.split())
+        assert replay(trace).ok == (re.split(b"\n+", damaged.strip()) == original.splitlines())
 
 
 def test_a_trace_of_format_1_still_replays(solvi):

@@ -2,7 +2,6 @@
 
 from collections.abc import Container, Iterator
 from dataclasses import dataclass
-from os.path import commonprefix
 from typing import Any
 
 from solvi_cli.batch.job import Job
@@ -68,7 +67,7 @@ def _differences(
     for name in sorted(order, key=lambda name: name not in computed):
         if name in unrecorded and name in computed:
             yield Difference(name.removesuffix("?"), UNRECORDED)
-        elif name in recorded and (why := step_change(name, old, new)):
+        elif name in recorded and (why := _step_change(name, old, new)):
             yield Difference(name.removesuffix("?"), why)
     for question, was in old.get("answers", {}).items():
         now: Any = new.get("answers", {}).get(question)
@@ -81,7 +80,7 @@ def _differences(
                 yield Difference(question, f"{key}: {_change(value, now.get(key))} ({now['why']})")
 
 
-def step_change(name: str, old: Decision, new: Decision) -> str | None:
+def _step_change(name: str, old: Decision, new: Decision) -> str | None:
     facts_then, facts_now = old.get("facts", {}), new.get("facts", {})
     failed_now = new.get("missing", {}).get(name)
     if name in facts_then and name not in facts_now:
@@ -119,7 +118,8 @@ def _change(was: Json, now: Json) -> str:
     texts = _short(was), _short(now)
     if texts[0] == texts[1]:  # the type changed, or something far in
         was, now = canonical(was), canonical(now)
-        start = max(0, len(commonprefix([was, now])) - 40)
+        differing = (at for at, (a, b) in enumerate(zip(was, now, strict=False)) if a != b)
+        start = max(0, next(differing, 0) - 40)
         texts = _short("..." * bool(start) + was[start:]), _short("..." * bool(start) + now[start:])
     return "was {}, now {}".format(*texts)
 

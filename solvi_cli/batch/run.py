@@ -78,7 +78,11 @@ def run_batch(
             stack.callback(earlier.close)
         sink = Sink(writer, audience, paid=job.spec.gateway.concurrency > 0)
         stack.callback(sink.close)
-        runner(worker, _undecided(chain([first], rows), earlier, worker, sink), sink)
+        try:
+            runner(worker, _undecided(chain([first], rows), earlier, worker, sink), sink)
+        except KeyboardInterrupt:
+            audience.complain(f"interrupted{'; --resume goes on from here' if trace else ''}")
+            raise
         summary.halted = job.spec.gateway.halted
     summary.rows, summary.counts = sink.printed, sink.counts
     return summary

@@ -95,9 +95,8 @@ def _command(name: str, summary: str, example: str) -> Callable[..., Exit]:
                 runner = (
                     partial(run_in_pool, pool, Order.of(job, cache, offline)) if pool else run_here
                 )
-                summary = run_batch(
-                    worker, rows, printer, None if no_trace else trace, resume, runner
-                )
+                kept_in = None if no_trace else trace
+                summary = run_batch(worker, rows, printer, kept_in, resume, runner)
             say(summary_text(summary, gateway.usage if gateway.concurrency else None))
         return summary.exit_code
 

@@ -9,7 +9,7 @@ from solvi_cli.engine.tape import Tape
 from solvi_cli.errors import Undecided
 from solvi_cli.keys.plain import text
 from solvi_cli.models.model import Model
-from solvi_cli.parts.asking import ask_model
+from solvi_cli.parts.asking import ask_model, tape_key
 from solvi_cli.parts.polls import Judge, Standing
 from solvi_cli.parts.tally import Ballot, OfCandidate, Tally, cast, count, group
 from solvi_cli.stats.clusters import cosines, medoid, single_link
@@ -78,6 +78,13 @@ def ask_judge(
         f"Which is the best? Reply with its number alone, from 1 to {len(lines)}."
     )
     request = model.chat_request([{"role": "user", "content": prompt.lstrip()}])
+    key = tape_key(request)
+    sample = {"request": key, "model": request.body["model"]}
+    # A vote by fields may ask its judge several times.
+    tape.notes[f"{part}?judge {key[:6]}"] = {
+        "prompt": request.body["messages"],
+        "samples": [sample],
+    }
     (reply,) = ask_model(tape, part, model, [request])
     try:
         verdict = reply.whole_text()

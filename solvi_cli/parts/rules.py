@@ -1,6 +1,5 @@
 """Facts, checks and questions that are plain functions."""
 
-from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -10,6 +9,7 @@ from solvi_cli.engine.parts import Facts, Part, Question, Reason, rule_name
 from solvi_cli.engine.tape import Tape
 from solvi_cli.errors import Place, SpecError, Undecided
 from solvi_cli.parts.observed import observe, read_back
+from solvi_cli.settings.base import FunctionSettings
 from solvi_cli.settings.parts import CheckSettings, FactSettings, QuestionSettings
 from solvi_cli.trace.masking import masked
 from solvi_cli.values.codec import encode
@@ -18,7 +18,7 @@ from solvi_cli.values.jsontext import digest
 
 def add_fact(name: str, settings: FactSettings, linker: Linker) -> None:
     at = ("facts", name)
-    linker.catalog.add(_part(name, linker.function(settings, at), at, linker, settings.recorded))
+    linker.catalog.add(_part(name, linker.function(settings, at), settings, at, linker))
 
 
 def add_check(name: str, settings: CheckSettings, linker: Linker) -> None:
@@ -29,7 +29,7 @@ def add_check(name: str, settings: CheckSettings, linker: Linker) -> None:
             (*at, "then"),
         )
     call = linker.function(settings, at)
-    check = _part(name, call, at, linker, settings.recorded)
+    check = _part(name, call, settings, at, linker)
     check.kind, check.hard = "check", settings.hard
     check.then = {
         asked: _option(linker.question(asked, (*at, "then", asked)), answer, (*at, "then", asked))
@@ -62,7 +62,8 @@ def add_question(name: str, settings: QuestionSettings, linker: Linker) -> None:
 
 def add_rule(name: str, settings: QuestionSettings, linker: Linker) -> None:
     at: Place = ("questions", name, "rule") if settings.rule else ("questions", name)
-    rule = _part(rule_name(name), linker.function(settings.function, at), at, linker)
+    function = settings.function
+    rule = _part(rule_name(name), linker.function(function, at), function, at, linker)
     rule.kind = "rule"
     linker.catalog.add(rule)
 
@@ -74,30 +75,26 @@ def _option(question: Question, answer: Any, at: Place) -> Any:
         raise SpecError(f"for question '{question.name}', {error}", at) from None
 
 
-def _part(name: str, call: Call, at: Place, linker: Linker, recorded: bool = False) -> Part:
+def _part(name: str, call: Call, settings: FunctionSettings, at: Place, linker: Linker) -> Part:
     part = Part(name, call.invoke, call.reads, at, optional=call.optional)
-    if recorded:
-        part.run, part.slow = _from_outside(name, call, linker), True
+
+    def key(facts: Facts) -> str:
+        """What was called, and with what: a record stands in for that very call alone."""
+        arguments = [encode(facts[fact]) for fact in call.reads if fact in facts]
+        called = [name, settings.call, settings.expr, encode(settings.with_)]
+        return digest(masked([called, arguments]))[:32]
+
+    def from_outside(facts: Facts, tape: Tape) -> Any:
+        fetch = partial(observe, partial(call.invoke, facts))
+        return read_back(tape.take(name, key(facts), fetch), linker.modules.find_type)
+
+    def in_time(facts: Facts, tape: Tape) -> Any:
+        return tape.unless_timed_out(name, partial(key, facts), partial(call.invoke, facts))
+
+    if isinstance(settings, FactSettings) and settings.recorded:
+        part.run, part.slow = from_outside, True
     elif call.timeout is not None:
-        part.slow = True
-        part.run = lambda facts, tape: tape.unless_timed_out(
-            name, partial(_key, name, call, facts), partial(call.invoke, facts)
-        )
+        part.run, part.slow = in_time, True
     else:
         part.call = call
     return part
-
-
-def _from_outside(name: str, call: Call, linker: Linker) -> Callable[[Facts, Tape], Any]:
-    """A `recorded` part: its value, or its failure, is kept under a digest of its arguments."""
-
-    def run(facts: Facts, tape: Tape) -> Any:
-        fetch = partial(observe, partial(call.invoke, facts))
-        return read_back(tape.take(name, _key(name, call, facts), fetch), linker.modules.find_type)
-
-    return run
-
-
-def _key(name: str, call: Call, facts: Facts) -> str:
-    arguments = [encode(facts[fact]) for fact in call.reads if fact in facts]
-    return digest([name, masked(arguments)])[:32]

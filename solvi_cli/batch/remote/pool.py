@@ -84,7 +84,7 @@ class Spread(Generic[T]):
     ) -> None:
         """`lost` gives the result for an item that kills every worker that tries it."""
         self._pool, self._errand, self._deliver, self._lost = pool, errand, deliver, lost
-        self._fixed_size = chunk_size
+        self._size, self._adapts = chunk_size or 1, chunk_size is None
         self._waiting: deque[T] = deque()
         self._changed = threading.Condition()
         self._all_read = self._stopped = False
@@ -122,35 +122,35 @@ class Spread(Generic[T]):
             self._changed.wait_for(lambda: not self._busy_lanes, patience)
 
     def _feed(self, items: Iterable[T]) -> None:
-        room = 2 * self._pool.lanes * (self._fixed_size or _MAX_CHUNK // 2)
         for item in items:
             with self._changed:
                 self._waiting.append(item)
                 self._changed.notify_all()
-                while len(self._waiting) >= room and not self._stopped:
+                while len(self._waiting) >= 2 * self._pool.lanes * self._size and not self._stopped:
                     self._changed.wait()
             if self._stopped:
                 return
 
-    def _take(self, size: int) -> list[T]:
+    def _take(self) -> list[T]:
         with self._changed:
             self._changed.wait_for(lambda: self._waiting or self._all_read or self._stopped)
             # Smaller towards the end, so that the lanes finish together.
             fair = -(-len(self._waiting) // self._pool.lanes)
             chunk = [
-                self._waiting.popleft() for _ in range(0 if self._stopped else min(size, fair))
+                self._waiting.popleft()
+                for _ in range(0 if self._stopped else min(self._size, fair))
             ]
             self._changed.notify_all()
             return chunk
 
     def _serve(self, lane: int) -> None:
-        size = self._fixed_size or 1
         try:
-            while chunk := self._take(size):
+            while chunk := self._take():
                 started = time.monotonic()
                 self._complete(lane, chunk)
                 in_time = len(chunk) * _CHUNK_SECONDS / (time.monotonic() - started)
-                size = self._fixed_size or max(1, min(int(in_time), 4 * size, _MAX_CHUNK))
+                if self._adapts:
+                    self._size = max(1, min(int(in_time), 4 * len(chunk), _MAX_CHUNK))
         except BaseException as error:
             self._failure = self._failure or error
             self.stop()

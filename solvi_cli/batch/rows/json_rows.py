@@ -2,8 +2,9 @@
 
 import json
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from functools import partial
+from itertools import chain
 from typing import IO, Any, NoReturn
 
 import msgspec
@@ -23,14 +24,19 @@ def json_rows(file: IO[str], verbatim: Collection[str], by_line: bool) -> Iterat
 
     Read `by_line`, a broken row costs only itself, and no row waits for the next.
     """
-    lines = enumerate(iter(partial(file.readline, MAX_ROW_CHARACTERS), ""), 1)
-    begun, pending, size, first = 0, list[str](), 0, True
+    first_line = 1
+    while (opening := file.read(1)).isspace():
+        first_line += opening == "\n"
+    if opening == "[" or not by_line:
+        return _Document(file, opening, first_line, verbatim).rows()
+    rest = iter(partial(file.readline, MAX_ROW_CHARACTERS), "")
+    lines = chain([opening + file.readline(MAX_ROW_CHARACTERS - 1)], rest)
+    return _line_rows(enumerate(lines, first_line), verbatim)
+
+
+def _line_rows(lines: Iterable[tuple[int, str]], verbatim: Collection[str]) -> Iterator[Parsed]:
+    begun, pending, size = 0, list[str](), 0
     for number, line in lines:
-        if first and (start := line.lstrip()):
-            if start[0] == "[" or not by_line:
-                yield from _Document(file, line, number, verbatim).rows()
-                return
-            first = False
         if pending and line[0] != "{":  # a row printed over several lines, as jq does
             size += len(line)
             pending.append(line if size < MAX_ROW_CHARACTERS else "")

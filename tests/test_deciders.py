@@ -97,7 +97,7 @@ def test_log_probabilities_are_pooled_and_the_leftover_is_reported(solvi, stub):
     assert answer["probabilities"] == {"billing": 0.9, "technical": 0.1}
     assert (answer["probabilities_from"], answer["leftover"]) == ("logprobs", 0.2)
     assert solvi("replay").code == 0
-    assert [body["messages"][1]["content"] for body in stub.bodies] == ["{{ charged }} twice"]
+    assert ["{{ charged }} twice" in prompt for prompt in stub.prompts] == [True]
 
 
 def test_labels_that_share_their_first_token_are_told_apart(solvi, stub):

@@ -129,6 +129,36 @@ def test_embeddings_are_added_to_old_cases_and_replay_needs_no_server(solvi):
     assert solvi("replay").json["ok"]
 
 
+def test_a_set_of_numbered_options_about_a_typed_input_works_on_several_processes(solvi):
+    solvi.write(
+        "router.py",
+        """
+        from pydantic import BaseModel
+
+        class Ticket(BaseModel):
+            share: float
+
+        def topics(subject: Ticket):
+            return {1: subject.share, 2: 0.9}
+        """,
+    )
+    decider = {"about": "ticket", "call": "router.topics", "memory": {}}
+    question = {"options": [1, 2], "multi": True, "decider": decider}
+    solvi.write("spec.yaml", json.dumps({"questions": {"topics": question}}))
+    rows = [{"ticket": {"share": share}, "expected": "2"} for share in (0.8, 0.86)]
+    solvi("memory", "add", solvi.write("cases.jsonl", rows))
+    assert solvi("memory", "rebuild").code == 0
+    record = solvi.run({"ticket": {"share": 0.8}}, flags=["--jobs", 2]).answer["memory"]
+    assert (record["action"], record["proposal"], record["strength"]) == ("escalated", [2], 1.8)
+
+
+def test_resume_decides_again_once_the_memory_has_changed(solvi):
+    write_spec(solvi)
+    assert solvi.run({"email": "0.9"}).answer["answer"] == "a"
+    add(solvi, MIXED)
+    assert solvi.run({"email": "0.9"}, flags=["--resume"]).answer["answer"] is None
+
+
 def test_untrusted_sources_and_impossible_labels_are_refused(solvi):
     write_spec(solvi)
     decide(solvi, 0.9)
@@ -196,6 +226,7 @@ def test_review_records_each_answer_and_skips_what_is_corrected(solvi):
     assert "2 corrected, 1 skipped, 1 left" in screen
     assert [r["answer"] for r in solvi.trace() if r.get("kind") == "correction"] == ["b", "a"]
     assert solvi("review", "--all").json["left"] == 3
+    assert "did you mean 'team'" in solvi("review", "--question", "tem").stderr
 
 
 def test_a_file_of_another_decider_or_question_is_refused_until_rebuilt(solvi):
@@ -265,7 +296,7 @@ def test_tuning_turns_text_on_when_the_words_hold_the_answer(solvi):
     topics = {"a": "refund for invoice", "b": "the app crashes"}
     add(solvi, [(f"0.55 {topics[label]} no{n}", label) for n in range(50) for label in "ab"])
     result = solvi("calibrate-memory", "--tune").json["team"]
-    assert (result["text"], result["n"], result["proposed"]) == (True, 50, 1)
+    assert (result["text"], result["n"], result["proposed"]) == (True, 67, 1)
     assert decide(solvi, "0.55 the app crashes no7")[0]["answer"] == "b"
 
 
@@ -286,6 +317,15 @@ def test_a_memory_rich_in_mistakes_still_keeps_its_promise(solvi):
     add(solvi, [*filter(is_mistake, cases), *[c for c in cases if not is_mistake(c)][:200]])
     assert "raised" in solvi("calibrate-memory").json["team"]["note"]
     assert risk_on(solvi, list(traffic(2, 1500, noise=0.1))) <= 0.065
+
+
+def test_inputs_that_the_decider_cannot_tell_apart_do_not_escape_the_promise(solvi):
+    write_spec(solvi, min_agreement=0.5)
+    clear = [(f"{0.9 + n / 10_000} clear", "a") for n in range(100)] + [(0.6, "a"), (0.72, "a")]
+    vague = [(f"0.3 vague{n}", "ab"[n % 3 > 0]) for n in range(200)]
+    add(solvi, clear + vague[:100])
+    assert "same probabilities" in solvi("calibrate-memory").json["team"]["note"]
+    assert risk_on(solvi, clear + vague[100:]) <= 0.05
 
 
 def test_a_memory_and_a_calibration_of_format_1_are_still_read(solvi):

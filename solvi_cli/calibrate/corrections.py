@@ -1,6 +1,5 @@
 """Corrections: records in a trace that say what a decision's answer should have been."""
 
-import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -36,7 +35,7 @@ class Corrected:
     """The latest correction of one question of one decision."""
 
     correction: Correction
-    hash: str
+    hash: str  # the correction's own
     header: Header
     decision: Decision
 
@@ -90,7 +89,7 @@ def latest_corrections(trace: Path) -> dict[tuple[str, str], dict[str, Any]]:
     for line in reader.lines():
         if chain.is_kind(line, b"correction") and (found := reader.parse(line)):
             latest[found[1]["record"], found[1]["question"]] = found[1]
-    if reader.verification.problems and os.path.getsize(trace):
+    if reader.verification.problems and trace.stat().st_size:
         problem = reader.verification.problems[0]
         raise SolviError(
             f"{trace}:{problem['line']}: {problem['why']}; corrections are taken only "
@@ -114,12 +113,16 @@ def awaiting_review(
     trace: Path, question: str | None, everything: bool
 ) -> Iterator[tuple[Header, Decision, str]]:
     """Each question that escalated, or with `everything` was answered, and has no correction."""
-    corrected, end = latest_corrections(trace), trace.stat().st_size
-    reader = TraceReader(trace)
+    corrected = latest_corrections(trace)
+    end = trace.stat().st_size  # runs that come later wait for the next review
+    reader, asked = TraceReader(trace), set[str]()
     for header, decision in reader.decisions():
         if reader.offset >= end:
-            return
+            break
+        asked.update(decision["answers"])
         for name, answer in decision["answers"].items():
             wanted = question in (None, name) and (everything or answer["status"] == "abstain")
             if wanted and (decision["hash"], name) not in corrected:
                 yield header, decision, name
+    if question is not None and question not in asked:
+        raise SolviError(f"{trace} has no question '{question}'{suggest(question, asked)}")

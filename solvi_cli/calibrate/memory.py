@@ -16,6 +16,14 @@ from solvi_cli.stats.proposals import weigh
 from solvi_cli.stats.risk import Curve, Point, at_most, cases_for_risk
 
 _SIGNIFICANT = 0.05
+_OVERRULES = (
+    "the memory overruled {risk:.0%} of the decider's right answers; if its cases are mostly "
+    "mistakes, add confirmed answers or a labelled sample of ordinary traffic"
+)
+_CONFUSES = (
+    "different inputs get the same probabilities, and among those the memory was wrong for "
+    "{risk:.0%} of all cases; set `text: true`, or try --tune"
+)
 
 
 @dataclass(frozen=True)
@@ -59,30 +67,33 @@ def _calibrated(
             rows, tuned = for_threshold, tune(recall, for_tuning, settings, max_risk)
             settings = settings.model_copy(update=tuned)
         else:
-            notes.append(f"nothing was tuned: --tune needs at least {2 * needed} different cases")
+            notes.append(f"nothing was tuned: --tune needs at least {3 * needed} different cases")
     ((labels, distances),) = recall.leave_one_out(rows, settings, [settings.text_share])
-    found = weigh(labels, distances, settings.radius)
-    proposed, wrong = found.agree(settings.min_agreement), found.label != recall.labels[rows]
-
-    def curve_of(among: np.ndarray) -> Curve:
-        counted = among & proposed
-        pairs = zip(found.strength[counted].tolist(), wrong[counted].tolist(), strict=True)
-        return Curve(pairs, int(among.sum()))
-
-    curve = curve_of(np.ones(len(rows), bool))
-    chosen = curve.never if recall.bias else curve.within_risk(max_risk)
-    # Ordinary traffic may hold far more of the inputs that the decider gets right than the
-    # memory does, so a memory that overrules those too often must be held to them alone.
-    confirmed = curve_of(recall.confirmed[rows])
-    overruled = confirmed.at(chosen.threshold)
-    if 1 - at_most(overruled.wrong - 1, overruled.n, max_risk) < _SIGNIFICANT:
-        chosen = curve.at(confirmed.within_risk(max_risk).threshold)
-        notes.append(
-            f"the threshold was raised, as the memory overruled {overruled.risk:.0%} of the "
-            "decider's right answers; if its cases are mostly mistakes, add confirmed answers "
-            "or a labelled sample of ordinary traffic"
-        )
     nearest = _nearest(distances[:, 0])
+
+    def curve_among(counted: np.ndarray | slice) -> Curve:
+        found = weigh(labels[counted], distances[counted], settings.radius)
+        wrong, agree = (
+            found.label != recall.labels[rows][counted],
+            found.agree(settings.min_agreement),
+        )
+        pairs = zip(found.strength[agree].tolist(), wrong[agree].tolist(), strict=True)
+        return Curve(pairs, len(wrong))
+
+    curve = curve_among(slice(None))
+    chosen = curve.never if recall.bias else curve.within_risk(max_risk)
+    # Two ways in which fresh inputs differ from the cases left out. The promise must survive both.
+    trials = {_OVERRULES: curve_among(recall.confirmed[rows])}
+    if chosen.answered and (alike := recall.lookalikes(settings)[rows]).any():
+        ((labels[alike], distances[alike]),) = recall.leave_one_out(
+            rows[alike], settings, [settings.text_share], alike=True
+        )
+        trials[_CONFUSES] = curve_among(slice(None))
+    for fault, trial in trials.items():
+        seen = trial.at(chosen.threshold)
+        if 1 - at_most(seen.wrong - 1, seen.n, max_risk) < _SIGNIFICANT:
+            chosen = curve.at(trial.within_risk(max_risk).threshold)
+            notes.append(f"the threshold was raised: {fault.format(risk=seen.risk)}")
     if recall.bias:
         notes.append(f"the memory makes no promise and proposes nothing: {recall.bias}")
     if len(rows) < needed:

@@ -19,13 +19,15 @@ RADII = (0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1.0)
 AGREEMENTS = (0.5, 0.6, 0.8)
 # More cases than this would barely move the choice, and are better spent on the threshold.
 _MOST_FOR_TUNING = 2000
+# Judged at the risk alone, the winner would be whichever had luck with a few errors near it.
+_LEVELS = np.linspace(0.6, 1.2, 7)
 
 
 def split(recall: Recall) -> tuple[Indexes, Indexes]:
-    """The cases for tuning, and the rest. Equal texts stay together, and labels play no part."""
+    """A third for tuning, and the rest. Equal texts stay together, and labels play no part."""
     keys = [digest(text) for text in recall.texts]
     distinct = sorted(set(keys))
-    chosen = set(distinct[: min(len(distinct) // 2, _MOST_FOR_TUNING)])
+    chosen = set(distinct[: min(len(distinct) // 3, _MOST_FOR_TUNING)])
     for_tuning = np.array([key in chosen for key in keys], bool)
     return np.flatnonzero(for_tuning), np.flatnonzero(~for_tuning)
 
@@ -37,7 +39,7 @@ def tune(
 
     Of equally good ones it takes the smallest radius, which says least about unfamiliar inputs.
     """
-    allowed = wrong_allowed(len(rows), max_risk)
+    allowed = (wrong_allowed(len(rows), max_risk) * _LEVELS).astype(int)
 
     def trials() -> Iterator[tuple[tuple[float, ...], dict[str, Any]]]:
         for texts, labels, distances in _neighbourhoods(recall, rows, settings):
@@ -56,14 +58,16 @@ def tune(
 def _neighbourhoods(
     recall: Recall, rows: Indexes, settings: MemorySettings
 ) -> Iterator[tuple[dict[str, Any], Indexes, Floats]]:
-    for distinctive, weights in ((False, (0.0, *TEXT_WEIGHTS)), (True, TEXT_WEIGHTS)):
+    # Centring has not been seen to harm embeddings, and each further choice adds noise.
+    plain = () if settings.embedding else TEXT_WEIGHTS
+    for distinctive, weights in ((False, (0.0, *plain)), (True, TEXT_WEIGHTS)):
         widest = settings.model_copy(update={"k": max(KS), "distinctive": distinctive})
         for weight, found in zip(weights, recall.leave_one_out(rows, widest, weights), strict=True):
             yield {"text": weight > 0, "text_weight": weight, "distinctive": distinctive}, *found
 
 
-def _within(strength: Floats, wrong: np.ndarray, allowed: int) -> tuple[int, int]:
-    """How many proposals, and errors, lie above the first error that is one too many."""
-    errors = np.sort(strength[wrong])[::-1]
-    above = strength > (errors[allowed] if len(errors) > allowed else -np.inf)
+def _within(strength: Floats, wrong: np.ndarray, allowed: Indexes) -> tuple[int, int]:
+    """The proposals and errors above the first error too many, summed over the allowances."""
+    errors = np.append(np.sort(strength[wrong])[::-1], -np.inf)
+    above = strength > errors[np.minimum(allowed, len(errors) - 1), None]
     return int(above.sum()), int((above & wrong).sum())

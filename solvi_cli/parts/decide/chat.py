@@ -21,6 +21,7 @@ from solvi_cli.values.jsontext import Json
 
 _ALTERNATIVES = 20  # the most that OpenAI gives
 _MOST_UNANSWERED = 0.25
+_CHOOSE = "Reply with exactly one of these labels, and nothing else:"
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,22 +70,16 @@ class ChatSource:
         )
 
     def _chats(self, facts: Facts) -> list[list[Message]]:
-        question, text = self._question, text_of(encode(facts[self._about]))
+        question, instructions = self._question, self._settings.instructions
         asked = question.text or f"What is the right value of '{question.name}' for this input?"
-        endings = [
-            f'Consider one option only. Does "{option}" apply?' for option in question.options
-        ]
-        choice = "Reply with exactly one of these labels, and nothing else:"
-        tasks = (
-            [self._settings.instructions, asked, ending, "\n".join([choice, *self._labels.labels])]
-            for ending in (endings if question.multi else [""])
-        )
+        each = (f'{asked}\nConsider one option only. Does "{o}" apply?' for o in question.options)
+        quoted = f'Input:\n"""\n{text_of(encode(facts[self._about]))}\n"""'
+        choices = "\n".join([_CHOOSE, *self._labels.labels])
+        system = [{"role": "system", "content": instructions}] if instructions else []
+        # The question comes after the input: before it, small models give the first label.
         return [
-            [
-                {"role": "system", "content": "\n\n".join(filter(None, task))},
-                {"role": "user", "content": text},
-            ]
-            for task in tasks
+            [*system, {"role": "user", "content": f"{quoted}\n\n{task}\n\n{choices}"}]
+            for task in (each if question.multi else [asked])
         ]
 
     def _first(self, chat: list[Message]) -> Request:

@@ -89,35 +89,44 @@ class Recall:
         return _proposal(None if why_not else label, strength, agreement, why_not, neighbours)
 
     def leave_one_out(
-        self, rows: Indexes, settings: MemorySettings, weights: Sequence[float]
+        self, rows: Indexes, settings: MemorySettings, weights: Sequence[float], alike: bool = False
     ) -> list[tuple[Indexes, Floats]]:
         """For each text weight: the labels and distances of these cases' k nearest other cases.
 
-        A case's twins are left out with it. A missing neighbour is infinitely far away.
+        A case's twins are left out with it: those of the same input and, unless `alike` keeps
+        them, those that only look the same. A missing neighbour is infinitely far away.
         """
         shape = (len(rows), settings.k)
         found = [(np.full(shape, -1, np.intp), np.full(shape, np.inf)) for _ in weights]
         texts = self._text_index(settings).among(rows) if any(weights) else repeat(None)
-        twins = {compared: self._twins(compared) for compared in set(map(bool, weights))}
+        inputs = self._inputs
+        looks = {text: inputs if alike else self._looks(text) for text in set(map(bool, weights))}
         for at, (row, text) in enumerate(zip(rows, texts, strict=False)):
             query = Query(self._points, self._points.probabilities[row], text)
             without = {
-                compared: np.flatnonzero((first == first[row]) | (second == second[row]))
-                for compared, (first, second) in twins.items()
+                compared: np.flatnonzero((look == look[row]) | (inputs == inputs[row]))
+                for compared, look in looks.items()
             }
             for weight, (labels, distances) in zip(weights, found, strict=True):
                 near, apart = query.nearest(settings.k, weight, without[bool(weight)])
                 labels[at, : len(near)], distances[at, : len(near)] = self.labels[near], apart
         return found
 
-    def _twins(self, texts_compared: bool) -> tuple[Indexes, Indexes]:
-        """Two groupings. Twins have the same text, or the same features (and words)."""
+    def lookalikes(self, settings: MemorySettings) -> np.ndarray:
+        """For each case, whether a case of another input is its twin."""
+        looks = self._looks(settings.text_share > 0)
+        return np.asarray(np.bincount(looks)[looks] > np.bincount(self._inputs)[self._inputs])
+
+    @cached_property
+    def _inputs(self) -> Indexes:
+        return _numbered(repr(case.facts) for case in self.cases)
+
+    def _looks(self, texts_compared: bool) -> Indexes:
+        """The same number for cases with the same features (and words)."""
         features: Iterator[Hashable] = (row.tobytes() for row in self._probabilities)
         if texts_compared:
             features = zip(features, (" ".join(sorted(words(t))) for t in self.texts), strict=True)
-        # The text counts too, since a sampled model can give one input different features.
-        inputs = (repr(case.facts) for case in self.cases)
-        return _numbered(features), _numbered(inputs)
+        return _numbered(features)
 
     def _text_index(self, settings: MemorySettings) -> Words | Embeddings:
         kind = embedded, distinctive = settings.embedding is not None, settings.distinctive

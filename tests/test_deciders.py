@@ -2,6 +2,7 @@
 
 import json
 import math
+import threading
 
 import pytest
 from chat_stub import ChatStub, Response, completion, failure
@@ -151,6 +152,20 @@ def test_a_vote_answers_only_when_all_agree(solvi):
     assert (agreed["answer"], agreed["confidence"], len(agreed["members"])) == ("billing", 0.95, 2)
     assert (split["answer"], unsure["answer"]) == (None, None)
     assert "disagree" in split["why"]
+
+
+def test_the_members_of_a_vote_are_asked_together(solvi, stub):
+    members = [{"model": "chat", "about": about} for about in ("email", "subject")]
+    write_spec(solvi, {"vote": members}, stub.url)
+    both = threading.Barrier(2, timeout=60)
+
+    def respond(body):
+        both.wait()
+        return completion("billing", probabilities={"billing": 1})
+
+    stub.respond = respond
+    assert solvi.run({"email": "hi", "subject": "bill"}).answer["answer"] == "billing"
+    assert solvi("replay").code == 0
 
 
 def test_a_cascade_asks_the_next_only_when_one_does_not_answer(solvi, stub):

@@ -6,7 +6,7 @@ import sys
 import time
 from collections import Counter
 from datetime import date
-from itertools import islice
+from itertools import islice, pairwise
 from pathlib import Path
 
 import zen
@@ -62,9 +62,7 @@ def zen_decision():
     kinds = ("inputNode", "expressionNode", "outputNode")
     nodes = [{"id": kind, "name": kind, "type": kind} for kind in kinds]
     nodes[1]["content"] = content
-    edges = [
-        {"id": a, "sourceId": a, "targetId": b} for a, b in zip(kinds, kinds[1:], strict=False)
-    ]  # noqa: RUF007
+    edges = [{"id": a, "sourceId": a, "targetId": b} for a, b in pairwise(kinds)]
     return zen.ZenEngine().create_decision(json.dumps({"nodes": nodes, "edges": edges}))
 
 

@@ -55,6 +55,12 @@ class Tape:
             entries[key] = produce()
         return entries[key]
 
+    def put_in_order(self, part: str) -> None:
+        """After several threads made a part's entries, so that no record shows who was first."""
+        entries = self.recorded.get(part, {})
+        for key in sorted(entries):
+            entries[key] = entries.pop(key)
+
     def carried(self, part: str, key: str) -> Json | None:
         """An entry that the tape was started with, if there is one. It is recorded again."""
         entry = (self._earlier or {}).get(part, {}).get(key)
@@ -82,8 +88,8 @@ class Tape:
         needed = [at for at, key in enumerate(keys) if key not in entries and key not in earlier]
         if needed:
             found.update(zip((keys[at] for at in needed), produce(needed), strict=True))
-        entries.update(found)
-        return [found[key] for key in keys]
+        # If two threads asked for one key, both go on with the entry that is recorded.
+        return [entries.setdefault(key, found[key]) for key in keys]
 
 
 class Playback(Tape):

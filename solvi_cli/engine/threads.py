@@ -2,7 +2,7 @@
 
 import os
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from queue import SimpleQueue
 from typing import Any, Generic, TypeVar
 
@@ -55,6 +55,20 @@ class Task(Generic[T]):
             if self._thread_id is not None:
                 thread = ctypes.c_ulong(self._thread_id)
                 ctypes.pythonapi.PyThreadState_SetAsyncExc(thread, ctypes.py_object(SystemExit))
+
+
+def all_of(works: Sequence[Callable[[], T]], overlap: bool) -> list[T]:
+    """Every result, or the first error once all have ended: the same with or without `overlap`."""
+    waits: Sequence[Callable[[], T]] = [Task(work).result for work in works] if overlap else works
+    results, errors = [], []
+    for wait in waits:
+        try:
+            results.append(wait())
+        except Exception as error:
+            errors.append(error)
+    if errors:
+        raise errors[0]
+    return results
 
 
 # Keeps the interruption of one task from landing in the next task of the same thread.

@@ -51,7 +51,8 @@ class Words:
             return np.sign(self._sizes).astype(float)
         shared = self._shared(term for term in terms if term in self._holders)
         either = self._sizes + sum(map(self._weight, terms)) - shared
-        return (either - shared) / either
+        distances: Floats = (either - shared) / either
+        return distances
 
     def among(self, rows: Indexes) -> Iterator[Floats]:
         return (self.to(self._texts[row]) for row in rows)

@@ -1,14 +1,12 @@
 """What the lines of a trace hold. docs/trace-format.md is the description for users."""
 
-from typing import Any, Literal, TypedDict
+from typing import Any, TypedDict
 
 from solvi_cli.engine.plan import Answer
 from solvi_cli.engine.tape import Recording
 from solvi_cli.values.jsontext import Json
 
 FORMAT = 1
-
-Command = Literal["run", "ask", "refine", "search"]
 
 
 class Header(TypedDict, total=False):

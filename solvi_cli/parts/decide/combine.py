@@ -2,11 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from statistics import fmean
 from typing import TYPE_CHECKING, Any
 
-from solvi_cli.engine.parts import Facts, brief
+from solvi_cli.engine.parts import Facts, brief, rule_name
 from solvi_cli.engine.tape import Tape
+from solvi_cli.engine.threads import all_of
 from solvi_cli.errors import Undecided
 from solvi_cli.parts.decide.opinion import Opinion
 from solvi_cli.values.jsontext import Json
@@ -32,7 +34,11 @@ class Vote(Combination):
     """Answers when every member would answer alone, and all give the same answer."""
 
     def opine(self, facts: Facts, tape: Tape) -> Opinion:
-        opinions = [member.opine(facts, tape) for member in self.members]
+        asks = [partial(member.opine, facts, tape) for member in self.members]
+        try:
+            opinions = all_of(asks, overlap=self.slow and tape.live)
+        finally:
+            tape.put_in_order(rule_name(self.members[0].question.name))
         asked = list(zip(self.members, opinions, strict=True))
         means = [fmean(column) for column in zip(*(o.probabilities for o in opinions), strict=True)]
         joint = Opinion.of(opinions[0].question, means, **_details("vote", asked))

@@ -53,6 +53,16 @@ def test_the_worst_case_has_every_retry(solvi, stub):
             "generator": {"prompt": "{{ word }}"},
         },
         {
+            "checks": NEVER,
+            "search": {"space": {"domains": {"word": ["x", "y"], "size": [1, 2]}}},
+            "generator": {"prompt": "{{ word }} {{ size }}"},
+        },
+        {
+            "checks": NEVER,
+            "search": {"space": ["x", "y"], "into": "text"},
+            "refine": {"proposer": "text"},
+        },
+        {
             "generator": {"k": 3},
             "agreements": {"best": {"of": "text", "judge": "b"}},
             "questions": {"use": {"expr": "True", "returns": "best"}},
@@ -65,7 +75,7 @@ def test_it_counts_what_a_run_that_never_succeeds_asks(solvi, stub, shape):
     stub.respond = lambda body: failure(400) if "logprobs" in body else f"take {body.get('seed')}"
     solvi.run(*ROWS)
     asked = [body["model"] for body in stub.bodies]
-    winners = len(ROWS) * ("search" in shape)  # each is asked once more
+    winners = len(ROWS) * ("search" in shape and "refine" not in shape)  # each is asked once more
     assert found["requests"] == len(asked) + winners
     assert set(found["models"]) == set(asked)
 

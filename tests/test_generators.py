@@ -154,6 +154,29 @@ def test_json_is_held_to_the_schema_which_the_model_is_shown(solvi, stub):
     assert (sent["schema"], sent["strict"]) == (PERSON, True)
 
 
+@pytest.mark.parametrize(
+    ("reply", "settings"),
+    [
+        ('{"price": NaN}', {"parse": "json.loads", "schema": {"type": "object"}}),
+        ('{"price": Infinity}', {"parse": "json.loads", "schema": "shapes.Offer"}),
+        ('{"price": "NaN"}', {"schema": "shapes.Offer"}),
+    ],
+)
+def test_nan_gets_past_no_schema(solvi, stub, reply, settings):
+    solvi.write("shapes.py", "import pydantic\nclass Offer(pydantic.BaseModel):\n  price: float")
+    bad, good = outcomes(solvi, stub, [reply, '{"price": 2}'], **settings)
+    assert "not JSON" in bad and good == {"price": 2}
+
+
+@pytest.mark.parametrize(
+    "schema", [{"enum": ["tea", "1"]}, {"type": ["string", "null"], "maxLength": 3}]
+)
+def test_a_parsers_text_is_held_to_a_schema_of_text_as_it_is(solvi, stub, schema):
+    parse = {"expr": "reply.lower()"}
+    *good, bad = outcomes(solvi, stub, ["Tea", "1", "Cola"], parse=parse, schema=schema)
+    assert good == ["tea", "1"] and "does not match the schema" in bad
+
+
 def test_a_pydantic_model_is_a_schema(solvi, stub):
     solvi.write(
         "shapes.py",

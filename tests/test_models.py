@@ -168,6 +168,12 @@ def test_a_refused_prompt_is_no_outage(solvi, stub):
     assert "the context is too small" in result.stdout
 
 
+def test_a_refusal_that_quotes_a_customers_words_is_not_the_accounts_fault(solvi, stub):
+    stub.will_reply(failure(400, "invalid input: 'what is my credit balance?'"))
+    write_spec(solvi, stub.url, concurrency=1)
+    assert (solvi.run(*topics(3)).code, len(stub.requests)) == (3, 3)
+
+
 def test_no_key_is_kept_even_when_the_server_echoes_it(solvi, stub):
     stub.will_reply(
         f"you sent {KEY}",
@@ -246,13 +252,14 @@ def test_max_cost_is_never_passed(solvi, stub, usage):
     assert result.code == 4 and 7 <= len(stub.requests) <= 10
 
 
-def test_max_cost_needs_a_price_and_a_cap(solvi, stub):
+def test_max_cost_needs_a_price_and_allows_for_the_longest_reply(solvi, stub):
     write_spec(solvi, stub.url)
     unpriced = solvi.run(ROW, flags=["--max-cost", 1])
     write_spec(solvi, stub.url, price={"input": 1, "output": 1})
-    uncapped = solvi.run(ROW, flags=["--max-cost", 1])
+    uncapped = solvi.run(ROW, flags=["--max-cost", 0.1])
     assert (unpriced.code, uncapped.code, stub.requests) == (2, 4, [])
     assert "price" in unpriced.stderr and "max_tokens" in uncapped.stderr
+    assert solvi.run(*topics(5), flags=["--max-cost", 0.2]).code == 0
 
 
 def test_usage_counts_hidden_thinking_and_the_servers_own_price(solvi, stub):
@@ -304,7 +311,7 @@ def test_a_cache_of_the_first_format_still_answers(solvi):
 def test_a_cache_that_cannot_be_written_stops_the_run_and_loses_no_reply(solvi, stub):
     write_spec(solvi, stub.url)
     solvi.write("cache", "a file")
-    result = solvi.run(ROW, flags=["--cache", "cache"])
+    result = solvi.run(ROW, flags=["--cache", "cache/replies"])
     assert (result.code, result.answer["value"]) == (4, "ok")
     assert "cannot write to the cache" in result.stderr
 

@@ -75,6 +75,33 @@ def test_a_round_with_the_same_prompt_is_still_asked(solvi, stub):
     assert stub.prompts[1] == stub.prompts[2] and replays(solvi)
 
 
+@pytest.mark.parametrize("stop", [{}, {"stop": {"rule": "settled"}}])
+def test_generators_write_anew_when_nothing_reads_the_feedback(solvi, stub, stop):
+    stub.will_reply("900", "90")
+    sections = {
+        "generators": {"drafts": {"model": "small", "prompt": "?", "k": 1, "parse": "json.loads"}},
+        "agreements": {"amount": {"of": "drafts", **stop}},
+    }
+    write_spec(solvi, stub, {}, **sections)
+    assert solvi.run(ROW).json["refine"]["proposal"] == 90 and replays(solvi)
+
+
+@pytest.mark.parametrize(
+    ("refine", "sections", "cause"),
+    [
+        ({}, {"facts": {"limit": {"expr": "1 / 0"}}}, "limit: ZeroDivisionError"),
+        ({}, {}, "the input 'limit' is missing"),
+        ({"accept": {"expr": "vip"}}, {"facts": {"limit": {"expr": "99"}}}, "'vip' is missing"),
+    ],
+)
+def test_no_reply_is_bought_for_what_no_reply_can_mend(solvi, stub, refine, sections, cause):
+    stub.respond = "90"
+    write_spec(solvi, stub, {"proposer": "amount", **refine}, {"prompt": "?"}, **sections)
+    result = solvi.run({})
+    assert (result.code, len(stub.requests)) == (3, 1) and replays(solvi)
+    assert cause in result.json["refine"]["escalation"]
+
+
 def test_it_escalates_and_can_be_continued(solvi, stub):
     stub.will_reply("900", "800", "700", "600", "90")
     write_spec(solvi, stub, {"proposer": "amount", "rounds": 2})
@@ -187,7 +214,7 @@ def test_each_sample_of_a_voted_proposer_goes_on_from_its_own_reply(solvi, stub,
     ("refine", "sections", "words"),
     [
         ({"proposer": "amont"}, {}, "did you mean 'amount'"),
-        ({"first": "large"}, {}, "no model to replace"),
+        ({"first": "large"}, {"generators": {}}, "no model to replace"),
         ({"proposer": "amount"}, {"checks": {}}, "no check governs"),
         ({}, {"facts": {"feedback": {"expr": "1"}}}, "defined twice"),
         (

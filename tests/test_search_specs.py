@@ -107,6 +107,12 @@ def test_the_same_spec_drives_a_model(solvi, name):
     assert solvi.run({"problem": problem(name)}).json["search"]["best"] == BEST[name]
 
 
+def test_a_full_stop_in_a_citys_name_ends_no_sentence(solvi):
+    text = problem("trip").replace("Zurich", "St. Gallen")
+    best = decide(solvi, "trip", {"problem": text}).json["search"]["best"]
+    assert best == ["Lisbon", "St. Gallen", "Naples", "Athens"]
+
+
 def test_a_bare_day_continues_a_wish_and_earliest_means_earliest(solvi):
     text = (
         "You need to schedule a meeting for Al and Bo for half an hour between the work hours of "

@@ -1,7 +1,7 @@
 """The most that one row can ask of each model, worked out without asking any."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -11,7 +11,7 @@ from solvi_cli.engine.walk import Walk
 from solvi_cli.models.model import EMBEDDING_BATCH
 from solvi_cli.parts.generate import Generator
 from solvi_cli.settings.decider import DeciderSettings
-from solvi_cli.settings.search import Domains
+from solvi_cli.settings.search import Domains, SearchSettings
 from solvi_cli.values.codec import encode
 from solvi_cli.values.jsontext import dumps
 
@@ -43,18 +43,17 @@ class Demands:
     def of(self, row: dict[str, Any]) -> Iterator[Demand]:
         """Raises BadRow. Runs the parts that prompts read, except `recorded` ones."""
         walk = Walk(self._catalog, self._job.spec.inputs.facts(row), Playback({}))
-        each_candidate = self._catalog.downstream(self._candidates(walk))
+        candidates = self._candidates(walk)
+        each_candidate = self._catalog.downstream(candidates)
         for fact, demand in self._in_one_ask(walk):
-            if self._search:
-                space, budget = self._search.space, self._search.budget
-                asked = min(len(space), budget) if isinstance(space, list) else budget
-                times = asked + 1 + self._job.audit if fact in each_candidate else 1
+            if self._search and fact not in candidates:  # the search stands in for a proposer
+                times = _most_asks(self._search, self._job.audit) if fact in each_candidate else 1
                 at_once = min(demand.at_once, demand.requests)
                 yield demand._replace(requests=demand.requests * times, at_once=at_once)
             if self._refine or not self._search:
                 yield from self._in_rounds(fact, demand)
 
-    def _candidates(self, walk: Walk) -> Iterable[str]:
+    def _candidates(self, walk: Walk) -> Collection[str]:
         if self._search is None:
             return ()
         if isinstance(self._search.space, Domains):
@@ -167,6 +166,16 @@ class Demands:
             members = [to for value, to in route.to.items() if value == chosen] or routes
         for member in members:
             yield from self._decided(member, about, asks, fixed, walk)
+
+
+def _most_asks(search: SearchSettings, audit: int) -> int:
+    """The winner is asked once more. A node below a reopened cut may be asked three times."""
+    space, budget = search.space, search.budget
+    if isinstance(space, list):
+        return min(len(space), budget) + 1
+    if isinstance(space, Domains):
+        return min(math.prod(map(len, space.domains.values())), budget) + 1
+    return budget * (1 + 3 * audit) + 1
 
 
 def _size(value: Any) -> int:

@@ -107,18 +107,21 @@ class Refine:
         proposer, catalog = self._settings.proposer, linker.catalog
         sources = catalog.providers[proposer].gives if proposer else [self._settings.feedback_into]
         self.changing = catalog.downstream(sources)
+        judged = [*self._acceptance.reads, *(part.name for part in self._acceptance.plan.parts)]
+        if self.changing.isdisjoint(judged):
+            if proposer:
+                raise SpecError(
+                    f"nothing that judges '{self._acceptance.question.name}' reads '{proposer}', "
+                    "so asking it again could change nothing; have a hard check read it",
+                    (*_AT, "proposer"),
+                )
+            # Nothing hears the feedback, so a round is new only if the generators write anew.
+            self.changing = catalog.downstream([*sources, *_written_facts(linker)])
         self.first_models: dict[str, Model] = {}  # by generator
         if first := self._settings.first:
             model = linker.model(first, (*_AT, "first"))
             self.first_models = dict.fromkeys(
                 [proposer] if proposer else self._writers(linker), model
-            )
-        judged = [*self._acceptance.reads, *(part.name for part in self._acceptance.plan.parts)]
-        if proposer and self.changing.isdisjoint(judged):
-            raise SpecError(
-                f"nothing that judges '{self._acceptance.question.name}' reads '{proposer}', so "
-                "asking it again could change nothing; have a hard check read it",
-                (*_AT, "proposer"),
             )
 
     def _writers(self, linker: Linker) -> list[str]:
@@ -142,9 +145,16 @@ class Refine:
         never_asked = proposer is not None and not reask.replies
         if never_asked and not verdict.false_checks:
             return f"the proposer failed: {'; '.join(verdict.reasons)}"
-        if never_asked or rounds == limit:
+        if never_asked or rounds == limit or self._is_hopeless(walk, verdict):
             return f"not accepted after {rounds} round(s): {'; '.join(verdict.reasons)}"
         return None
+
+    def _is_hopeless(self, walk: Walk, verdict: Verdict) -> bool:
+        """Whether the round failed for want of a fact that no later round can bring."""
+        read = (fact for part in self._acceptance.plan.parts for fact in part.reads)
+        held = {*read, *self._acceptance.reads} - self.changing - walk.facts.keys()
+        causes = [walk.cause(fact) for fact in held]
+        return not verdict.decided and any(why.endswith(tuple(causes)) for why in verdict.reasons)
 
     def _feedback(self, walk: Walk, index: int, verdict: Verdict) -> str | list[str]:
         call, reasons = self._wording, list(verdict.reasons)
@@ -175,6 +185,11 @@ def continuation(stored: Decision) -> Recording:
     return recording | {
         PART: recording.get(PART, {}) | {_EARLIER: len(stored["rounds"]) - broke_off}
     }
+
+
+def _written_facts(linker: Linker) -> list[str]:
+    """A vote that draws on demand gives its generator's fact along with its own."""
+    return [fact for name in linker.generators for fact in linker.catalog.providers[name].gives]
 
 
 def _link_feedback(settings: FunctionSettings, linker: Linker) -> Call:

@@ -8,7 +8,9 @@ from solvi_cli.models.reply import Reply
 
 KEY_ADVICE = "check the key"
 _NO_CREDIT = re.compile(
-    r"insufficient_quota|credit.balance|enforced_spend_limit|billing_hard_limit", re.IGNORECASE
+    r"insufficient_quota|credit_balance_exhausted|credit balance is too low"
+    r"|enforced_spend_limit|billing_hard_limit",
+    re.IGNORECASE,
 )
 # Some servers answer a wrong key or model with a 400.
 _WRONG_KEY = re.compile(r"invalid_api_key|api.key.(not.valid|invalid)|incorrect api key", re.I)

@@ -67,8 +67,8 @@ class Governor:
         self._spent = 0.0  # unlike usage.cost, it takes the worst case where no bill came
         self._halted: str | None = None
 
-    def admit(self, limits: Limits, worst_cost: float | None) -> Admission:
-        """Takes a slot and reserves the request's worst-case cost, which is None if unbounded."""
+    def admit(self, limits: Limits, worst_cost: float) -> Admission:
+        """Takes a slot and reserves the request's worst-case cost."""
         with self._lock:
             now = time.monotonic()
             self._expire_leases(now)
@@ -78,13 +78,13 @@ class Governor:
                 return Admission(halted=self._halted)
             if now < lane.next_start:
                 return Admission(wait=lane.next_start - now)
-            if len(lane.leases) >= limits.slots or self._awaits_bills(lane, worst_cost or 0):
+            if len(lane.leases) >= limits.slots or self._awaits_bills(lane, worst_cost):
                 return Admission(wait=_POLL_SECONDS)
             if limits.requests_per_minute:
                 lane.next_start = now + 60 / limits.requests_per_minute
             ticket = next(self._tickets)
             expires = now + limits.timeout + _LEASE_GRACE_SECONDS
-            lane.leases[ticket] = _Lease(worst_cost or 0, expires)
+            lane.leases[ticket] = _Lease(worst_cost, expires)
             self._usage.requests += 1
             return Admission(ticket)
 
@@ -134,18 +134,17 @@ class Governor:
             while lane.leases and lane.leases[oldest := next(iter(lane.leases))].expires < now:
                 self._spent += lane.leases.pop(oldest).reserved
 
-    def _over_budget(self, model: str, worst_cost: float | None) -> str | None:
+    def _over_budget(self, model: str, worst_cost: float) -> str | None:
         if self._max_requests is not None and self._usage.requests >= self._max_requests:
             return f"the budget is spent: --max-requests {self._max_requests}"
         if self._max_cost is None:
             return None
-        if worst_cost is None:
-            return f"--max-cost cannot be kept: give model '{model}' a `price` and `max_tokens`"
         worst_cost += self._lanes[model].surcharge or 0
         if self._spent + worst_cost > self._max_cost + _ROUNDING:
             return (
                 f"the budget is spent: {self._spent:.6g} of --max-cost {self._max_cost:g} is gone, "
-                f"and the next request could cost {worst_cost:.6g}"
+                f"and the next request could cost {worst_cost:.6g}; raise the budget, or give "
+                f"model '{model}' a lower `max_tokens`"
             )
         return None
 

@@ -11,6 +11,8 @@ Route = Literal["chat/completions", "embeddings"]
 
 # What a chat template adds around the messages, a default system prompt included.
 _TEMPLATE_TOKENS = 32
+# What a reply with no cap is taken to be limited to.
+_UNCAPPED_TOKENS = 2**17
 
 
 @dataclass(frozen=True)
@@ -34,7 +36,8 @@ class Request:
         return len(text.encode(errors="replace")) + _TEMPLATE_TOKENS
 
     @property
-    def most_output_tokens(self) -> int | None:
+    def most_output_tokens(self) -> int:
         if self.route == "embeddings":
             return 0
-        return self.body.get("max_tokens") or self.body.get("max_completion_tokens")
+        cap = self.body.get("max_tokens") or self.body.get("max_completion_tokens")
+        return cap if isinstance(cap, int) and cap > 0 else _UNCAPPED_TOKENS

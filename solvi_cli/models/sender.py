@@ -102,11 +102,10 @@ class Sender:
                 self._closed.wait(min(admission.wait, _HALT_CHECK_SECONDS))
         return Admission(halted=STOPPED.outage)
 
-    def _worst_cost(self, request: Request) -> float | None:
-        price, output_tokens = self._settings.price, request.most_output_tokens
-        if price is None or (output_tokens is None and price.output):
-            return None
-        return price.of(request.most_input_tokens, output_tokens or 0)
+    def _worst_cost(self, request: Request) -> float:
+        """Without a price there is no --max-cost to keep."""
+        price = self._settings.price
+        return price.of(request.most_input_tokens, request.most_output_tokens) if price else 0
 
     def _attempt(self, transport: Transport, request: Request) -> Reply | Fault:
         """On a thread of its own, because neither a socket nor a function has a total deadline."""

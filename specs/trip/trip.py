@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from solvi_cli import Fail, Tree
 
-CITY = r"(?P<city>[^\d,.]+?)"
+CITY = r"(?P<city>[^\d,]+?)"
 WINDOW = r"day (?P<first>\d+) (?:and|to) day (?P<last>\d+)"
 SIZE = r"You plan to visit (?P<cities>\d+) (?:\w+ )?cities for (?P<days>\d+) days in total"
 STAYS = [
@@ -53,7 +53,7 @@ def trip(problem: str) -> Trip:
     events: list[Event] = []
     flights: set[tuple[str, str]] = set()
     size = None
-    for sentence in re.split(r"\. ", " ".join(problem.split()).removesuffix(".")):
+    for sentence in re.split(r"(?<!\bSt)\. ", " ".join(problem.split()).removesuffix(".")):
         if found := _match(STAYS, sentence):
             city, days = found["city"], int(found["days"])
             if stays.setdefault(city, days) != days or days < 1:

@@ -76,6 +76,14 @@ class Generator:
             response_format=self._response_format,
         )
 
+    def failures(self, tape: Tape) -> dict[int, str]:
+        """Why each null of its fact is one, by position, for the ask that drew the samples."""
+        note: Any = tape.notes.get(self.name, {})
+        whys = (
+            sample.get("rejected") or sample.get("outage") for sample in note.get("samples", ())
+        )
+        return {index: why for index, why in enumerate(whys) if why}
+
     def _run(self, facts: Facts, tape: Tape) -> Any:
         drawing = self.start(facts, tape)
         drawing.more(self.settings.samples)

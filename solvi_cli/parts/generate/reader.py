@@ -8,7 +8,7 @@ from solvi_cli.engine.parts import Facts, brief
 from solvi_cli.errors import Outage, Place, Undecided, describe
 from solvi_cli.models.reply import Rejected
 from solvi_cli.parts.generate.quotes import Evidence, locate_quotes
-from solvi_cli.parts.generate.schema import is_strict, link_schema
+from solvi_cli.parts.generate.schema import is_strict, link_schema, wants_text
 from solvi_cli.parts.generate.strict_json import read_json, unfenced
 from solvi_cli.settings.generator import GeneratorSettings
 
@@ -21,8 +21,7 @@ class Reader:
         self._format = settings.response_format
         self._quotes = quotes
         self.quoted = [linker.read(quotes.text, (*at, "quotes", "text"))] if quotes else []
-        document = self._schema.document if self._schema else None
-        parsed_to_text = parse and isinstance(document, dict) and document.get("type") == "string"
+        parsed_to_text = parse and self._schema and wants_text(self._schema.document)
         has_fields = bool(quotes and any(path.strip(".") for path in quotes.fields))
         self._wants_json = not parsed_to_text and (
             self._schema is not None or has_fields or self._format == "json_object"

@@ -69,6 +69,8 @@ class JsonSchema:
             raise Rejected("the reply holds a value that JSON cannot express", "schema") from None
         if errors:
             raise _rejection((error.instance_path, _violated(error.kind)) for error in errors)
+        if text is None:  # a parser made it
+            _refuse_nan(value)
         return value
 
 
@@ -84,12 +86,33 @@ class ModelSchema:
     def check(self, value: Any, text: str | None) -> Any:
         try:
             if text is None:
-                return self._model.model_validate(value)
-            return self._model.model_validate_json(text)
+                instance = self._model.model_validate(value)
+            else:
+                instance = self._model.model_validate_json(text)
+            written = instance.model_dump(exclude_unset=True, warnings=False)
         except ValidationError as error:
             raise _rejection((found["loc"], _refused(found)) for found in error.errors()) from None
         except (Exception, SystemExit) as error:  # from one of the model's own validators
             raise _rejection([((), describe(error))]) from None
+        _refuse_nan(written)  # pydantic reads the text "NaN" as a float
+        return instance
+
+
+def _refuse_nan(value: Any) -> None:
+    try:
+        json.dumps(value, allow_nan=False, skipkeys=True, default=str)
+    except ValueError:
+        raise Rejected("the reply holds NaN or an infinity, which is not JSON", "json") from None
+
+
+def wants_text(schema: Any) -> bool:
+    """Whether the schema takes nothing but text, or else null."""
+    if not isinstance(schema, dict):
+        return False
+    kinds = schema.get("type", [])
+    listed = [*schema.get("enum", ()), schema.get("const")]
+    is_textual = kinds in ("string", ["string"], ["string", "null"], ["null", "string"])
+    return is_textual or {type(item) for item in listed if item is not None} == {str}
 
 
 def is_strict(schema: Any) -> bool:

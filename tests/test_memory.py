@@ -311,6 +311,20 @@ def test_a_memory_of_mistakes_neither_answers_nor_promises(solvi, confirmed):
     assert (result["guarantee"], "ordinary traffic" in result["note"]) == (None, True)
 
 
+def test_escalations_and_reported_mistakes_are_no_ground_for_a_promise(solvi):
+    write_spec(solvi)
+    cases = list(traffic(0, 1000))
+    add(solvi, [c for c in cases if is_mistake(c) or 0.3 < float(c[0].split()[0]) < 0.7])
+    result = solvi("calibrate-memory").json["team"]
+    assert (result["guarantee"], "did not escalate" in result["note"]) == (None, True)
+
+
+def test_one_confident_blind_spot_is_not_taken_for_a_biased_sample(solvi):
+    write_spec(solvi)
+    add(solvi, [(n / 500, "a" if 250 < n <= 425 else "b") for n in range(100, 500)])
+    assert solvi("calibrate-memory").json["team"]["proposed"] > 0.9
+
+
 def test_a_memory_rich_in_mistakes_still_keeps_its_promise(solvi):
     write_spec(solvi)
     cases = list(traffic(1, 4000, noise=0.1))

@@ -7,6 +7,7 @@ from itertools import repeat
 import numpy as np
 
 from solvi_cli.engine.parts import Question
+from solvi_cli.parts.decide.memory.bias import only_mistakes, only_mistakes_when_sure
 from solvi_cli.parts.decide.memory.case import Case, text_of
 from solvi_cli.parts.decide.opinion import likeliest
 from solvi_cli.settings.decider import MemorySettings
@@ -14,13 +15,6 @@ from solvi_cli.stats.neighbours import DECIMALS, Floats, Indexes, Points, Query
 from solvi_cli.stats.proposals import weigh
 from solvi_cli.stats.texts import Embeddings, Words, words
 from solvi_cli.values.jsontext import Json
-
-# Under this share of confirmed answers, a memory is a list of the decider's mistakes.
-_FEWEST_CONFIRMED = 0.2
-_ADD_ORDINARY_CASES = (
-    "add answers that were right (`solvi correct --right`), "
-    "or a labelled sample of ordinary traffic (`solvi memory add`)"
-)
 
 
 class Recall:
@@ -40,23 +34,19 @@ class Recall:
     @cached_property
     def confirmed(self) -> np.ndarray:
         """For each case, whether the decider's own answer is the label."""
-        answers = (likeliest(self._question, case.probabilities) for case in self.cases)
-        return np.array(
-            [a == case.label for a, case in zip(answers, self.cases, strict=True)], bool
-        )
+        pairs = zip(self._answers, self.cases, strict=True)
+        return np.array([answer == case.label for answer, case in pairs], bool)
 
     @cached_property
     def bias(self) -> str | None:
-        """Why the cases cannot stand for ordinary inputs, if they are (nearly) all mistakes."""
+        """Why the cases cannot stand for ordinary inputs, if mistakes are all that they show."""
         if not self.cases:
             return None
-        # A decider that claims to know little may be right seldom, even on ordinary inputs.
-        claimed = 1.0 if self._question.multi else self._probabilities.max(axis=1).mean()
-        if self.confirmed.mean() >= min(_FEWEST_CONFIRMED, claimed / 2):
-            return None
-        return (
-            f"{np.sum(~self.confirmed)} of its {len(self.cases)} cases are the decider's mistakes, "
-            f"so it has not seen when the decider is right; {_ADD_ORDINARY_CASES}"
+        shares, multi = self._probabilities, self._question.multi
+        confidence = np.maximum(shares, 1 - shares).min(axis=1) if multi else shares.max(axis=1)
+        claimed, answers = 1.0 if multi else confidence.mean(), _numbered(map(repr, self._answers))
+        return only_mistakes(self.confirmed, claimed) or only_mistakes_when_sure(
+            self.confirmed, confidence, answers
         )
 
     def propose(
@@ -116,6 +106,10 @@ class Recall:
         """For each case, whether a case of another input is its twin."""
         looks = self._looks(settings.text_share > 0)
         return np.asarray(np.bincount(looks)[looks] > np.bincount(self._inputs)[self._inputs])
+
+    @cached_property
+    def _answers(self) -> list[Json]:
+        return [likeliest(self._question, case.probabilities) for case in self.cases]
 
     @cached_property
     def _inputs(self) -> Indexes:

@@ -178,6 +178,14 @@ def test_a_cascade_asks_the_next_only_when_one_does_not_answer(solvi, stub):
     assert len(stub.requests) == 1
 
 
+def test_a_cascade_holds_each_stage_to_its_threshold_and_names_those_that_failed(solvi):
+    write_spec(solvi, {"cascade": [BROKEN, TOLD, SURE], "min_confidence": 0.7})
+    sure, unsure = answers(solvi, {"technical": 0.8}, {"technical": 0.6})
+    assert (sure["answer"], unsure["answer"]) == ("technical", "billing")
+    assert sure["failures"] == ["team.cascade.0: RuntimeError: no weights"]
+    assert solvi("replay").code == 0
+
+
 def test_a_route_picks_by_a_fact(solvi):
     write_spec(solvi, {"route": {"by": "language", "to": {"en": TOLD, "de": SURE}}})
     found = [answers(solvi, {"technical": 1}, language=code)[0] for code in ("en", "de", "fr")]

@@ -89,7 +89,8 @@ class Decider:
         if settings.vote:
             return Vote([member(own, "vote", n) for n, own in enumerate(settings.vote)])
         if settings.cascade:
-            return Cascade([member(own, "cascade", n) for n, own in enumerate(settings.cascade)])
+            stages = [member(own, "cascade", n) for n, own in enumerate(settings.cascade)]
+            return Cascade(stages, self.thresholds)
         if route := settings.route:
             to = {route_key(key): member(own, "route", "to", key) for key, own in route.to.items()}
             default = member(route.default, "route", "default") if route.default else None

@@ -53,23 +53,33 @@ class Vote(Combination):
 class Cascade(Combination):
     """The first member that answers alone. An outage stops it; any other failure moves it on."""
 
+    def __init__(self, members: Sequence["Decider"], thresholds: Sequence[float]) -> None:
+        """Every member is held to the cascade's `thresholds`, as well as to its own."""
+        super().__init__(members)
+        self._thresholds = thresholds
+
     def opine(self, facts: Facts, tape: Tape) -> Opinion:
         asked: list[tuple[Decider, Opinion]] = []
-        doubts = []
+        doubts, failures = [], []
+        why = None
         for member in self.members:
             try:
                 opinion = member.opine(facts, tape)
             except Undecided as error:
-                doubts.append(f"{member.name}: {error}")
+                failures.append(f"{member.name}: {error}")
+                doubts.append(failures[-1])
                 continue
+            opinion.hold_to(*self._thresholds)
             asked.append((member, opinion))
             if opinion.escalation is None:
-                return replace(opinion, details=_details("cascade", asked))
+                break
             doubts.append(f"{member.name}: {opinion.escalation}")
-        why = f"no stage of the cascade answers: {'; '.join(doubts)}"
-        if not asked:
-            raise Undecided(why)
-        return replace(asked[-1][1], details=_details("cascade", asked), escalation=why)
+        else:
+            why = f"no stage of the cascade answers: {'; '.join(doubts)}"
+            if not asked:
+                raise Undecided(why)
+        details = _details("cascade", asked) | ({"failures": failures} if failures else {})
+        return replace(asked[-1][1], details=details, escalation=why)
 
 
 class Route(Combination):

@@ -108,6 +108,25 @@ def test_a_function_can_judge_an_agreement_in_place_of_labels(solvi):
     assert "'gold'" in calibrate(solvi, [{"candidates": ["a"]}]).stderr
 
 
+@pytest.mark.parametrize("flags", [(), ("--label", "good")])
+def test_correct_takes_a_tables_cells_in_the_types_that_it_annotates(solvi, flags):
+    solvi.write("judge.py", "def right(good: bool, score: int): return bool(good)")
+    guarantee = SPEC.replace("0.05", "0.05, correct: judge.right")
+    solvi.write("spec.yaml", "\n    inputs: {score: int}" + guarantee)
+    table = "score,good\n" + "1,false\n2,true\n" * 20
+    result = solvi("calibrate", solvi.write("rows.csv", table), *flags).json["answer"]
+    assert (result["threshold"], result["answered"]) == (2, 0.5)
+    outcome = solvi("calibrate", solvi.write("rows.csv", table + "2,maybe\n"), *flags)
+    assert (outcome.code, "rows.csv:42: good" in outcome.stderr) == (2, True)
+
+
+def test_an_untyped_cell_that_would_pass_for_true_is_refused(solvi):
+    guarantee = SPEC.replace("0.05", "0.05, correct: {expr: good and score > 0}")
+    solvi.write("spec.yaml", "\n    inputs: {score: int}" + guarantee)
+    outcome = solvi("calibrate", solvi.write("rows.csv", "score,good\n" + "1,false\n" * 20))
+    assert (outcome.code, "rows.csv:2: good" in outcome.stderr) == (2, True)
+
+
 def test_a_guarantee_causes_no_re_ask_and_an_outage_saves_nothing(solvi):
     with ChatStub("3") as stub:
         spec = {

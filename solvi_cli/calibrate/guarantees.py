@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import msgspec
@@ -10,6 +10,7 @@ import msgspec
 from solvi_cli.batch.job import Job
 from solvi_cli.batch.rows.row import Row
 from solvi_cli.batch.threads import decide_all
+from solvi_cli.binding.inputs import Inputs
 from solvi_cli.calibrate.facts import HOW_TO_LABEL, walk_from
 from solvi_cli.engine.parts import as_truth, brief
 from solvi_cli.errors import BadRow, Outage, SolviError, Undecided, describe, suggest
@@ -62,6 +63,13 @@ def guaranteed(spec: Spec, question: str | None) -> list[str]:
     if question is not None and question not in known:
         raise SolviError(f"there is no guarantee on '{question}'{suggest(question, known)}")
     return [question] if question else list(known)
+
+
+def with_row_fields(spec: Spec, questions: Iterable[str]) -> Spec:
+    """The spec as it reads labelled rows: what `correct` takes from them is typed as inputs are."""
+    guarantees = guarantees_of(spec.linker)
+    fields = (item for name in questions for item in guarantees[name].row_fields())
+    return replace(spec, inputs=Inputs([*spec.inputs.by_name.values(), *fields], spec.path.parent))
 
 
 def calibrate_guarantees(
@@ -146,7 +154,10 @@ def _judged(
     correct = guarantee.correct
     assert correct is not None
     walk = walk_from(spec, row.data, decision, correct.reads)
-    known = {**own, **row.data, **walk.facts}
+    try:
+        known = {**own, **row.data, **spec.inputs.facts(own), **walk.facts}
+    except BadRow as error:
+        raise BadRow(f"{row.where}: {error}") from None
     for name in set(correct.reads) - known.keys():
         if name in walk.missing:
             raise Undecided(walk.cause(name))
@@ -204,7 +215,7 @@ def _percent(share: float) -> str:
 
 
 def _save(spec: Spec, guarantees: dict[str, Guarantee], results: dict[str, Calibrated]) -> None:
-    with rewriting(calibration_path(spec.path), mode=0o666) as (data, replace):
+    with rewriting(calibration_path(spec.path), mode=0o666) as (data, write):
         saved = parse_calibration(data)
         if saved is None or saved.fingerprint != spec.fingerprints.whole:
             saved = CalibrationFile(1, spec.fingerprints.whole, {})
@@ -219,4 +230,4 @@ def _save(spec: Spec, guarantees: dict[str, Guarantee], results: dict[str, Calib
                 n=point.n,
                 memories=guarantees[name].memories(),
             )
-        replace([msgspec.json.format(msgspec.json.encode(saved)), b"\n"])
+        write([msgspec.json.format(msgspec.json.encode(saved)), b"\n"])

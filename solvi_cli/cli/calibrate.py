@@ -6,7 +6,7 @@ from functools import partial
 from solvi_cli.batch.rows.labelled import read_labelled
 from solvi_cli.batch.rows.reader import estimate_rows
 from solvi_cli.batch.rows.row import Reading
-from solvi_cli.calibrate.guarantees import calibrate_guarantees, guaranteed
+from solvi_cli.calibrate.guarantees import calibrate_guarantees, guaranteed, with_row_fields
 from solvi_cli.cli import learning_options as learn
 from solvi_cli.cli import options as opt
 from solvi_cli.errors import Exit
@@ -40,6 +40,7 @@ def calibrate(
     with closing(Gateway(cache, offline, max_requests, max_cost)) as gateway:
         loaded = load_spec(spec, gateway)
         names = guaranteed(loaded, question)
+        loaded = with_row_fields(loaded, names)
         only = names[0] if len(names) == 1 else None
         rows = read_labelled(labelled, loaded, Reading(encoding, dates, decimal), label, only)
         with Progress("rows", partial(estimate_rows, labelled)) as progress:

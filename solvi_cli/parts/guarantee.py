@@ -1,6 +1,7 @@
 """A question's `guarantee:`: its answers are given only where a signal reaches a threshold."""
 
 import math
+from collections.abc import Iterator
 from decimal import Decimal
 from hashlib import sha256
 from numbers import Real
@@ -9,6 +10,8 @@ from typing import Any, Literal
 
 import msgspec
 
+from solvi_cli.binding.functions import annotation_of, wire
+from solvi_cli.binding.inputs import Input
 from solvi_cli.binding.linker import Linker
 from solvi_cli.engine.parts import Facts, Part, Ruling, as_truth, brief
 from solvi_cli.engine.tape import Tape
@@ -128,6 +131,23 @@ class Guarantee:
         if self._decider is None or self.ignores_memory:
             return []
         return [memory.fingerprint for memory in self._decider.memories]
+
+    def row_fields(self) -> Iterator[Input]:
+        """The fields of a labelled row that `correct` alone reads, typed by its annotations."""
+        if self.correct is None or (settings := self.settings.correct) is None:
+            return
+        linker = self._linker
+        others = {*linker.catalog.providers, *linker.inputs.by_name, self.question.name, "expected"}
+        if settings.expr is not None:
+            for name in set(self.correct.reads) - others:
+                yield Input(name, untyped_in=((settings.expr, name),))
+            return
+        function = linker.resolve(settings.call or "", self.at)
+        for parameter, argument in wire(function, settings, None, self.at):
+            if argument.fact and argument.fact not in others:
+                hint = annotation_of(function, parameter)
+                untyped = ((function, parameter.name),) if hint is Any else ()
+                yield Input(argument.fact, hint, untyped_in=untyped)
 
     def _calibrated(self) -> Threshold:
         saved = parse_calibration(self._data)

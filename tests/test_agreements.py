@@ -152,6 +152,18 @@ def test_a_vote_is_not_settled_while_a_preferred_candidate_may_come(solvi):
     assert tally(vote_on_list(solvi, vote, [0, 0, 0, 0, 7]))["value"] == 7
 
 
+@pytest.mark.parametrize(
+    "vote", ["", "stop: {rule: beta}", "fields: [a]", "cluster: {model: m, threshold: 0.9}"]
+)
+def test_a_vote_says_why_its_samples_failed(solvi, stub, vote):
+    replies = [failure(400, f"refusal {index}") for index in range(6)]
+    outcome = vote_on_draws(solvi, stub, vote, replies, code=3)
+    assert "refusal 0" in outcome.answer["why"]
+    for index, candidate in enumerate(tally(outcome)["candidates"]):
+        assert f"refusal {index}" in candidate["why"]
+    assert_replays(solvi, stub)
+
+
 def test_a_second_vote_on_the_same_generator_gets_every_sample(solvi, stub):
     stub.respond = lambda body: "aaaabbbbb"[body.get("seed", 0)]
     solvi.write(

@@ -1,6 +1,8 @@
 """An agreement as a part: it takes candidates until the vote is clear, and gives three facts."""
 
+from collections.abc import Sequence
 from functools import partial
+from typing import Any
 
 from solvi_cli.binding.linker import Linker
 from solvi_cli.engine.parts import Facts, Several
@@ -11,6 +13,7 @@ from solvi_cli.parts.keying import CandidateFunction, bind
 from solvi_cli.parts.polls import FieldsPoll, KeyPoll, Poll
 from solvi_cli.parts.prose import ClusterPoll, ask_judge
 from solvi_cli.parts.supply import Drawn, Listed, Supply
+from solvi_cli.parts.tally import Failed
 from solvi_cli.settings.agreement import AgreementSettings, StopSettings
 from solvi_cli.stats.stopping import StoppingRule
 
@@ -48,7 +51,7 @@ class Agreement:
     def run(self, facts: Facts, tape: Tape) -> Several:
         name, source, poll = self._name, self._supply.open(facts, tape), self._poll(facts, tape)
         while wanted := self._next_look(poll, source) - source.taken:
-            poll.add(source.more(wanted))
+            poll.add(self._more(source, wanted, tape))
         judge = None
         if self._judge:
             task = partial(self._describe_task, facts, tape)
@@ -59,6 +62,15 @@ class Agreement:
         if tally["why"]:
             return Several(given, {name: tally["why"]})
         return Several(given | {name: tally["value"]})
+
+    def _more(self, source: Listed | Drawn, wanted: int, tape: Tape) -> Sequence[Any]:
+        """The next candidates. A sample that failed carries its cause into the tally."""
+        start, generator = source.taken, self._supply.generator
+        candidates = source.more(wanted)
+        if generator is None or all(candidate is not None for candidate in candidates):
+            return candidates
+        causes = generator.failures(tape)
+        return [Failed(causes[i]) if i in causes else c for i, c in enumerate(candidates, start)]
 
     def _poll(self, facts: Facts, tape: Tape) -> Poll:
         key = self._key.for_row(facts, tape) if self._key else exact

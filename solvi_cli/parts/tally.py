@@ -22,10 +22,18 @@ class Ballot(NamedTuple):
     why: str | None = None
 
 
+class Failed(NamedTuple):
+    """Stands in for a sample that gave no candidate."""
+
+    why: str
+
+
 def cast(candidate: Any, key: OfCandidate, prefer: OfCandidate | None = None) -> Ballot:
     """A failure is no vote, or failures would agree with each other and could win."""
     if candidate is None:
         return Ballot(why="there is no candidate")
+    if isinstance(candidate, Failed):
+        return Ballot(why=candidate.why)
     try:
         value = key(candidate)
         if value is None:

@@ -1,5 +1,6 @@
 """All the parts and questions of a spec, wired by name."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from graphlib import CycleError, TopologicalSorter
 
@@ -17,6 +18,9 @@ class Catalog:
         self.questions: dict[str, Question] = {}
         self.providers: dict[str, Part] = {}  # by the name of each fact that a part gives
         self.needs_model: set[Part] = set()  # directly or through what it reads
+        self._added: dict[Part, int] = {}
+        # By the question that they govern; under None if that is every one.
+        self._hard_checks: dict[str | None, list[Part]] = defaultdict(list)
         self._rank: dict[Part, tuple[int, bool, int]] = {}
         self._steps: dict[tuple[str, ...], Steps] = {}
 
@@ -27,6 +31,9 @@ class Catalog:
                 raise SpecError(f"'{fact}' is defined twice, also by {place}; rename one", part.at)
             self.providers[fact] = part
         self.parts[part.name] = part
+        self._added[part] = len(self._added)
+        for question in (part.then or [None]) if part.hard else ():
+            self._hard_checks[question].append(part)
 
     def remove(self, name: str) -> Part:
         """Take a part out, so that a step that includes it can take its place."""
@@ -89,12 +96,9 @@ class Catalog:
 
     def governing(self, question: Question) -> list[Part]:
         """The checks that must pass for a question to be answered, in the spec's order."""
-        return [
-            part
-            for part in self.parts.values()
-            if part.name in question.requires
-            or (part.hard and (not part.then or question.name in part.then))
-        ]
+        required = (self.parts[name] for name in question.requires)
+        checks = {*self._hard_checks[None], *self._hard_checks[question.name], *required}
+        return sorted(checks, key=self._added.__getitem__)
 
     def _sources(self, part: Part) -> list[Part]:
         return [self.providers[fact] for fact in part.reads if fact in self.providers]

@@ -14,6 +14,7 @@ _CRASHED = 70
 def main() -> None:
     gc.disable()  # start-up makes many objects and no garbage; cli.app turns it on again
     signal.signal(signal.SIGTERM, _interrupt)
+    os.register_at_fork(after_in_child=lambda: signal.signal(signal.SIGTERM, signal.SIG_DFL))
     try:
         from solvi_cli.cli.app import run
 

@@ -3,6 +3,7 @@
 import json
 import os
 import resource
+import signal
 import subprocess
 import sys
 import textwrap
@@ -13,6 +14,9 @@ import pytest
 
 ROOT = Path(__file__).parent.parent
 SOLVI = Path(sys.executable).with_name("solvi")
+
+# A shell's background job ignores Ctrl-C, and the commands that it starts would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @dataclass

@@ -210,3 +210,14 @@ def test_a_terminal_shows_the_flips_and_the_verdict(solvi):
     code, shown = solvi.in_terminal("diff", "traces.jsonl", "new.yaml")
     assert code == 1
     assert all(text in shown for text in ("r900", "990 is too much", "4 decisions: 1 flipped"))
+
+
+@pytest.mark.parametrize(
+    ("table", "left"),
+    [("Approved, May\n\nID;Question;Now\nr500;pay;No\n", ["r900"]), ("id,question,now\n", None)],
+)
+def test_approvals_may_come_from_a_spreadsheet(solvi, table, left):
+    record(solvi)
+    solvi.write("ok.csv", table)
+    result = diff(solvi, SPEC, ("< 1000", "< 100"), flags=["--allow", "ok.csv"])
+    assert [flip["id"] for flip in result.json["flipped"]] == (left or ["r500", "r900"])

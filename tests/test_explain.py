@@ -127,7 +127,7 @@ def test_a_deciders_prompt_neighbours_promise_and_correction_are_shown(solvi):
         answer = solvi.run({"id": "m1", "mail": "a new offer"}).answer
     assert solvi("correct", "traces.jsonl", "m1", "--answer", "ham", "--by", "desk").code == 0
     text = " ".join(solvi("explain", "traces.jsonl", "m1", "--text").stdout.split())
-    said = ["user a new offer", "reply spam", "90.0%", "corrected ham for kind, by desk"]
+    said = ['""" a new offer """', "reply spam", "90.0%", "corrected ham for kind, by desk"]
     said += [answer["guarantee"]["promise"], *(n["id"] for n in answer["memory"]["neighbours"])]
     assert [words for words in said if words not in text] == []
     assert solvi("report").code == 0

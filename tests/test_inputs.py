@@ -188,3 +188,70 @@ def test_spelled_dates_and_numbers_read_back():
         assert Decimal(read_number(f"{number:,f}", "point")) == number
         swapped = f"{number:,f}".translate(str.maketrans(",.", ".,"))
         assert Decimal(read_number(swapped, "comma")) == number
+
+
+@pytest.mark.parametrize(
+    ("other", "day"), [("2026-01-01", "2026-04-03"), ("03.25.2026", "2026-03-04")]
+)
+def test_dots_put_the_day_first_unless_the_file_shows_otherwise(solvi, other, day):
+    result = decide(solvi, "a.csv", f"{HEADER}a,03.04.2026,1,y\nb,{other},1,y\n")
+    assert values(result)[0][1] == day
+
+
+def test_a_later_row_of_json_settles_a_date(solvi):
+    days = ("2026-01-01", "03/04/2026", "25/04/2026")
+    rows = [json.dumps({"code": "a", "due_date": day, "amount": 1, "paid": True}) for day in days]
+    assert values(decide(solvi, "a.jsonl", "\n".join(rows)))[1][1] == "2026-04-03"
+
+
+def test_a_number_with_an_exponent_has_no_thousands(solvi):
+    result = decide(solvi, "a.csv", f"{HEADER}a,2026-01-01,1.725E+01,y\n")
+    assert values(result)[0][2] == "17.25"
+
+
+def test_a_decimal_keeps_its_digits_beside_a_lone_surrogate(solvi):
+    row = JSON_ROWS[0].replace("007", "\\ud800").replace("1234", "12345678901234567890")
+    assert values(decide(solvi, "a.jsonl", row))[0][2] == "12345678901234567890.50"
+
+
+@pytest.mark.parametrize(
+    ("rule", "answer"),
+    [
+        ("expr: amount < limit", None),
+        ("expr: amount == 9", None),
+        ("expr: 'amount in (8, 9)'", None),
+        ("expr: not vip", None),
+        ("rule: rules.bare", None),
+        ("rule: rules.typed", "yes"),
+        ("expr: int(amount) < int(limit)", "yes"),
+        ("expr: amount == '9' and amount is not None", "yes"),
+        ("expr: code == code", "yes"),
+    ],
+)
+def test_an_untyped_cell_is_never_compared_as_text_by_mistake(solvi, rule, answer):
+    solvi.write(
+        "rules.py",
+        """
+        def bare(amount, limit): return amount < limit
+        def typed(amount: int, limit: int): return amount < limit
+        """,
+    )
+    solvi.write("spec.yaml", f"questions:\n  ok:\n    {rule}")
+    solvi.write("a.csv", "amount,limit,vip,code\n9,10,FALSE,007\n")
+    result = solvi("run", "a.csv")
+    if answer:
+        assert result.answer["answer"] == answer
+    else:
+        assert (result.code, "give its type under `inputs:`" in result.json["error"]) == (2, True)
+
+
+def test_an_unclosed_quote_names_the_lines_that_it_took(solvi):
+    row = "a,2026-01-01,1,y\n"
+    first, last = values(decide(solvi, "a.csv", f'{HEADER}"{row * 3}"b",2026-01-01,1,y\n{row}'))
+    assert ("lines 2 to 5" in first, last[0]) == (True, "a")
+
+
+def test_the_rest_of_an_endless_cell_is_not_taken_for_rows(solvi):
+    row = f"{'a' * 1000},2026-01-01,1,y\n"
+    (only,) = values(decide(solvi, "a.csv", f'{HEADER}"{row * 34_000}', preexec_fn=cap_resources))
+    assert "32 MiB at most" in only

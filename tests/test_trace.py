@@ -4,6 +4,7 @@ import hashlib
 import random
 import re
 import shutil
+from xml.etree import ElementTree
 
 import pytest
 from conftest import ROOT
@@ -255,3 +256,44 @@ def test_no_damage_to_a_trace_passes_or_crashes_the_reader(trace):
 def test_a_trace_of_format_1_still_replays(solvi):
     report = solvi("replay", ROOT / "tests/golden/trace-1/traces.jsonl").json
     assert (report["ok"], report["decisions"], report["changed"]) == (True, 6, [])
+
+
+def test_appending_hides_no_cut_in_a_shard_that_was_added_with_cat(solvi, trace):
+    solvi.run(*ROWS, flags=["--trace", "shard.jsonl"])
+    shard = (solvi.folder / "shard.jsonl").read_bytes().splitlines(keepends=True)
+    first, head = trace.read_bytes(), (solvi.folder / "traces.jsonl.head").read_bytes()
+    for lines, code in ((shard, 0), (shard[:-2], 1)):
+        trace.write_bytes(first + b"".join(lines))
+        solvi.write("traces.jsonl.head", head)
+        solvi.run(*ROWS)
+        assert solvi("verify").code == code
+
+
+def test_a_trace_is_not_its_own_input(solvi, trace):
+    before = trace.read_bytes()
+    assert (solvi("run", "spec.yaml", trace).code, trace.read_bytes()) == (2, before)
+
+
+def test_ask_resumes_a_run_of_a_spec_without_loops(solvi, trace):
+    assert solvi.run(*ROWS, command="ask", flags=["--resume"]).code == 0
+    assert len(solvi.decisions()) == len(ROWS)
+
+
+def junit_cases(solvi):
+    cases = ElementTree.parse(solvi.folder / "out.xml").iter("testcase")
+    return [(case.get("name"), *(child.tag for child in case)) for case in cases]
+
+
+def test_verify_and_expect_write_junit(solvi, trace):
+    solvi("verify", "--junit", "out.xml")
+    assert junit_cases(solvi) == [("chain",)]
+    trace.write_bytes(trace.read_bytes().replace(b"r50", b"r51"))
+    solvi("verify", "--junit", "out.xml")
+    assert junit_cases(solvi) == [("chain", "failure")]
+    solvi.run(*ROWS, [], flags=["--expect", "ok=yes", "--junit", "out.xml"])
+    assert junit_cases(solvi) == [("r10",), ("r50",), ("r200", "failure"), ("4", "error")]
+
+
+def test_a_gate_that_cannot_run_still_prints_its_keys(solvi):
+    assert solvi("replay").json.keys() >= {"ok", "decisions", "mismatches", "changed", "error"}
+    assert solvi("test").json.items() >= {"ok": False, "passed": 0, "failed": 0}.items()

@@ -12,7 +12,7 @@ from solvi_cli.trace.records import Decision
 from solvi_cli.values.codec import Unrecordable, encode
 from solvi_cli.values.jsontext import Json, canonical, loads
 
-_SAME_WORK = ("fingerprint", "learned", "command", "questions", "audit")
+_SAME_WORK = ("fingerprint", "learned", "questions", "audit")
 
 
 class Earlier:
@@ -22,8 +22,10 @@ class Earlier:
         wanted = job.header(trace)
         reader = TraceReader(trace)
         self._offsets: dict[bytes, int] = {}
+        commands = _commands_like(job)
         for header, decision in reader.decisions():
-            if reader.sound and all(header.get(key) == wanted.get(key) for key in _SAME_WORK):
+            same = all(header.get(key) == wanted.get(key) for key in _SAME_WORK)
+            if reader.sound and same and header.get("command") in commands:
                 key = _key(decision["id"], decision["input"])
                 if is_final(decision) or self._offsets.get(key, -1) < 0:
                     # Negative for an unfinished one, which never displaces a finished one.
@@ -45,6 +47,12 @@ class Earlier:
 
 def is_final(decision: Decision) -> bool:
     return "outage" not in decision and "interrupted" not in decision
+
+
+def _commands_like(job: Job) -> set[str]:
+    """`run` is the same work as the one thing that its spec is for."""
+    alike = {"run", *(job.spec.loops or ["ask"])}
+    return alike if len(alike) == 2 and job.command in alike else {job.command}
 
 
 def _key(row_id: Json, row: Json) -> bytes:

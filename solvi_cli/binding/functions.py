@@ -10,6 +10,7 @@ from functools import partial
 from inspect import Parameter
 from typing import Any
 
+from solvi_cli.binding.operands import compared_with_literals
 from solvi_cli.engine.call import Argument
 from solvi_cli.engine.threads import Task
 from solvi_cli.errors import Place, SpecError, suggest
@@ -21,12 +22,13 @@ def expression_function(
 ) -> Callable[..., Any]:
     """A function whose parameters are the expression's free names, `subject` first."""
     try:
-        ast.parse(f"(\n{source}\n)" if source.strip() else "", mode="eval")
+        tree = ast.parse(f"(\n{source}\n)" if source.strip() else "", mode="eval")
         names = _free_names(symtable.symtable(f"lambda: (\n{source}\n)", "<expr>", "eval"))
     except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
         why = error.msg if isinstance(error, SyntaxError) else "it is nested too deeply"
         raise SpecError(f"`{source[:200]}` is not a Python expression: {why}", at) from None
-    facts = [name for name in names if name in shadowed or name not in vars(builtins)]
+    pythons_own = vars(builtins).keys() - compared_with_literals(tree)
+    facts = [name for name in names if name in shadowed or name not in pythons_own]
     parameters = ", ".join(dict.fromkeys([subject, *facts] if subject else facts))
     function: Callable[..., Any] = eval(f"lambda {parameters}: (\n{source}\n)", {})
     return function

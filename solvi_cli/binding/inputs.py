@@ -1,12 +1,13 @@
 """A spec's inputs, and the facts that a row gives them."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
+from solvi_cli.binding.operands import computed_with
 from solvi_cli.binding.types import Convert, allows_none, converter, core_type, type_label
 from solvi_cli.errors import BadRow, describe
 from solvi_cli.values.copying import private_copy
@@ -20,6 +21,13 @@ class Input:
     hint: Any = Any
     default: Any = ABSENT
     required: bool = True  # some part cannot run without it
+    # If nothing gives its type: each expression or function that reads it, with its name there.
+    untyped_in: tuple[tuple[str | Callable[..., Any], str], ...] = ()
+
+    @property
+    def needs_type(self) -> bool:
+        """It is used as a number or a truth value would be, and nothing says which it is."""
+        return any(name in computed_with(code) for code, name in self.untyped_in)
 
     @property
     def label(self) -> str | None:

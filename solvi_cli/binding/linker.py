@@ -34,6 +34,7 @@ class Read:
     at: Place
     hint: Any = Any
     optional: bool = False
+    parameter: tuple[str | Callable[..., Any], str] | None = None  # of an expression or a function
 
 
 class Linker:
@@ -92,7 +93,10 @@ class Linker:
             if argument.fact and reads_facts:
                 renamed = parameter.name in settings.reads
                 place = (*at, "reads", parameter.name) if renamed else (*at, settings.source_key)
-                self.read(argument.fact, place, hint, argument.optional and not renamed)
+                optional, code = argument.optional and not renamed, settings.expr or function
+                self.reads.append(
+                    Read(argument.fact, place, hint, optional, (code, parameter.name))
+                )
             elif not argument.fact and not argument.subject:
                 argument = self._typed(argument, hint, (*at, "with", parameter.name))
             arguments.append(argument)

@@ -10,7 +10,7 @@ from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from importlib.util import find_spec, module_from_spec
 from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import Any, ClassVar, cast
 
 from solvi_cli.errors import Place, SpecError, describe, suggest
 from solvi_cli.values.objects import SPEC_PACKAGE
@@ -34,20 +34,22 @@ class Modules:
         sys.modules[self.package] = module_from_spec(root)
         _Finder.packages[self.package] = self
         if _Finder not in sys.meta_path:
-            sys.meta_path.insert(0, _Finder)
+            sys.meta_path[:] = [_Finder, *sys.meta_path, _by_name]
+        _by_name.forget()
         importlib.invalidate_caches()
 
     def is_local(self, name: str) -> bool:
         top = name.partition(".")[0]
         if top not in self._local:
-            path = self.folder / top
             # As in Python itself, a folder without __init__.py yields to an installed package.
-            self._local[top] = (
-                path.with_suffix(".py").is_file()
-                or (path / "__init__.py").is_file()
-                or (path.is_dir() and find_spec(top) is None)
+            self._local[top] = self.has(top) or (
+                (self.folder / top).is_dir() and find_spec(top) is None
             )
         return self._local[top]
+
+    def has(self, name: str) -> bool:
+        path = self.folder / name
+        return path.with_suffix(".py").is_file() or (path / "__init__.py").is_file()
 
     def resolve(self, dotted: str, at: Place) -> tuple[Any, str]:
         """The object at a dotted path, and the name of the module that holds it."""
@@ -128,15 +130,52 @@ class _Loader(SourceFileLoader):
 
 
 class _Finder:
-    packages: dict[str, Modules] = {}  # noqa: RUF012
+    packages: ClassVar[dict[str, Modules]] = {}
 
     @classmethod
     def find_spec(
         cls, name: str, path: Sequence[str] | None, target: ModuleType | None = None
     ) -> ModuleSpec | None:
-        if name.partition(".")[0] not in cls.packages:
-            return None
+        if (top := name.partition(".")[0]) not in cls.packages:
+            return _by_name.find_spec(name, path) if top in _by_name.aliases else None
         spec = PathFinder.find_spec(name, path)
         if spec and spec.origin and isinstance(spec.loader, SourceFileLoader):
             spec.loader = _Loader(name, spec.origin)
         return spec
+
+
+class _ByName:
+    """Python's last resort, for `importlib` and `pickle`, which go round the import statement.
+
+    It serves a spec's own code alone. The alias that Python then keeps is seen by all, so a name
+    that another spec's folder also has stays unknown.
+    """
+
+    def __init__(self) -> None:
+        self.aliases: set[str] = set()
+
+    def find_spec(
+        self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
+    ) -> ModuleSpec | None:
+        top, specs = name.partition(".")[0], dict(_Finder.packages)
+        stack = traceback.walk_stack(sys._getframe())
+        callers = (str(frame.f_globals.get("__name__")) for frame, _ in stack)
+        owner = next(filter(None, (specs.get(caller.split(".")[0]) for caller in callers)), None)
+        if owner is None or {m.folder for m in specs.values() if m.has(top)} != {owner.folder}:
+            return None
+        full = f"{owner.package}.{name}"
+        return ModuleSpec(name, cast(Any, self), loader_state=full) if find_spec(full) else None
+
+    def create_module(self, spec: ModuleSpec) -> None:
+        return None
+
+    def exec_module(self, module: Any) -> None:
+        sys.modules[module.__name__] = importlib.import_module(module.__spec__.loader_state)
+        self.aliases.add(module.__name__)
+
+    def forget(self) -> None:
+        while self.aliases:
+            sys.modules.pop(self.aliases.pop(), None)
+
+
+_by_name = _ByName()

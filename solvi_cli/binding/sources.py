@@ -59,6 +59,12 @@ class Sources:
                     yield from _files_under(file.parents[node.level - 1], name)
                 else:
                     yield from self._files(name)
+        elif isinstance(node, ast.Call) and _called(node) in ("import_module", "__import__"):
+            match node.args:
+                case [ast.Constant(str(name)), *_] if not name.startswith("."):
+                    yield from self._files(name)
+                case _:  # it could be any of them
+                    yield from _modules_in(self._modules.folder)
 
     def _files(self, module: str) -> Iterator[Path]:
         top = module.partition(".")[0]
@@ -74,6 +80,16 @@ class Sources:
 
     def _name(self, file: Path) -> str:
         return os.path.relpath(file, self._modules.folder)
+
+
+def _called(call: ast.Call) -> str | None:
+    return getattr(call.func, "attr", None) or getattr(call.func, "id", None)
+
+
+def _modules_in(folder: Path) -> Iterator[Path]:
+    yield from folder.glob("*.py")
+    for package in folder.glob("*/__init__.py"):
+        yield from package.parent.rglob("*.py")
 
 
 def _files_under(folder: Path, module: str) -> Iterator[Path]:

@@ -1,10 +1,11 @@
 """Prompts and reasons: sandboxed Jinja, rendered once, so data is never a template."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from solvi_cli.errors import Place, SpecError
+from solvi_cli.values.sameness import stable_text
 
 if TYPE_CHECKING:
     from jinja2 import Environment
@@ -20,9 +21,10 @@ class Template:
             self._compile(source, facts, at)
 
     def render(self, facts: Mapping[str, Any]) -> str:
-        if self._pieces is not None:
-            return "".join([str(facts[text]) if named else text for named, text in self._pieces])
-        return self._template.render({name: facts[name] for name in self.reads if name in facts})
+        values = {name: _steady(facts[name]) for name in self.reads if name in facts}
+        if self._pieces is None or len(values) < len(self.reads):  # Jinja names what is missing
+            return self._template.render(values)
+        return "".join([str(values[text]) if named else text for named, text in self._pieces])
 
     def _compile(self, source: str, facts: frozenset[str], at: Place) -> None:
         from jinja2 import TemplateSyntaxError, meta, nodes
@@ -48,6 +50,26 @@ class Template:
             or (isinstance(leaf, nodes.Name) and leaf.name in self.reads)
         ]
         self._pieces = simple if len(simple) == len(leaves) else None
+
+
+class _OrderedSet(frozenset[Any]):
+    def __iter__(self) -> Iterator[Any]:
+        members = list(super().__iter__())
+        numbers = all(isinstance(member, int | float) for member in members)
+        return iter(sorted(members, key=None if numbers else stable_text))
+
+    def __repr__(self) -> str:
+        return f"{{{', '.join(map(repr, self))}}}" if self else "set()"
+
+
+def _steady(value: Any) -> Any:
+    """Sets iterate differently in every process, and a replay must word the same request."""
+    kind = type(value)
+    if kind is dict:
+        return {key: _steady(item) for key, item in value.items()}
+    if kind is list or kind is tuple:
+        return kind(map(_steady, value))
+    return _OrderedSet(value) if kind is set or kind is frozenset else value
 
 
 @cache

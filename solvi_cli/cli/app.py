@@ -27,6 +27,13 @@ COMMANDS = {
     },
 }
 ALIASES = {"memory-calibrate": "calibrate-memory"}
+# So that a script finds a gate's keys even when the gate could not run.
+_NOTHING_CHECKED: dict[str, dict[str, Any]] = {
+    "replay": {"decisions": 0, "mismatches": [], "changed": []},
+    "verify": {"records": 0, "head": None, "problems": []},
+    "diff": {"decisions": 0, "flipped": [], "undecidable": []},
+    "test": {"passed": 0, "failed": 0},
+}
 
 
 def _print_version(wanted: bool) -> None:
@@ -85,4 +92,4 @@ def report_failure(message: str) -> None:
         say(f"solvi: {message}")
         output = Output.current
         if output and output.as_json and not output.used and sys.argv[1] not in DECIDING:
-            output.json({"ok": False, "error": message})
+            output.json({"ok": False, **_NOTHING_CHECKED.get(sys.argv[1], {}), "error": message})

@@ -17,6 +17,7 @@ from solvi_cli.batch.rows.row import Reading, Row
 from solvi_cli.batch.run import run_batch, run_here
 from solvi_cli.batch.worker import Worker
 from solvi_cli.cli import options as opt
+from solvi_cli.cli.report_files import GateFiles
 from solvi_cli.errors import Exit, SolviError, Undecided, suggest
 from solvi_cli.models.gateway import Gateway
 from solvi_cli.render.console import Output, say
@@ -56,6 +57,7 @@ def _command(name: str, summary: str, example: str) -> Callable[..., Exit]:
         resume: Resume = False,
         question: Questions = None,
         expect: Expect = None,
+        junit: opt.Junit = None,
         facts: Facts = False,
         as_json: opt.Json = False,
         shape: Format = None,
@@ -74,9 +76,14 @@ def _command(name: str, summary: str, example: str) -> Callable[..., Exit]:
         output = Output(as_json)
         if resume and no_trace:
             raise SolviError("--resume reads the trace, so it cannot go with --no-trace")
+        if junit and not expect:
+            raise SolviError("--junit reports on --expect; add --expect QUESTION=ANSWER")
         if continue_id is None:
             spec, source = opt.spec_and_input(spec, source)
+            if not no_trace and source.resolve() == trace.resolve():
+                raise SolviError(f"{source} is both the input and the trace; name another --trace")
         with (
+            GateFiles(name, junit, None) as files,
             open_pool(jobs, cluster, max_requests, max_cost) as pool,
             closing(
                 Gateway(cache, offline, max_requests, max_cost, pool.governor if pool else None)
@@ -96,7 +103,14 @@ def _command(name: str, summary: str, example: str) -> Callable[..., Exit]:
                     partial(run_in_pool, pool, Order.of(job, cache, offline)) if pool else run_here
                 )
                 kept_in = None if no_trace else trace
-                summary = run_batch(worker, rows, printer, kept_in, resume, runner)
+                if junit:
+                    from solvi_cli.render.expectations import ExpectedRows
+
+                    judged = ExpectedRows(printer, worker.expect, files.add_case)
+                    summary = run_batch(worker, rows, judged, kept_in, resume, runner)
+                    files.write(partial(judged.gate, summary))
+                else:
+                    summary = run_batch(worker, rows, printer, kept_in, resume, runner)
             say(summary_text(summary, gateway.usage if gateway.concurrency else None))
         return summary.exit_code
 

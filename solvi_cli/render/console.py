@@ -34,8 +34,10 @@ def styled(text: object, style: str = "") -> "Text":
 
 def say(message: object) -> None:
     """Tell the user something, on standard error."""
-    with suppress(OSError):  # that nobody listens changes no outcome
+    with suppress(OSError, ValueError):  # users' code may have closed them
+        sys.stdout.flush()
         sys.stderr.flush()
+    with suppress(OSError):  # that nobody listens changes no outcome
         os.write(2, f"{safe(message)}\n".encode())
 
 
@@ -48,7 +50,8 @@ class Output:
         sys.stdout.flush()
         self._descriptor: int = Output.current._descriptor if Output.current else os.dup(1)
         os.dup2(2, 1)
-        sys.stdout = sys.stderr
+        # A stream of its own, since users' code may rewrap or close it.
+        sys.stdout = open(1, "w", buffering=1, errors="backslashreplace", closefd=False)  # noqa: SIM115
         self.is_terminal = os.isatty(self._descriptor)
         self.as_json = as_json or not self.is_terminal
         self.used = False

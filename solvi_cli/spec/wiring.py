@@ -50,7 +50,9 @@ def resolve_inputs(linker: Linker, rows_folder: Path) -> Inputs:
         if declared is None or name in linker.given or linker.gives_any_fact:
             default = linker.given.get(name, ABSENT)
             required = required and name not in linker.given
-            inputs.append(Input(name, _annotated(name, places), default, required))
+            hint = _annotated(name, places)
+            untyped = tuple(read.parameter for read in places if read.parameter and hint is Any)
+            inputs.append(Input(name, hint, default, required, untyped))
         else:
             _refuse_unknown(name, places, [*declared, *linker.given, *providers])
     return Inputs(inputs, rows_folder)

@@ -2,6 +2,7 @@
 
 import mmap
 import os
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
@@ -17,6 +18,7 @@ from solvi_cli.values.jsontext import dumps, loads
 
 _OWNER_ONLY = 0o600
 _NO_SUCH_LINE = b"f" * 64
+_NEW_CHAIN = re.compile(rb'\n%b"kind":"run","format":\d+,"after":null' % chain.LINE_START.pattern)
 
 
 class TraceWriter:
@@ -109,11 +111,14 @@ class TraceWriter:
             start = max(data.rfind(b"\n" + chain.OPENING) + 1, data.find(chain.OPENING, 0, 12))
             last = data[start : start + 2 * chain.KEYS_START]
             self._previous, size = last[chain.HASH], len(data)
-            if not head:
+            found = data.rfind(chain.OPENING + head)
+            # A head says nothing about a trace that `cat` put after the line that it names.
+            if not head or (0 <= found < start and _NEW_CHAIN.search(data, found)):
                 closed = not last or chain.is_kind(last, b"end")
                 head = (self._previous or chain.NOTHING_YET) if closed else _NO_SUCH_LINE
                 self._move_head(head)
-            if head != chain.NOTHING_YET and data.rfind(chain.OPENING + head) < 0:
+                found = start if closed else -1
+            if head != chain.NOTHING_YET and found < 0:
                 # Linking to the line that is gone keeps the gap visible for good.
                 self._previous = head
                 self.warnings.append(f"{self.path} has lost lines at its end and will not verify")

@@ -62,8 +62,7 @@ def _read_day(text: str, order: DateOrder | None) -> date:
     if months:
         return date(year, months[0], first)
     second = int(numbers[1])
-    # Nobody writes the month first with dots.
-    order = order or order_shown_by(bare) or ("dmy" if first == second or "." in bare else None)
+    order = order or order_shown_by(bare) or ("dmy" if first == second else None)
     if order is None and max(first, second) <= 12:
         raise Ambiguous(
             f"'{text}' is ambiguous: day first or month first? "
@@ -117,4 +116,6 @@ def _reading(text: str, mark: str) -> str | None:
         return None
     sign, whole, fraction, exponent = match.groups("")
     digits = re.sub(r"\D", "", whole) or "0"
+    if exponent and whole and digits != whole:  # 1.725E+01 has no thousands
+        return None
     return f"{sign.strip('+')}{digits}{'.' * bool(fraction)}{fraction}{exponent}"

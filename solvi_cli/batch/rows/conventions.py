@@ -20,7 +20,10 @@ NUMBERS = ("int", "float", "decimal")
 
 
 class Conventions:
-    """An option settles an ambiguous value; else the rest of its column; else of its file."""
+    """An option settles an ambiguous value; else the rest of its column; else of its file.
+
+    ISO dates and whole numbers, the usual values, stay as they are.
+    """
 
     def __init__(
         self,
@@ -36,9 +39,13 @@ class Conventions:
         self._plain = lru_cache(8192)(self._plain_spelling)
 
     def respelled(self, rows: Iterator[Parsed]) -> Iterator[Parsed]:
+        return self._respelled(rows) if self._labels else rows
+
+    def _respelled(self, rows: Iterator[Parsed]) -> Iterator[Parsed]:
         for line, fields, problem in rows:
             for name in self._labels:
-                if type(text := fields.get(name)) is str and not text.isdigit():
+                text = fields.get(name)
+                if type(text) is str and not (text[4:5] == "-" == text[7:8] or text.isdigit()):
                     try:
                         fields[name] = self._plain(name, text)
                     except Ambiguous as error:
@@ -61,6 +68,8 @@ class Conventions:
         mark_in_text = {"point": ".", "comma": ","}[self._usual_mark] in text
         if not proved and not is_date and (mark_in_text or self._labels[name] == "int"):
             proved = {self._usual_mark}
+        if not proved and is_date and "." in text[:3]:  # with dots, the day comes first
+            proved = {"dmy"}
         return _rewritten(text, is_date, min(proved) if len(proved) == 1 else None)
 
     @cached_property

@@ -72,21 +72,20 @@ def _parse(line: int, text: str, verbatim: Collection[str]) -> Parsed:
         if text.count('":') > len(row):  # nested, or a key is there twice
             json.loads(text, object_pairs_hook=_without_duplicates)
     except (ValueError, RecursionError):
-        return _parse_slowly(line, text)
+        return _parse_slowly(line, text, verbatim)
     for name in verbatim:
         if type(row.get(name)) is float:
             row[name] = _decode_verbatim(text)[name]
     return line, row, None
 
 
-def _parse_slowly(line: int, text: str) -> Parsed:
+def _parse_slowly(line: int, text: str, verbatim: Collection[str]) -> Parsed:
     """The standard parser words mistakes better, and takes escaped lone surrogates."""
     if _SURROGATE.search(text):
         return line, {}, NOT_UTF8
+    text = text.lstrip("\ufeff")
     try:
-        row = json.loads(
-            text.lstrip("\ufeff"), object_pairs_hook=_without_duplicates, parse_constant=_not_json
-        )
+        row = json.loads(text, object_pairs_hook=_without_duplicates, parse_constant=_not_json)
     except RecursionError:
         return line, {}, _TOO_DEEP
     except json.JSONDecodeError as error:
@@ -95,6 +94,9 @@ def _parse_slowly(line: int, text: str) -> Parsed:
         return line, {}, str(error)
     if not isinstance(row, dict):
         return line, {}, 'a row is a JSON object, such as {"id": 1}'
+    for name in verbatim:
+        if type(row.get(name)) is float:
+            row[name] = json.loads(text, parse_float=str)[name]
     return line, row, None
 
 

@@ -3,9 +3,8 @@
 import sys
 from collections.abc import Collection, Iterator
 from functools import partial
-from itertools import chain, islice
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
 from solvi_cli.batch.rows.conventions import DATES, NUMBERS, Conventions
 from solvi_cli.batch.rows.json_rows import json_rows
@@ -16,6 +15,10 @@ from solvi_cli.spec.yaml_reader import YamlReader
 
 _BY_LINE = ("", ".jsonl", ".ndjson")  # no ending: a pipe, such as <(jq ...)
 _ENDINGS = (*_BY_LINE, ".json", ".yaml", ".yml", ".csv", ".tsv")
+
+
+class NoRows(SolviError):
+    """The input holds no row at all."""
 
 
 def read_rows(
@@ -36,7 +39,7 @@ def read_rows(
     except UnicodeError:
         raise SolviError(f"{name}: {NOT_UTF8}") from None
     if not number:
-        raise SolviError(f"{name} has no rows, so nothing was decided")
+        raise NoRows(f"{name} has no rows, so nothing was decided")
 
 
 def estimate_rows(path: Path) -> int | None:
@@ -72,19 +75,9 @@ def _parsed(
             else:
                 yield from json_rows(file, verbatim, by_line=ending in _BY_LINE)
 
-    rows = read()
-    first = list(islice(rows, 1))
-    types: tuple[str, ...] = NUMBERS * bool(reading.decimal)
-    # The usual file, with ISO dates from its first row on, is spared a look at every value.
-    if reading.dates or any(_has_spelled_date(fields, inputs) for _, fields, _ in first):
-        types += DATES
+    types = DATES + NUMBERS * bool(reading.decimal)
     conventions = Conventions(inputs, types, reading, read if path.is_file() else lambda: iter(()))
-    yield from conventions.respelled(chain(first, rows)) if types else chain(first, rows)
-
-
-def _has_spelled_date(fields: dict[str, Any], inputs: Inputs) -> bool:
-    dates = (fields.get(item.name) for item in inputs.by_name.values() if item.label in DATES)
-    return any(isinstance(text, str) and text[4:5] != "-" for text in dates)
+    yield from conventions.respelled(read())
 
 
 def _yaml_rows(file: IO[str], name: str, verbatim: Collection[str]) -> Iterator[Parsed]:

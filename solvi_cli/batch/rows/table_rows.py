@@ -14,9 +14,10 @@ from solvi_cli.binding.inputs import Inputs
 from solvi_cli.errors import SolviError
 from solvi_cli.values.spelling import DecimalMark
 
-HEADER_WITHIN = 100  # rows
+HEADER_WITHIN = 200  # lines
 _DELIMITERS = ",;\t|"
 _SURROGATE = re.compile("[\udc80-\udcff]")
+_NUMBER_OR_TRUTH = re.compile(r"true|false|[+-]?(?!0\d)\d[\d.,]*", re.IGNORECASE).fullmatch
 
 
 class Table:
@@ -46,7 +47,14 @@ class Table:
         mark: DecimalMark = "comma" if self._delimiter == ";" else "point"
         conventions = Conventions(self._inputs, DATES + NUMBERS, self._reading, self._fields, mark)
         nested = [name for name, label in self._labels.items() if label in ("list", "dict", None)]
+        untyped = [item.name for item in self._inputs.by_name.values() if item.needs_type]
         for line, fields, problem in conventions.respelled(self._fields()):
+            for name in untyped:
+                if _NUMBER_OR_TRUTH(fields.get(name, "")):
+                    problem = problem or (
+                        f"{name}: '{fields[name]}' could be text or not, and the spec computes "
+                        "with it; give its type under `inputs:`, or annotate its parameter"
+                    )
             for name in nested:
                 try:
                     if fields.get(name, " ")[0] in "[{":
@@ -74,15 +82,24 @@ class Table:
             elif line > self._header_line and cells != header:  # joined exports repeat it
                 yield line, cells, problem
 
-    def _records(self, delimiter: str) -> Iterator[tuple[int, list[str], str | None]]:
+    def _records(
+        self, delimiter: str, most_lines: int | None = None
+    ) -> Iterator[tuple[int, list[str], str | None]]:
         """The rows that are not empty, each with the line that it starts on."""
+        size = 0  # of the row being read
+
+        def lines() -> Iterator[str]:
+            nonlocal size
+            for text in islice(iter(partial(file.readline, MAX_ROW_CHARACTERS), ""), most_lines):
+                if (size := size + len(text)) >= MAX_ROW_CHARACTERS:
+                    raise OverflowError
+                yield text.replace("\r\n", "\n")
+
         with self._open() as file:
             spaced = delimiter != "\t"
-            reader = csv.reader(
-                _lines(file), delimiter=delimiter, strict=True, skipinitialspace=spaced
-            )
+            reader = csv.reader(lines(), delimiter=delimiter, strict=True, skipinitialspace=spaced)
             while True:
-                line = reader.line_num + 1
+                line, size = reader.line_num + 1, 0
                 try:
                     cells = list(map(str.strip, next(reader)))
                 except StopIteration:
@@ -91,7 +108,11 @@ class Table:
                     yield line, [], f"{TOO_LONG}; the rest of the input was not read"
                     return
                 except csv.Error as error:
-                    yield line, [], f"not CSV: {error}; check the quotes from this line on"
+                    yield (
+                        line,
+                        [],
+                        f"not CSV: {error}; check the quotes{_up_to(line, reader.line_num)}",
+                    )
                     continue
                 if text := "".join(cells):
                     foreign = not text.isascii() and _SURROGATE.search(text)
@@ -102,7 +123,7 @@ class Table:
         best: tuple[tuple[int, int], str, int, list[str]] | None = None
         unreadable = None
         for delimiter in _DELIMITERS:
-            for line, cells, problem in islice(self._records(delimiter), HEADER_WITHIN):
+            for line, cells, problem in self._records(delimiter, HEADER_WITHIN):
                 unreadable = unreadable or (
                     problem in (NOT_UTF8, TOO_LONG) and f"{line}: {problem}"
                 )
@@ -132,8 +153,5 @@ def _folded(name: str) -> str:
     return re.sub(r"[\W_]+", "", name.casefold())
 
 
-def _lines(file: IO[str]) -> Iterator[str]:
-    for line in iter(partial(file.readline, MAX_ROW_CHARACTERS), ""):
-        if len(line) == MAX_ROW_CHARACTERS:
-            raise OverflowError
-        yield line.replace("\r\n", "\n")
+def _up_to(first: int, last: int) -> str:
+    return f", as lines {first} to {last} were read as one row" if last > first else ""

@@ -12,7 +12,11 @@ import pytest
 from chat_stub import ChatStub, Response, completion, failure
 from conftest import ROOT
 
+from solvi_cli.models.faults import Fault
 from solvi_cli.models.governor import Governor, Limits, Usage
+from solvi_cli.models.http import HttpTransport
+from solvi_cli.models.request import Request
+from solvi_cli.settings.model import ModelSettings
 
 KEY = "sk-live/0123456789abcdefWXYZ"
 ROW = {"topic": "tea"}
@@ -100,6 +104,13 @@ def test_what_is_no_reply_is_an_outage_of_its_row_alone(solvi, stub):
     for words, answer in zip(faults, failed, strict=True):
         assert answer["status"] == "abstain" and words in answer["why"]
     assert solvi("replay", "traces.jsonl").json["ok"]
+
+
+def test_an_attempt_hangs_up_once_its_time_is_over(stub):
+    stub.respond = Response(completion("slow").body, trickle=0.02)
+    transport = HttpTransport(ModelSettings(url=stub.url, timeout=0.3))
+    with pytest.raises(Fault, match="timed out"):
+        transport.attempt(Request("writer", {}))
 
 
 def test_retries_are_bounded(solvi, stub):

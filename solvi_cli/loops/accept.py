@@ -1,5 +1,6 @@
 """When a round of `refine` or a candidate of `search` is accepted."""
 
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
 from typing import Any, cast
 
@@ -72,10 +73,7 @@ class Acceptance:
     def _wanted(self, walk: Walk, answer: Any) -> bool:
         if self.test is None:
             return self.answers is None or answer in self.answers
-        walk.need(*self.reads)
-        for fact in self.reads:
-            if fact not in walk.facts and (fact in walk.missing or fact not in self.test.optional):
-                raise Undecided(walk.cause(fact))
+        require(walk, self.reads, self.test.optional)
         facts = {fact: walk.view[fact] for fact in self.reads if fact in walk.facts}
         value = self.test.invoke({**facts, "answer": answer})
         if (wanted := as_truth(value)) is None:
@@ -98,3 +96,11 @@ class Acceptance:
             raise SpecError(f"accept: {error}", at) from None
         except ValidationError:
             raise SpecError("accept: a function takes one of `call:` and `expr:`", at) from None
+
+
+def require(walk: Walk, facts: Sequence[str], optional: Container[str]) -> None:
+    """Compute what a function that is no part reads. Raises Undecided, with the root cause."""
+    walk.need(*(fact for fact in facts if fact not in walk.facts))
+    for fact in facts:
+        if fact not in walk.facts and (fact in walk.missing or fact not in optional):
+            raise Undecided(walk.cause(fact))

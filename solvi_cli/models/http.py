@@ -85,7 +85,7 @@ class HttpTransport:
             client = self._idle.pop()
         except IndexError:
             client = self._new_client()
-        content = bytearray()
+        content, deadline = bytearray(), time.monotonic() + self._settings.timeout
         try:
             url, body = self._urls[request.route], json.dumps(request.body)
             with client.stream("POST", url, content=body) as response:
@@ -93,6 +93,8 @@ class HttpTransport:
                     content += chunk
                     if len(content) > wire.MAX_REPLY_BYTES:
                         raise wire.too_large()
+                    if time.monotonic() > deadline:  # hang up, or the server would write on
+                        raise Fault.timed_out(self._settings.timeout)
         except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError) as error:
             advice = "check `url`, and that the server is running"
             raise Fault(f"cannot connect: {error}", Remedy.RECONNECT, advice=advice) from error

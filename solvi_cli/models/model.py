@@ -56,14 +56,12 @@ class Model:
         bodies = (self._body(input=list(texts[at : at + EMBEDDING_BATCH])) for at in starts)
         return [Request(self.name, body, route="embeddings") for body in bodies]
 
-    def send(self, requests: Sequence[Request]) -> list[Reply]:
-        """Runs the requests concurrently. A fault is a Reply too; nothing is raised."""
-        return [future.result() for future in [self.submit(request) for request in requests]]
-
     def embed(self, texts: Sequence[str]) -> list[list[float]]:
-        return vectors_of(self.send(self.embedding_requests(texts)))
+        pending = [self.submit(request) for request in self.embedding_requests(texts)]
+        return vectors_of([future.result() for future in pending])
 
     def submit(self, request: Request) -> Future[Reply]:
+        """A fault is a Reply too; nothing is raised."""
         future: Future[Reply] = Future()
         if reply := self._stored(request) or (None if self._sender else _OFFLINE):
             future.set_result(reply)

@@ -12,7 +12,7 @@ from solvi_cli.engine.parts import Part
 from solvi_cli.engine.plan import Plan
 from solvi_cli.engine.walk import Walk
 from solvi_cli.errors import SpecError, Undecided, describe
-from solvi_cli.loops.accept import Acceptance
+from solvi_cli.loops.accept import Acceptance, require
 from solvi_cli.loops.search.ranking import why_unranked
 from solvi_cli.settings.base import FunctionSettings
 from solvi_cli.settings.search import Domains, FactObjective, SearchSettings
@@ -155,10 +155,7 @@ class Criteria:
 
 def evaluate(call: Call, what: str, walk: Walk, subject: Any = None) -> Any:
     """Call a function that is no part. Raises Undecided, with the root cause."""
-    walk.need(*(fact for fact in call.reads if fact not in walk.facts))
-    for fact in call.reads:
-        if fact not in walk.facts and (fact in walk.missing or fact not in call.optional):
-            raise Undecided(walk.cause(fact))
+    require(walk, call.reads, call.optional)
     try:
         return call.invoke(walk.view, subject)
     except (Exception, SystemExit) as error:

@@ -85,9 +85,8 @@ class Search:
             return combinations(space), criteria.shape(space)
         if settings.into is None:
             raise Undecided("the space is no dict of domains, so `into:` must name its candidate")
-        return space if isinstance(space, Tree) else in_order(space, "the space"), criteria.shape(
-            ()
-        )
+        candidates = space if isinstance(space, Tree) else in_order(space, "the space")
+        return candidates, criteria.shape(())
 
     def _hold(self, row: Walk, shape: Shape) -> Walk:
         """Compute what does not depend on the candidate; a false cheap check spares the models."""

@@ -114,10 +114,8 @@ class Drawing:
 
         Raises Outage if the budget, the credentials or `--offline` kept one from being asked.
         """
-        models, start = (
-            [self._stand_in] if self._stand_in else self._generator.models,
-            len(self.drawn),
-        )
+        models = [self._stand_in] if self._stand_in else self._generator.models
+        start = len(self.drawn)
         plan = [
             (index, models[index % len(models)], index // len(models))
             for index in range(start, min(start + count, self._generator.settings.samples))

@@ -9,14 +9,16 @@ from typing import Any
 from solvi_cli.models.reply import Rejected
 from solvi_cli.values.codec import Unrecordable, encode
 
-_FENCED = re.compile(r"(`{3,}+|~{3,}+)[ \t]*+(?:json\w*+)?+(.*)\1", re.DOTALL | re.IGNORECASE)
+_OPENING = re.compile(r"(`{3,}|~{3,})[ \t]*(?:json\w*)?", re.IGNORECASE)
 # Room for the list of samples, and for a vote's tally, around the value in a trace.
 _RESERVED_DEPTH = 10
 
 
 def unfenced(text: str) -> str:
-    fenced = _FENCED.fullmatch(text.strip())
-    return fenced[2] if fenced else text
+    opening = _OPENING.match(bare := text.strip())
+    if opening and bare.endswith(fence := opening[1], opening.end()):
+        return bare[opening.end() : -len(fence)]
+    return text
 
 
 def read_json(text: str) -> Any:

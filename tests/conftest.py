@@ -3,6 +3,7 @@
 import json
 import os
 import resource
+import shutil
 import signal
 import subprocess
 import sys
@@ -109,6 +110,12 @@ class Project:
 @pytest.fixture
 def solvi(tmp_path):
     return Project(tmp_path)
+
+
+def needs(program):
+    """Skips a test where `program` is not installed, except in CI, where that is a failure."""
+    absent = not shutil.which(program) and os.environ.get("CI") != "true"
+    return pytest.mark.skipif(absent, reason=f"needs {program}")
 
 
 def cap_resources():

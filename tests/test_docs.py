@@ -8,7 +8,7 @@ import subprocess
 import sys
 
 import pytest
-from conftest import ROOT, SOLVI
+from conftest import ROOT, SOLVI, needs
 
 PAGES = sorted((ROOT / "docs").glob("*.md"))
 BLOCK = re.compile(r'^```(\w+)(?: title="([^"]+)")?\n(.*?)^```$', re.DOTALL | re.MULTILINE)
@@ -19,6 +19,7 @@ def blocks(page):
     return [found for found in BLOCK.findall(page.read_text()) if found[1] or found[0] in RUNNERS]
 
 
+@needs("jq")
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)], ids=lambda p: p.name)
 def test_a_pages_examples_run_in_order(solvi, page):
     for folder in "specs", "examples":

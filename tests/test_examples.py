@@ -7,7 +7,7 @@ import subprocess
 import jsonschema_rs
 import pytest
 import yaml
-from conftest import ROOT, SOLVI
+from conftest import ROOT, SOLVI, needs
 
 TEMPLATES = sorted(path.name for path in (ROOT / "specs").iterdir())
 WORKFLOW = ".github/workflows/solvi.yml"
@@ -23,6 +23,7 @@ def workflow_steps(solvi):
     return {step["name"]: step["run"] for step in steps if "run" in step}
 
 
+@needs("jq")
 @pytest.mark.parametrize("name", [*TEMPLATES, "ci"])
 def test_an_example_runs_from_any_folder_and_leaves_nothing_there(tmp_path, name):
     done = shell(tmp_path, ROOT / "examples" / name / "run.sh")

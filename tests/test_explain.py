@@ -3,12 +3,12 @@
 import json
 import os
 import re
-import shutil
 import subprocess
 from html import unescape
 
 import pytest
 from chat_stub import ChatStub, completion
+from conftest import needs
 
 MARKUP = "</script><img src=x onerror=\"document.title='run'\"><!--[red]{{ 1 }}\x1b[2J"
 SPEC = """
@@ -35,7 +35,7 @@ checks:
 questions:
   even: {expr: n % 2 == 0}
 """
-in_browser = pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium")
+in_browser = needs("chromium")
 
 
 @pytest.fixture

@@ -297,3 +297,22 @@ def test_verify_and_expect_write_junit(solvi, trace):
 def test_a_gate_that_cannot_run_still_prints_its_keys(solvi):
     assert solvi("replay").json.keys() >= {"ok", "decisions", "mismatches", "changed", "error"}
     assert solvi("test").json.items() >= {"ok": False, "passed": 0, "failed": 0}.items()
+
+
+def test_a_round_whose_request_is_unchanged_is_not_said_to_lack_its_reply(solvi):
+    solvi.write(
+        "spec.yaml",
+        """
+        models: {m: {call: rules.model}}
+        generators: {plan: {model: m, prompt: go}}
+        checks: {good: {expr: plan == 'good', hard: true}}
+        questions: {ok: {expr: "True"}}
+        refine: {question: ok, proposer: plan, rounds: 2, feedback: rules.feedback}
+        """,
+    )
+    rules = "def model(body): return 'bad'\ndef feedback(reasons): return 'again'"
+    solvi.write("rules.py", rules)
+    assert solvi.run({}).code == 3
+    solvi.write("rules.py", rules.replace("again", "once more"))
+    (mismatch,) = solvi("replay").json["mismatches"]
+    assert (mismatch["step"], "once more" in mismatch["why"]) == ("refine", True)

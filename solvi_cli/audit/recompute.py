@@ -43,7 +43,8 @@ def first_difference(
     """The first recorded step that does not follow. A step that is only new is no difference."""
     rounds = zip(old.get("rounds", ()), new.get("rounds", ()), strict=False)
     for index, (was, now) in enumerate(rounds):
-        if found := next(_differences(job, was, now, unrecorded), None):
+        unanswered = [part for part in now.get("missing", ()) if part in unrecorded]
+        if found := next(_differences(job, was, now, unanswered), None):
             return Difference(found.step, f"round {index}: {found.why}")
     if found := next(_differences(job, old, new, unrecorded), None):
         return found

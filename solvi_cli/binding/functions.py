@@ -27,8 +27,8 @@ def expression_function(
     except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
         why = error.msg if isinstance(error, SyntaxError) else "it is nested too deeply"
         raise SpecError(f"`{source[:200]}` is not a Python expression: {why}", at) from None
-    pythons_own = vars(builtins).keys() - compared_with_literals(tree)
-    facts = [name for name in names if name in shadowed or name not in pythons_own]
+    compared = compared_with_literals(tree)
+    facts = [n for n in names if n in shadowed or n in compared or n not in vars(builtins)]
     parameters = ", ".join(dict.fromkeys([subject, *facts] if subject else facts))
     function: Callable[..., Any] = eval(f"lambda {parameters}: (\n{source}\n)", {})
     return function

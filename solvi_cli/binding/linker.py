@@ -83,7 +83,8 @@ class Linker:
         With `reads_facts` false, its other names are the caller's to supply, and are not checked.
         """
         if settings.expr is not None:
-            shadowed = self._known_names | {*settings.reads, *settings.with_}
+            bound = {*settings.reads, *settings.with_}
+            shadowed = self._known_names | bound if bound else self._known_names
             function = expression_function(settings.expr, shadowed, subject, (*at, "expr"))
         else:
             function = self.resolve(settings.call or "", (*at, "call"))

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
-from solvi_cli.errors import Place, SpecError
+from solvi_cli.errors import Place, SpecError, Undecided
 from solvi_cli.values.sameness import stable_text
 
 if TYPE_CHECKING:
@@ -22,9 +22,12 @@ class Template:
 
     def render(self, facts: Mapping[str, Any]) -> str:
         values = {name: _steady(facts[name]) for name in self.reads if name in facts}
-        if self._pieces is None or len(values) < len(self.reads):  # Jinja names what is missing
+        if self._pieces is None:
             return self._template.render(values)
-        return "".join([str(values[text]) if named else text for named, text in self._pieces])
+        try:
+            return "".join([str(values[text]) if named else text for named, text in self._pieces])
+        except KeyError as name:
+            raise Undecided(f"{name} is missing") from None
 
     def _compile(self, source: str, facts: frozenset[str], at: Place) -> None:
         from jinja2 import TemplateSyntaxError, meta, nodes
@@ -33,23 +36,24 @@ class Template:
         try:
             tree = environment.parse(source)
             names = meta.find_undeclared_variables(tree)
-            self._template = environment.from_string(source)
+            used = {node.name for node in tree.find_all(nodes.Name)}
+            self.reads = tuple(sorted(names | (used & facts & environment.globals.keys())))
+            leaves = [leaf for node in tree.body for leaf in getattr(node, "nodes", [node])]
+            simple = [
+                (True, leaf.name) if isinstance(leaf, nodes.Name) else (False, leaf.data)
+                for leaf in leaves
+                if isinstance(leaf, nodes.TemplateData)
+                or (isinstance(leaf, nodes.Name) and leaf.name in self.reads)
+            ]
+            self._pieces = simple if len(simple) == len(leaves) else None
+            if self._pieces is None:
+                self._template = environment.from_string(source)
         except TemplateSyntaxError as error:
             raise SpecError(
                 f"line {error.lineno} of this template: {error.message}; "
                 "to write braces as text, use {% raw %}...{% endraw %}",
                 at,
             ) from None
-        used = {node.name for node in tree.find_all(nodes.Name)}
-        self.reads = tuple(sorted(names | (used & facts & environment.globals.keys())))
-        leaves = [leaf for node in tree.body for leaf in getattr(node, "nodes", [node])]
-        simple = [
-            (True, leaf.name) if isinstance(leaf, nodes.Name) else (False, leaf.data)
-            for leaf in leaves
-            if isinstance(leaf, nodes.TemplateData)
-            or (isinstance(leaf, nodes.Name) and leaf.name in self.reads)
-        ]
-        self._pieces = simple if len(simple) == len(leaves) else None
 
 
 class _OrderedSet(frozenset[Any]):

@@ -47,7 +47,12 @@ Decimal = Annotated[
 
 Cache = Annotated[
     Path | None,
-    Option(metavar="DIR", help="Keep replies here, and reuse them.", rich_help_panel=_MODELS),
+    Option(
+        file_okay=False,
+        metavar="DIR",
+        help="Keep replies here, and reuse them.",
+        rich_help_panel=_MODELS,
+    ),
 ]
 Offline = Annotated[
     bool,

@@ -29,6 +29,7 @@ def measure(scratch: Path) -> list[Figure]:
     ask, ask_traced = (_through_python(trace) for trace in (None, scratch / "api.jsonl"))
     return [
         compared("`run` with a trace, per row", run, peer["run"], "30x"),
+        compared("the same, beside `solvi` outside a `batch()`", run, peer["ask_traced"]),
         compared("the same, beside zen-engine (no trace)", run, peer["zen"]),
         compared("`replay`, per row", replay, peer["replay"], "20x"),
         compared("`verify`, per row", verify, peer["verify"], "5x"),

@@ -283,3 +283,14 @@ def test_the_leave_spec_from_another_folder(solvi):
         (None, None),
     ]
     assert solvi("replay").json["decisions"] == 5
+
+
+def test_a_decimal_in_the_spec_keeps_every_digit(solvi):
+    solvi.write("rules.py", "from decimal import Decimal\ndef both(a, b: Decimal): return [a, b]")
+    spec = """
+        inputs: {a: {type: decimal, default: 0.10}}
+        facts: {both: {call: rules.both, with: {b: 12345678901234567.89}}}
+        questions: {ok: {expr: "True", returns: both}}
+        """
+    solvi.write("spec.yaml", spec)
+    assert solvi.run({}).answer["value"] == ["0.10", "12345678901234567.89"]

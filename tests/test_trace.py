@@ -95,6 +95,18 @@ def test_replay_finds_its_spec_after_a_move_and_says_which(solvi, trace, tmp_pat
     assert solvi("replay", "--spec", moved / "spec.yaml").code == 0
 
 
+def test_a_recorded_fact_of_a_path_replays_after_a_move(solvi, tmp_path_factory):
+    spec = """
+        inputs: {file: path}
+        facts: {size: {expr: file.stat().st_size, recorded: true}}
+        questions: {ok: {expr: size > 0}}
+        """
+    solvi.write("spec.yaml", spec)
+    assert solvi.run({"file": "spec.yaml"}).answer["answer"] == "yes"
+    moved = shutil.copytree(solvi.folder, tmp_path_factory.mktemp("elsewhere") / "copy")
+    assert solvi("replay", moved / "traces.jsonl").json["mismatches"] == []
+
+
 def test_awkward_values_replay_in_another_process(solvi):
     solvi.write(
         "rules.py",

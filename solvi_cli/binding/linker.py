@@ -59,6 +59,7 @@ class Linker:
         self.given: dict[str, Any] = {}  # facts that a loop supplies -> their value outside it
         self.gives_any_fact = False  # a search whose domains are only known when it runs
         self.modules_used: dict[Place, set[str]] = defaultdict(set)  # by entry, as ("facts", "x")
+        self.numerals: Mapping[Place, str] = {}  # the spec's floats as they were typed
         self.resolved: set[str] = set()  # every dotted path
         self.after_linking: list[Callable[[], None]] = []  # run once the catalog is closed
         self._known_names = settings.fact_names()
@@ -99,7 +100,7 @@ class Linker:
                     Read(argument.fact, place, hint, optional, (code, parameter.name))
                 )
             elif not argument.fact and not argument.subject:
-                argument = self._typed(argument, hint, (*at, "with", parameter.name))
+                argument = self._constant(argument, hint, (*at, "with", parameter.name))
             arguments.append(argument)
         doc = inspect.getdoc(function) if inspect.isfunction(function) else None
         return Call(guarded(function, settings.timeout), tuple(arguments), settings.timeout, doc)
@@ -134,14 +135,20 @@ class Linker:
             self._models[name] = self.gateway.open(name, settings, call, code, self.folder)
         return self._models[name]
 
-    def _typed(self, constant: Argument, hint: Any, at: Place) -> Argument:
-        """YAML has no Decimal, date or path, so a constant takes its parameter's type."""
-        if constant.value is None or type_label(core_type(hint)) in (None, "list", "dict"):
-            return constant
+    def typed(self, value: Any, hint: Any, at: Place) -> Any:
+        """A value written in the spec, as this type. A Decimal keeps every digit typed."""
+        if at in self.numerals and type_label(core_type(hint)) in ("decimal", "str"):
+            value = self.numerals[at]
         try:
-            return replace(constant, value=converter(hint, self.folder)(constant.value))
+            return value if value is None else converter(hint, self.folder)(value)
         except ValueError as error:
-            raise SpecError(f"{at[-1]}: {error}", at) from None
+            raise SpecError(f"{'.'.join(map(str, at))}: {error}", at) from None
+
+    def _constant(self, constant: Argument, hint: Any, at: Place) -> Argument:
+        """YAML has no Decimal, date or path, so a constant takes its parameter's type."""
+        if type_label(core_type(hint)) in (None, "list", "dict"):
+            return constant
+        return replace(constant, value=self.typed(constant.value, hint, at))
 
 
 def entry_of(at: Place) -> Place:

@@ -1,7 +1,6 @@
 """A spec's function of a candidate (a key, `prefer`, `decide`), run through the row's tape."""
 
 from functools import cache, partial
-from pathlib import PurePath
 from typing import Any
 
 from solvi_cli.binding.linker import Linker
@@ -10,12 +9,12 @@ from solvi_cli.engine.parts import Facts
 from solvi_cli.engine.tape import Tape
 from solvi_cli.errors import Place
 from solvi_cli.keys.postgres import without_passwords
-from solvi_cli.parts.observed import observe, read_back
+from solvi_cli.parts.observed import observe, portable, read_back
 from solvi_cli.parts.tally import OfCandidate
 from solvi_cli.settings.base import FunctionSettings
 from solvi_cli.values.codec import encode
 from solvi_cli.values.copying import private_copy
-from solvi_cli.values.jsontext import Json, canonical, digest
+from solvi_cli.values.jsontext import canonical, digest
 
 
 class CandidateFunction:
@@ -35,7 +34,7 @@ class CandidateFunction:
     def for_row(self, facts: Facts, tape: Tape) -> OfCandidate:
         @cache
         def context() -> str:
-            read = [_portable(facts[name]) for name in self.call.reads if name in facts]
+            read = [portable(facts[name]) for name in self.call.reads if name in facts]
             return digest([self._role, without_passwords(canonical(read).encode()).decode()])
 
         def slot(candidate: Any) -> str:
@@ -53,8 +52,3 @@ class CandidateFunction:
 
 def bind(settings: FunctionSettings | None, at: Place, linker: Linker) -> CandidateFunction | None:
     return CandidateFunction(settings, at, linker) if settings else None
-
-
-def _portable(value: Any) -> Json:
-    """A fact as it will be when the trace is replayed in another folder."""
-    return value.name if isinstance(value, PurePath) else encode(value)

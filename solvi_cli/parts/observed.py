@@ -1,12 +1,18 @@
 """A call's outcome, value or failure, as a tape entry and back."""
 
 from collections.abc import Callable
+from pathlib import PurePath
 from typing import Any
 
 from solvi_cli.errors import Outage, Undecided, describe
 from solvi_cli.values.codec import decode, encode
 from solvi_cli.values.jsontext import Json
 from solvi_cli.values.objects import FindType
+
+
+def portable(argument: Any) -> Json:
+    """An argument for a tape's key, as it will be when the trace is replayed in another folder."""
+    return argument.name if isinstance(argument, PurePath) else encode(argument)
 
 
 def observe(work: Callable[[], Any]) -> Json:

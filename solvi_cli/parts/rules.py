@@ -8,7 +8,7 @@ from solvi_cli.engine.call import Call
 from solvi_cli.engine.parts import Facts, Part, Question, Reason, rule_name
 from solvi_cli.engine.tape import Tape
 from solvi_cli.errors import Place, SpecError, Undecided
-from solvi_cli.parts.observed import observe, read_back
+from solvi_cli.parts.observed import observe, portable, read_back
 from solvi_cli.settings.base import FunctionSettings
 from solvi_cli.settings.parts import CheckSettings, FactSettings, QuestionSettings
 from solvi_cli.trace.masking import masked
@@ -80,7 +80,7 @@ def _part(name: str, call: Call, settings: FunctionSettings, at: Place, linker: 
 
     def key(facts: Facts) -> str:
         """What was called, and with what: a record stands in for that very call alone."""
-        arguments = [encode(facts[fact]) for fact in call.reads if fact in facts]
+        arguments = [portable(facts[fact]) for fact in call.reads if fact in facts]
         called = [name, settings.call, settings.expr, encode(settings.with_)]
         return digest(masked([called, arguments]))[:32]
 

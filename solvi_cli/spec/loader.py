@@ -76,6 +76,7 @@ def load_spec(
         settings = validated(document)
         lenient = environment.replaying or not learned
         linker = Linker(path.resolve(), settings, gateway or Gateway(), lenient)
+        linker.numerals = source.numerals
         link.add_parts(linker)
         loops = link.build_loops(linker)
         linker.inputs = wiring.resolve_inputs(linker, rows_folder or linker.folder)

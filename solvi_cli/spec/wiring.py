@@ -7,7 +7,7 @@ from typing import Any
 
 from solvi_cli.binding.inputs import ABSENT, Input, Inputs
 from solvi_cli.binding.linker import Linker, Read
-from solvi_cli.binding.types import NAMED_TYPES, converter, core_type, type_label
+from solvi_cli.binding.types import NAMED_TYPES, core_type, type_label
 from solvi_cli.errors import SpecError, suggest
 from solvi_cli.settings.parts import InputSettings
 
@@ -70,12 +70,7 @@ def _declared(name: str, settings: InputSettings, required: bool, linker: Linker
         raise SpecError(f"{settings.type} is not a class; name a pydantic model", (*at, "type"))
     if "default" not in settings.model_fields_set:
         return Input(name, hint, linker.given.get(name, ABSENT), required)
-    try:
-        default = settings.default
-        default = default if default is None else converter(hint, linker.folder)(default)
-    except ValueError as error:
-        raise SpecError(f"the default of {name}: {error}", (*at, "default")) from None
-    return Input(name, hint, default, required=False)
+    return Input(name, hint, linker.typed(settings.default, hint, (*at, "default")), required=False)
 
 
 def _annotated(name: str, places: list[Read]) -> Any:

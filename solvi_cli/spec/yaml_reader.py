@@ -28,6 +28,7 @@ class YamlReader:
     def __init__(self, text: str | IO[str], name: str) -> None:
         self.name = name
         self.lines: dict[Place, int] = {}  # of each key and item of the value last read
+        self.numerals: dict[Place, str] = {}  # its floats as they were typed
         self._events = yaml.parse(text, Loader=yaml.CSafeLoader)
         self._anchors: dict[str, tuple[Any, int]] = {}  # the value, and how many values it holds
         self._count = self._aliased = self._read = 0
@@ -53,6 +54,7 @@ class YamlReader:
             is_list = isinstance(start, yaml.SequenceStartEvent)
             for event in self._until(yaml.SequenceEndEvent) if is_list else [start]:
                 self.lines.clear()
+                self.numerals.clear()
                 self._aliased = 0
                 if (row := self._value(event, ())) is not None:
                     yield _line(event), self._read - event.start_mark.index, row
@@ -94,6 +96,8 @@ class YamlReader:
         if isinstance(event, yaml.ScalarEvent):
             self._count += len(event.value) // 100
             value = self._scalar(event, verbatim=len(at) == 1 and at[0] in self._verbatim)
+            if type(value) is float:
+                self.numerals[at] = event.value
         elif isinstance(event, yaml.MappingStartEvent):
             value = self._mapping(at)
         else:

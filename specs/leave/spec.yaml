@@ -7,7 +7,7 @@ inputs:
   last_day: date
   balance: decimal                  # days of leave left
   daily_rate: decimal
-  cover_budget: {type: decimal, default: "2500.00"}
+  cover_budget: {type: decimal, default: 2500.00}
 
 facts:
   working_days:

@@ -57,6 +57,7 @@ class Cascade(Combination):
         """Every member is held to the cascade's `thresholds`, as well as to its own."""
         super().__init__(members)
         self._thresholds = thresholds
+        self.identity.append(list(thresholds))
 
     def opine(self, facts: Facts, tape: Tape) -> Opinion:
         asked: list[tuple[Decider, Opinion]] = []

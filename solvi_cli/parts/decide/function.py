@@ -12,6 +12,7 @@ from solvi_cli.errors import Place, Undecided, suggest
 from solvi_cli.parts.decide.asking import asked
 from solvi_cli.parts.decide.identity import code_behind, constant_identity
 from solvi_cli.parts.decide.opinion import MOST_LEFTOVER, Opinion, rounded
+from solvi_cli.parts.observed import portable
 from solvi_cli.settings.decider import DeciderSettings
 from solvi_cli.values.codec import encode
 from solvi_cli.values.jsontext import Json, digest
@@ -42,7 +43,7 @@ class FunctionSource:
         part = rule_name(self._question.name)
         # Pinned, so replay accepts changed code, while diff sees that it has no reply from it.
         code = tape.pin(part, f"code:{digest(self._wiring)[:8]}", lambda: self._code)
-        arguments = [encode(facts[fact]) for fact in self.reads if fact in facts]
+        arguments = [portable(facts[fact]) for fact in self.reads if fact in facts]
         probabilities = asked(
             tape,
             part,

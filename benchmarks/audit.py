@@ -4,11 +4,21 @@ import json
 import shutil
 from pathlib import Path
 
-from benchmarks.harness import Figure, best_of, duration, run_solvi, write_rows
-from benchmarks.workloads import FIVE_STEPS, leave_requests
+from benchmarks.harness import (
+    Figure,
+    best_of,
+    compared,
+    duration,
+    run_peer,
+    run_peer_command,
+    run_solvi,
+    write_rows,
+)
+from benchmarks.workloads import FIVE_STEPS, FIVE_STEPS_FOR_PEER, leave_requests
 
 ROWS = 100_000
 MANY = 1_000_000
+PEER_ROWS = 20_000
 
 
 def measure(scratch: Path) -> list[Figure]:
@@ -18,7 +28,7 @@ def measure(scratch: Path) -> list[Figure]:
     report = run_solvi(scratch, "report")
     size = (scratch / "report.html").stat().st_size / 1e6
     figures.append(Figure(f"`report` of {ROWS:,}", f"{duration(report.seconds)}, {size:.0f} MB"))
-    return figures + _explain(scratch)
+    return figures + _explain(scratch) + _beside_peer(scratch / "peer")
 
 
 def _diff(scratch: Path, days_of_notice: int, replay: float) -> Figure:
@@ -45,3 +55,23 @@ def _explain(scratch: Path) -> list[Figure]:
         what = f"`explain` of the last of {MANY:,}, by its {key}"
         figures.append(Figure(what, duration(seconds), target="under 3 s"))
     return figures
+
+
+def _beside_peer(folder: Path) -> list[Figure]:
+    folder.mkdir()
+    rows = write_rows(folder / "rows.jsonl", leave_requests(PEER_ROWS))
+    run_solvi(folder, "run", FIVE_STEPS, rows)
+    run_peer(folder, "store", rows)
+    commands = {
+        "diff": (["traces.jsonl", FIVE_STEPS], ["--system", FIVE_STEPS_FOR_PEER]),
+        "report": ([], ["--html", "peer.html"]),
+    }
+    return [
+        compared(
+            f"`{name}` of {PEER_ROWS:,}, beside the `solvi` library's",
+            run_solvi(folder, name, *ours).seconds,
+            run_peer_command(folder, name, "peer.jsonl", *theirs).seconds,
+            "5x",
+        )
+        for name, (ours, theirs) in commands.items()
+    ]

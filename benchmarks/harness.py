@@ -15,6 +15,16 @@ ROOT = Path(__file__).parent.parent
 SOLVI = Path(sys.executable).with_name("solvi")
 PEERS = ("solvi==1.3.0", "zen-engine==2.1.3")
 
+# A process's peak memory starts at that of whoever launched it, so a small one does.
+_LAUNCHER = """
+import os, sys, time
+started = time.perf_counter()
+_, status, usage = os.wait4(os.posix_spawnp(sys.argv[2], sys.argv[2:], os.environ), 0)
+with open(sys.argv[1], "w") as figures:
+    seconds = time.perf_counter() - started
+    print(os.waitstatus_to_exitcode(status), seconds, usage.ru_maxrss, file=figures)
+"""
+
 
 @dataclass(frozen=True)
 class Figure:
@@ -40,24 +50,24 @@ def run_solvi(folder: Path, *arguments: object, exits: Iterable[int] = (0, 3)) -
 
 
 def run_timed(folder: Path, command: list[Any], exits: Iterable[int] = (0,)) -> Timing:
-    output, log = folder / "stdout", folder / "stderr"
+    output, log, figures = folder / "stdout", folder / "stderr", folder / "figures"
+    launcher = [sys.executable, "-S", "-c", _LAUNCHER, figures, *map(str, command)]
     with output.open("wb") as stdout, log.open("wb") as stderr:
-        started = time.perf_counter()
-        process = subprocess.Popen(
-            list(map(str, command)), cwd=folder, stdout=stdout, stderr=stderr
-        )
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - started
-    process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode not in exits:
-        raise RuntimeError(f"{command} exited {process.returncode}: {log.read_text()[-2000:]}")
-    return Timing(seconds, usage.ru_maxrss / 1024, output)
+        subprocess.run(launcher, cwd=folder, stdout=stdout, stderr=stderr, check=True)
+    code, seconds, kilobytes = map(float, figures.read_text().split())
+    if code not in exits:
+        raise RuntimeError(f"{command} exited {code:.0f}: {log.read_text()[-2000:]}")
+    return Timing(seconds, kilobytes / 1024, output)
 
 
 def run_peer(folder: Path, script: str, *arguments: object) -> Any:
     """Run benchmarks/peer/SCRIPT.py in the peers' own environment; it prints one JSON object."""
     command = [peer_python(), "-P", ROOT / "benchmarks" / "peer" / f"{script}.py", *arguments]
     return json.loads(run_timed(folder, command).output.read_text())
+
+
+def run_peer_command(folder: Path, *arguments: object) -> Timing:
+    return run_timed(folder, [peer_python().with_name("solvi"), *arguments])
 
 
 @cache

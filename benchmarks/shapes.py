@@ -7,16 +7,14 @@ from pathlib import Path
 
 import solvi_cli
 from benchmarks.harness import (
-    ROOT,
     Figure,
     best_of,
     compared,
-    peer_python,
     run_peer,
+    run_peer_command,
     run_solvi,
-    run_timed,
 )
-from benchmarks.workloads import FIVE_STEPS, leave_requests, shapes
+from benchmarks.workloads import FIVE_STEPS, FIVE_STEPS_FOR_PEER, leave_requests, shapes
 from solvi_cli.audit.replay import replay
 
 PARTS = 10_000
@@ -67,10 +65,9 @@ def _time(shape: str, scratch: Path) -> dict[str, float]:
 
 def _cold_start(scratch: Path) -> Figure:
     (scratch / "one.json").write_text(json.dumps(next(leave_requests(1))))
-    system = ROOT / "benchmarks/peer/five_steps.py:typed_system"
-    theirs = [peer_python().with_name("solvi"), "ask", system, "one.json", "--store", "cold.jsonl"]
+    theirs = ["ask", FIVE_STEPS_FOR_PEER, "one.json", "--store", "cold.jsonl", "--json"]
     pairs = [
-        (run_solvi(scratch, "ask", FIVE_STEPS, "one.json"), run_timed(scratch, [*theirs, "--json"]))
+        (run_solvi(scratch, "ask", FIVE_STEPS, "one.json"), run_peer_command(scratch, *theirs))
         for _ in range(15)
     ]
     ours, other = (min(timing.seconds for timing in side) for side in zip(*pairs, strict=True))

@@ -21,8 +21,9 @@ def system(**settings):
     return System(catalog, [question], **settings)
 
 
-def typed_system():
+def typed_system(**settings):
     """For its command, which reads the dates from JSON."""
     from pydantic import create_model
 
-    return system(input_model=create_model("Row", start=date, end=date, today=date, balance=int))
+    row = create_model("Row", start=date, end=date, today=date, balance=int)
+    return system(input_model=row, **settings)

@@ -8,6 +8,7 @@ from typing import Any
 
 HERE = Path(__file__).parent
 FIVE_STEPS = HERE / "five_steps" / "spec.yaml"
+FIVE_STEPS_FOR_PEER = f"{HERE.parent}/peer/five_steps.py:typed_system"
 
 
 def leave_requests(count: int) -> Iterator[dict[str, Any]]:

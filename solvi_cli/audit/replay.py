@@ -66,12 +66,17 @@ class Replayer:
 
     def _difference(self, stored: Decision, line: bytes) -> Difference | None:
         decision, unrecorded = recompute(self.job, stored, rerun=self._rerun)
-        if not unrecorded and dumps(decision)[1:] == line[chain.KEYS_START :]:
+        if not unrecorded and _is_written_as(decision, line):
             return None
         if self._rerun:
             self.outage = self.outage or decision.get("outage")
         found = first_difference(self.job, stored, decision, unrecorded)
         return found or (Difference(unrecorded[0], UNRECORDED) if unrecorded else None)
+
+
+def _is_written_as(decision: Decision, line: bytes) -> bool:
+    keys = memoryview(dumps(decision))[1:]
+    return len(keys) == len(line) - chain.KEYS_START and line.endswith(keys)
 
 
 # Gives the mismatches among decision lines, each paired with the replayer of its run.

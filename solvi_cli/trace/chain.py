@@ -22,7 +22,9 @@ NOTHING_YET = b"0" * 64
 
 
 def link(previous: bytes, signed: bytes) -> bytes:
-    return hexlify(sha256(previous + signed).digest())
+    hashed = sha256(previous)
+    hashed.update(signed)  # not joined first, as a line can be megabytes long
+    return hexlify(hashed.digest())
 
 
 def is_kind(line: bytes, kind: bytes) -> bool:

@@ -82,7 +82,7 @@ class TraceWriter:
     def _write(self, records: Sequence[bytes]) -> list[bytes]:
         previous, hashes, pieces = self._previous, [], list[bytes]()
         for record in records:
-            signed = self._run_key + record[1:]
+            signed = record.replace(b"{", self._run_key, 1)
             previous = chain.link(previous, signed)
             hashes.append(previous)
             pieces += (chain.OPENING, previous, b'",', signed, b"\n")

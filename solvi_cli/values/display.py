@@ -1,9 +1,12 @@
 """Encoded values as results show them: no tags, Decimals and NaN as text, dates as ISO text."""
 
+from json import JSONEncoder
+
 from solvi_cli.values.codec import tag_of
 from solvi_cli.values.jsontext import Json, canonical
 
 _CONTAINERS = frozenset({list, dict})
+_readable_json = JSONEncoder(ensure_ascii=False).encode
 
 
 def shown(tree: Json) -> Json:
@@ -22,9 +25,7 @@ def shown(tree: Json) -> Json:
 
 def as_text(tree: Json) -> str:
     """A shown value for a table cell or a message: text as it is, anything else as JSON."""
-    from json import dumps
-
-    return tree if isinstance(tree, str) else dumps(tree, ensure_ascii=False)
+    return str(tree) if type(tree) in (str, int) else _readable_json(tree)
 
 
 def _untagged(tag: str, body: Json) -> Json:

@@ -59,13 +59,13 @@ class Job:
 
     def decide(self, row_id: Any, row: Mapping[str, Any], tape: Tape | None = None) -> Decision:
         """The record of one row. Raises BadRow if an input does not convert to its type."""
-        tape = tape or Tape()
+        tape = Tape() if tape is None else tape
         try:
             stored_id = row_id if type(row_id) in PLAIN else encode(row_id)
             decision: Decision = {"id": stored_id, "input": encode(row)}
         except Unrecordable as error:
             raise BadRow(f"{_unrecordable_field(row)}: {error}") from None
-        decision.update(self._procedure(self.plan, self.spec.inputs.facts(row), tape))
+        decision |= self._procedure(self.plan, self.spec.inputs.facts(row), tape)
         if tape.recorded:
             # Sorted, because parts that overlap finish in any order.
             decision["recorded"] = {part: tape.recorded[part] for part in sorted(tape.recorded)}

@@ -51,7 +51,8 @@ def decide_each(
     worker: Worker, rows: Iterable[tuple[int, Row]], put: Callable[[Done], None]
 ) -> None:
     def decide(numbered: tuple[int, Row]) -> None:
-        done = worker.decide(*numbered)
+        position, row = numbered
+        done = worker.decide(position, row)
         put(done)
         if "interrupted" in done.tags:
             raise KeyboardInterrupt

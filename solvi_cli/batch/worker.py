@@ -1,7 +1,6 @@
 """From a row to the bytes that are recorded and printed for it, wherever that runs."""
 
 from collections.abc import Mapping
-from operator import itemgetter
 from typing import Any
 
 import msgspec
@@ -15,8 +14,6 @@ from solvi_cli.trace.results import result_of
 from solvi_cli.values.codec import encode
 from solvi_cli.values.display import shown
 from solvi_cli.values.jsontext import dumps
-
-_status = itemgetter("status")
 
 
 class Done(msgspec.Struct, array_like=True, gc=False):
@@ -46,7 +43,9 @@ class Worker:
         return self.finish(position, decision, dumps(decision))
 
     def finish(self, position: int, decision: Decision, record: bytes | None) -> Done:
-        tags: list[str] = list(map(_status, decision["answers"].values()))
+        tags: list[str] = []
+        for answer in decision["answers"].values():
+            tags.append(answer["status"])
         done = Done(position, record, dumps(result_of(decision, self.with_facts)), tags)
         if ("refine" in decision or "search" in decision) and needs_person(decision):
             tags.append("escalated")
@@ -54,8 +53,9 @@ class Worker:
             tags.append("interrupted")
         if self._agreements:
             tags += self._vote_outcomes(decision)
-        for question, wanted in self.expect.items():
-            if (got := decision["answers"][question]["answer"]) != wanted:
+        for question in self.expect:
+            got, wanted = decision["answers"][question]["answer"], self.expect[question]
+            if got != wanted:
                 tags.append("unexpected")
                 done.complaint = f"row {decision['id']}: {question} is {got}, not {wanted}"
         if "outage" in decision:

@@ -1,11 +1,12 @@
 """A spec's inputs, and the facts that a row gives them."""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
 from decimal import Decimal
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
+
+import msgspec
 
 from solvi_cli.binding.operands import computed_with
 from solvi_cli.binding.types import Convert, allows_none, converter, core_type, type_label
@@ -15,8 +16,7 @@ from solvi_cli.values.copying import private_copy
 ABSENT: Any = object()
 
 
-@dataclass(frozen=True, slots=True)
-class Input:
+class Input(msgspec.Struct, frozen=True):
     name: str
     hint: Any = Any
     default: Any = ABSENT

@@ -3,9 +3,10 @@
 import inspect
 from collections import defaultdict
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+
+import msgspec
 
 from solvi_cli.binding.functions import annotation_of, expression_function, guarded, wire
 from solvi_cli.binding.inputs import ABSENT, Inputs
@@ -26,8 +27,7 @@ if TYPE_CHECKING:
     from solvi_cli.models.model import Model
 
 
-@dataclass(frozen=True, slots=True)
-class Read:
+class Read(msgspec.Struct, frozen=True):
     """A place where the spec reads a fact."""
 
     fact: str
@@ -148,7 +148,7 @@ class Linker:
         """YAML has no Decimal, date or path, so a constant takes its parameter's type."""
         if type_label(core_type(hint)) in (None, "list", "dict"):
             return constant
-        return replace(constant, value=self.typed(constant.value, hint, at))
+        return msgspec.structs.replace(constant, value=self.typed(constant.value, hint, at))
 
 
 def entry_of(at: Place) -> Place:

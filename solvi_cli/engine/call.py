@@ -1,14 +1,14 @@
 """A user's function together with where each of its arguments comes from."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
+
+import msgspec
 
 from solvi_cli.values.copying import IMMUTABLE, private_copy
 
 
-@dataclass(slots=True, frozen=True)
-class Argument:
+class Argument(msgspec.Struct, frozen=True):
     """A fact (with `value` as its default if `optional`), the caller's subject, or a constant."""
 
     keyword: str | None = None  # None: passed by position

@@ -56,7 +56,7 @@ class Catalog:
         for position, part in enumerate(ordered):
             waits = max((self._rank[src][0] + src.slow for src in sources[part]), default=0)
             self._rank[part] = (waits, part.slow, position)
-            part.optional = frozenset(name for name in part.optional if name not in self.providers)
+            part.prepare(self.providers)
             if part.uses_model or not self.needs_model.isdisjoint(sources[part]):
                 self.needs_model.add(part)
 

@@ -1,22 +1,29 @@
 """What a catalog is made of: parts that give facts, and questions that read them."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Container, Mapping
 from dataclasses import dataclass, field
 from enum import Enum
 from typing import Any, Literal
 
+import msgspec
+
 from solvi_cli.engine.call import Call
 from solvi_cli.engine.tape import Tape
 from solvi_cli.errors import Place, Undecided, suggest
+from solvi_cli.values.codec import PLAIN
 from solvi_cli.values.fail import Fail
 from solvi_cli.values.jsontext import Json
 
 Facts = Mapping[str, Any]
 YES_NO = ("yes", "no")
+_PLAIN_RESULTS: dict[str, frozenset[type]] = {
+    "fact": PLAIN,
+    "check": frozenset({bool}),
+    "rule": frozenset(),
+}
 
 
-@dataclass(slots=True, frozen=True)
-class Reason:
+class Reason(msgspec.Struct, frozen=True):
     """Why a check is false when it does not say so itself."""
 
     default: str
@@ -40,28 +47,35 @@ class Part:
     call: Call | None = None  # set when `run` is this call and nothing more
     hard: bool = False
     then: Mapping[str, Any] = field(default_factory=dict)
-    reason: Reason | None = None
+    reason: Reason | None = None  # every check has one
+    # Two shortcuts for the walk, which `prepare` works out.
+    plain_types: frozenset[type] = frozenset()  # of results that are kept as they are
+    looks_up_first: bool = False  # an absent fact raises KeyError before any user's code runs
+
+    def prepare(self, provided: Container[str]) -> None:
+        """Once all parts are known: a default covers an absent input, never a failed part."""
+        self.optional = frozenset(name for name in self.optional if name not in provided)
+        self.plain_types = _PLAIN_RESULTS[self.kind]
+        self.looks_up_first = self.call is not None and self.call.optional == self.optional
 
     @property
     def gives(self) -> tuple[str, ...]:
         return (self.name, *self.also)
 
 
-@dataclass(slots=True, frozen=True)
-class Several:
+class Several(msgspec.Struct, frozen=True):
     """The outcome of a part with several facts: those it has, and why not the others."""
 
     facts: Mapping[str, Any]
-    missing: Mapping[str, str] = field(default_factory=dict)
+    missing: Mapping[str, str] = {}
 
 
-@dataclass(slots=True, frozen=True)
-class Ruling:
+class Ruling(msgspec.Struct, frozen=True):
     """What a rule may return in place of a bare option. With `answer` None it abstains."""
 
     answer: Any
     why: str | None = None
-    extra: Mapping[str, Json] = field(default_factory=dict)  # more keys for the answer, encoded
+    extra: Mapping[str, Json] = {}  # more keys for the answer, encoded
 
 
 def rule_name(question: str) -> str:

@@ -1,15 +1,17 @@
 """One row's way through the parts: its facts so far, and why the others are missing."""
 
-from collections.abc import Callable, Iterator, Mapping, Set
+from collections.abc import Iterator, Mapping, Set
+from dataclasses import replace
 from functools import partial
+from itertools import chain
 from typing import Any
 
 from solvi_cli.engine.catalog import Catalog, Steps
-from solvi_cli.engine.parts import Facts, Part, Several, as_truth, brief
+from solvi_cli.engine.parts import Facts, Part, Reason, Several, as_truth, brief
 from solvi_cli.engine.tape import Tape
 from solvi_cli.engine.threads import Task
 from solvi_cli.errors import Outage, Undecided, describe
-from solvi_cli.values.codec import PLAIN, encode
+from solvi_cli.values.codec import encode
 from solvi_cli.values.copying import IMMUTABLE, private_copy
 from solvi_cli.values.fail import Fail
 from solvi_cli.values.jsontext import Json
@@ -70,13 +72,28 @@ class Walk:
 
     def run(self, steps: Steps) -> None:
         """Run each part that has not run yet."""
-        facts, missing = self.facts, self.missing
+        facts, computed, missing, tape = self.facts, self.computed, self.missing, self.tape
         for in_turn, slow in steps:
-            for part in in_turn:
-                if part.name not in facts and part.name not in missing:
-                    self._step(part, part.run)
-            if slow:
-                self._overlap([p for p in slow if p.name not in facts and p.name not in missing])
+            for part in chain(in_turn, self._overlapping(slow)) if slow else in_turn:
+                name = part.name
+                if name in facts or name in missing:
+                    continue
+                try:
+                    if not part.looks_up_first and self._lacking(part):
+                        raise KeyError
+                    value = part.run(self.view, tape)
+                    if type(value) in part.plain_types:
+                        facts[name] = computed[name] = value
+                        if value is False and part.reason:
+                            self.reasons[name] = [self._reason(part.reason)]
+                    elif part.kind == "rule":
+                        facts[name] = value
+                    else:
+                        self._settle(part, value)
+                except KeyboardInterrupt:
+                    raise
+                except BaseException as error:  # sys.exit() in a part must not end the batch
+                    self._lose(part, error)
 
     def cause(self, fact: str) -> str:
         """The root cause of a fact's absence."""
@@ -89,60 +106,51 @@ class Walk:
         if type(value) not in IMMUTABLE and self.view is self.facts:
             self.view = CopyOnRead(self.facts)
 
-    def _step(self, part: Part, run: Callable[[Facts, Tape], Any]) -> None:
-        facts, name = self.facts, part.name
+    def _lacking(self, part: Part) -> str | None:
+        """The first fact that a part needs and cannot have."""
         for fact in part.reads:
-            if fact not in facts and fact not in part.optional:
-                self.missing.update(dict.fromkeys(part.gives, self.cause(fact)))
-                return
-        try:
-            value = run(self.view, self.tape)
-            kind = part.kind
-            if kind == "rule":
-                facts[name] = value
-            elif value is True or (kind == "fact" and type(value) in PLAIN):
-                facts[name] = self.computed[name] = value
-            elif kind == "check":
-                self._settle_check(part, value)
-            elif type(value) is Several:
-                self._settle_several(value)
-            else:
-                self.keep(name, value)
-        except KeyboardInterrupt:
-            raise
-        except BaseException as error:  # sys.exit() in a part must not end the batch
-            cause = f"{name.removesuffix('?')}: {describe(error)}"
-            self.missing.update((fact, cause) for fact in part.gives if fact not in facts)
-            if isinstance(error, Outage):
-                self.tape.outage = self.tape.outage or cause
+            if fact not in self.facts and fact not in part.optional:
+                return fact
+        return None
 
-    def _overlap(self, parts: list[Part]) -> None:
-        """Start the parts together but settle them in order, so the record is the same."""
-        ready = [p for p in parts if all(f in self.facts or f in p.optional for f in p.reads)]
-        others = ready[1:] if self.tape.live else []
+    def _lose(self, part: Part, error: BaseException) -> None:
+        if lacking := self._lacking(part):
+            cause = self.cause(lacking)
+        else:
+            cause = f"{part.name.removesuffix('?')}: {describe(error)}"
+        self.missing.update((fact, cause) for fact in part.gives if fact not in self.facts)
+        if isinstance(error, Outage):
+            self.tape.outage = self.tape.outage or cause
+
+    def _overlapping(self, parts: tuple[Part, ...]) -> Iterator[Part]:
+        """Start the parts together but hand them on in order, so the record is the same."""
+        due = [p for p in parts if p.name not in self.facts and p.name not in self.missing]
+        others = [part for part in due if not self._lacking(part)][1:] if self.tape.live else []
         started = {part: Task(partial(part.run, self.view, self.tape)) for part in others}
-        for part in parts:
-            self._step(part, partial(_wait_for, started[part]) if part in started else part.run)
+        for part in due:
+            yield replace(part, run=partial(_wait_for, started[part])) if part in started else part
 
-    def _settle_several(self, outcome: Several) -> None:
-        for fact, value in outcome.facts.items():
-            self.keep(fact, value)
-        for fact, why in outcome.missing.items():
-            self.missing[fact] = f"{fact}: {why}"
+    def _settle(self, part: Part, value: Any) -> None:
+        if part.reason:
+            self._settle_check(part.name, part.reason, value)
+        elif type(value) is Several:
+            for fact, given in value.facts.items():
+                self.keep(fact, given)
+            for fact, why in value.missing.items():
+                self.missing[fact] = f"{fact}: {why}"
+        else:
+            self.keep(part.name, value)
 
-    def _settle_check(self, check: Part, value: Any) -> None:
-        passed = value is not False and as_truth(value)
-        if passed is None:
+    def _settle_check(self, name: str, reason: Reason, value: Any) -> None:
+        if (passed := as_truth(value)) is None:
             raise Undecided(f"it returned {brief(value)}; a check returns True, False or Fail(...)")
         said = list(map(str, value.reasons)) if isinstance(value, Fail) else None
-        self.facts[check.name] = self.computed[check.name] = passed
+        self.facts[name] = self.computed[name] = passed
         if not passed:
-            self.reasons[check.name] = said or [self._reason(check)]
+            self.reasons[name] = said or [self._reason(reason)]
 
-    def _reason(self, check: Part) -> str:
+    def _reason(self, reason: Reason) -> str:
         """Wording alone never calls a model, and never turns a false check into an error."""
-        reason = check.reason
-        assert reason is not None
         if reason.render is None:
             return reason.default
         if absent := [fact for fact in reason.reads if fact not in self.facts]:

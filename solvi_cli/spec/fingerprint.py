@@ -1,7 +1,8 @@
 """Digests of a spec's settings and code, for telling later what has changed."""
 
-from dataclasses import dataclass
 from typing import Any
+
+import msgspec
 
 from solvi_cli.binding.linker import Linker
 from solvi_cli.errors import Place
@@ -22,8 +23,7 @@ _NOT_THE_MODEL = (
 )
 
 
-@dataclass(frozen=True)
-class Fingerprints:
+class Fingerprints(msgspec.Struct, frozen=True):
     whole: str
     parts: dict[str, str]  # each entry's settings with the code behind it, by its name
     code: dict[str, str]  # each source file, by its path from the spec's folder

@@ -22,7 +22,7 @@ from solvi_cli.values.jsontext import Json, canonical
 from solvi_cli.values.objects import FindType, fields_of, rebuild, type_name
 
 MAX_DEPTH = 100
-PLAIN = frozenset({str, int, bool, type(None)})
+PLAIN: frozenset[type] = frozenset({str, int, bool, type(None)})
 _FLOATS = frozenset({float})
 
 

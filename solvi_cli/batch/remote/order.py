@@ -2,9 +2,10 @@
 
 import os
 import threading
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
+
+import msgspec
 
 from solvi_cli.batch.job import Job
 from solvi_cli.errors import SolviError
@@ -19,8 +20,7 @@ _loading = threading.Lock()
 unpacked: dict[str, Path] = {}
 
 
-@dataclass(frozen=True)
-class Order:
+class Order(msgspec.Struct, frozen=True):
     spec: Path
     command: str
     questions: list[str] | None
@@ -30,7 +30,7 @@ class Order:
     guard: Any  # the fingerprints that the worker's spec must have
     cache: Path | None
     offline: bool
-    token: str = field(default_factory=lambda: os.urandom(8).hex())
+    token: str = msgspec.field(default_factory=lambda: os.urandom(8).hex())
 
     @classmethod
     def of(cls, job: Job, cache: Path | None = None, offline: bool = False) -> Self:

@@ -45,7 +45,7 @@ class Conventions:
         for line, fields, problem in rows:
             for name in self._labels:
                 text = fields.get(name)
-                if type(text) is str and not (text[4:5] == "-" == text[7:8] or text.isdigit()):
+                if type(text) is str and text[4:8:3] != "--" and not text.isdigit():
                     try:
                         fields[name] = self._plain(name, text)
                     except Ambiguous as error:

@@ -31,7 +31,7 @@ def read_rows(
         parsed = _parsed(path, name, inputs, reading or Reading(), extra_columns)
         for number, (line, data, problem) in enumerate(parsed, 1):
             row_id = data.get("id")
-            if isinstance(row_id, dict | list):
+            if type(row_id) in (dict, list):
                 row_id, problem = None, problem or "id: give text or a number"
             yield Row(number if row_id is None else row_id, data, name, line, problem)
     except OSError as error:
@@ -61,8 +61,7 @@ def _parsed(
     if ending in (".csv", ".tsv"):
         from solvi_cli.batch.rows.table_rows import Table
 
-        yield from Table(open_file, name, inputs, reading, extra_columns).rows()
-        return
+        return Table(open_file, name, inputs, reading, extra_columns).rows()
     is_yaml = ending in (".yaml", ".yml")
     # With --decimal, a number kept as text would be read with that mark.
     kept = ("str",) * is_yaml + ("decimal",) * (reading.decimal != "comma")
@@ -77,7 +76,7 @@ def _parsed(
 
     types = DATES + NUMBERS * bool(reading.decimal)
     conventions = Conventions(inputs, types, reading, read if path.is_file() else lambda: iter(()))
-    yield from conventions.respelled(read())
+    return conventions.respelled(read())
 
 
 def _yaml_rows(file: IO[str], name: str, verbatim: Collection[str]) -> Iterator[Parsed]:

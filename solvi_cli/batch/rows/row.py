@@ -1,6 +1,5 @@
 """A row of input, and how its file is to be read."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import msgspec
@@ -26,8 +25,7 @@ class Row(msgspec.Struct):
         return f"{self.source}:{self.line}"
 
 
-@dataclass(frozen=True)
-class Reading:
+class Reading(msgspec.Struct, frozen=True):
     """What a file cannot always say for itself."""
 
     encoding: str | None = None

@@ -13,7 +13,7 @@ solvi run baseline/spec.yaml "$here/requests.jsonl" --trace baseline/traces.json
 "$here/gates.sh"
 
 echo "2. The budget for cover is cut. No case notices, but a past decision flips."
-sed 's/"2500.00"/"1100.00"/' baseline/spec.yaml > spec.yaml
+sed 's/2500.00/1100.00/' baseline/spec.yaml > spec.yaml
 if "$here/gates.sh"; then exit 1; fi
 cat reports/diff.md
 

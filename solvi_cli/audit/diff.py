@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack
+from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypedDict
@@ -10,11 +10,10 @@ from typing import Any, TypedDict
 from solvi_cli.audit.blame import Blame
 from solvi_cli.audit.flips import Approvals, Flip
 from solvi_cli.audit.recompute import recompute, same
-from solvi_cli.audit.replay import job_like
+from solvi_cli.audit.recorded_specs import RecordedSpecs, job_like
 from solvi_cli.batch.job import Job
 from solvi_cli.errors import BadRow, Exit
-from solvi_cli.models.gateway import Gateway
-from solvi_cli.spec.loader import Spec, load_spec
+from solvi_cli.spec.loader import Spec
 from solvi_cli.trace.reader import Problem, TraceReader
 from solvi_cli.trace.records import Decision, Header
 from solvi_cli.values.display import shown
@@ -67,20 +66,14 @@ def diff(
 ) -> DiffReport:
     """`seen` is given each stored decision."""
     reader, report = TraceReader(trace), DiffReport()
-    specs: dict[str, Spec] = {}
     run, comparison = None, None
     comparisons: dict[str, _Comparison] = {}
-    with ExitStack() as stack:
+    with closing(RecordedSpecs(trace, spec)) as specs:
 
         def compared_with(header: Header) -> _Comparison:
-            environment = canonical(header["env"])
-            if environment not in specs:
-                gateway = Gateway(offline=True)
-                stack.callback(gateway.close)
-                specs[environment] = load_spec(spec, gateway, recorded_env=header["env"])
             work = canonical([header.get(key) for key in _SAME_WORK])
             if work not in comparisons:
-                comparisons[work] = _Comparison(header, specs[environment], approvals, report)
+                comparisons[work] = _Comparison(header, specs.of(header), approvals, report)
             return comparisons[work]
 
         for header, stored in reader.decisions():

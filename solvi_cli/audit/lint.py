@@ -9,6 +9,7 @@ from solvi_cli.engine.parts import Part
 from solvi_cli.errors import Place
 from solvi_cli.parts.guarantee import guarantees_of
 from solvi_cli.spec.loader import Spec
+from solvi_cli.values.jsontext import texts_in
 
 _CLOCKS_AND_DICE = frozenset({"now", "utcnow", "today", "time_ns", "uuid4", "urandom", "randint"})
 
@@ -56,7 +57,7 @@ def _unused(spec: Spec, used: list[Part]) -> Iterator[Doubt]:
     for name in settings.inputs or ():
         if name not in read:
             yield "unused", ("inputs", name), f"nothing reads the input '{name}'"
-    mentioned = set(_texts(settings.model_dump(exclude={"models", "name", "inputs"})))
+    mentioned = set(texts_in(settings.model_dump(exclude={"models", "name", "inputs"})))
     for name in settings.models:
         if name not in mentioned:
             yield "unused", ("models", name), f"nothing asks the model '{name}'"
@@ -64,14 +65,6 @@ def _unused(spec: Spec, used: list[Part]) -> Iterator[Doubt]:
     if refine and not refine.proposer and refine.feedback_into not in read:
         why = f"nothing reads '{refine.feedback_into}', so no round learns from the one before"
         yield "unused", ("refine",), f"{why}; put it in a prompt, or name a `proposer`"
-
-
-def _texts(tree: object) -> Iterator[str]:
-    if isinstance(tree, str):
-        yield tree
-    elif isinstance(tree, dict | list):
-        for item in tree.values() if isinstance(tree, dict) else tree:
-            yield from _texts(item)
 
 
 def _votes(spec: Spec, used: list[Part]) -> Iterator[Doubt]:

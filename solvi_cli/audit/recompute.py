@@ -9,7 +9,7 @@ from solvi_cli.engine.tape import Playback
 from solvi_cli.errors import BadRow
 from solvi_cli.trace.records import Decision
 from solvi_cli.values.codec import PLAIN, Unrecordable, decode, tag_of
-from solvi_cli.values.display import as_text, shown
+from solvi_cli.values.display import as_text, shortened, shown
 from solvi_cli.values.jsontext import Json, canonical, dumps
 
 UNRECORDED = "the record holds no reply to its request: the prompt, model or arguments changed"
@@ -126,5 +126,4 @@ def _change(was: Json, now: Json) -> str:
 
 
 def _short(value: Json) -> str:
-    text = as_text(shown(value))
-    return text if len(text) <= 120 else f"{text[:117]}..."
+    return shortened(as_text(shown(value)), 120)

@@ -1,15 +1,16 @@
 """Replay: is the chain intact, is the code the same, and does every result still follow?"""
 
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypedDict
 
 from solvi_cli.audit.recompute import UNRECORDED, Difference, first_difference, recompute
+from solvi_cli.audit.recorded_specs import RecordedSpecs, job_like
 from solvi_cli.batch.job import Job
-from solvi_cli.errors import BadRow, Exit, SolviError, describe
-from solvi_cli.models.gateway import Gateway
-from solvi_cli.spec.loader import Spec, load_spec
+from solvi_cli.errors import BadRow, Exit, describe
+from solvi_cli.spec.loader import Spec
 from solvi_cli.trace import chain
 from solvi_cli.trace.reader import Problem, TraceReader
 from solvi_cli.trace.records import Decision, Header
@@ -92,7 +93,17 @@ def replay(
 ) -> ReplayReport:
     """Without `spec`, each run is replayed with the spec file that it was made with."""
     reader, report = TraceReader(trace), ReplayReport()
-    runs = _Runs(trace, spec, rerun, report)
+    specs = RecordedSpecs(trace, spec, offline=not rerun)
+    replayers: dict[tuple[Spec, str], Replayer] = {}
+
+    def replayer_of(header: Header) -> Replayer:
+        loaded = specs.of(header)
+        changed = loaded.fingerprints.changed_since(header)
+        report.changed = list(dict.fromkeys(report.changed + changed))
+        work = loaded, canonical([header["command"], header["questions"]])
+        if work not in replayers:
+            replayers[work] = Replayer(job_like(header, loaded), rerun)
+        return replayers[work]
 
     def lines() -> Iterator[tuple[Replayer, bytes]]:
         by_run: dict[bytes, Replayer] = {}
@@ -102,58 +113,12 @@ def replay(
             if (run := line[chain.RUN]) not in by_run:
                 if (found := reader.parse(line)) is None:
                     continue
-                by_run[run] = runs.replayer(found[0])
+                by_run[run] = replayer_of(found[0])
             report.decisions += 1
             yield by_run[run], line
 
-    try:
+    with closing(specs):
         report.mismatches = [mismatch for mismatch in checker(lines()) if mismatch]
-    finally:
-        runs.close()
-    report.problems = reader.verification.problems
+    report.specs, report.problems = specs.paths, reader.verification.problems
+    report.outage = next((r.outage for r in replayers.values() if r.outage), None)
     return report
-
-
-class _Runs:
-    """Loads each spec once, however many runs used it, and notes what has changed since."""
-
-    def __init__(self, trace: Path, spec: Path | None, rerun: bool, report: ReplayReport) -> None:
-        self._trace, self._spec, self._rerun, self._report = trace, spec, rerun, report
-        self._specs: dict[str, Spec] = {}
-        self._replayers: dict[str, Replayer] = {}
-
-    def replayer(self, header: Header) -> Replayer:
-        path = self._spec or spec_of(self._trace, header)
-        key = canonical([str(path), header["env"]])
-        if key not in self._specs:
-            gateway = Gateway(offline=not self._rerun)
-            self._specs[key] = load_spec(path, gateway, recorded_env=header["env"])
-        spec, report = self._specs[key], self._report
-        report.specs = list(dict.fromkeys([*report.specs, str(path)]))
-        report.changed = list(
-            dict.fromkeys(report.changed + spec.fingerprints.changed_since(header))
-        )
-        key += canonical([header["command"], header["questions"]])
-        if key not in self._replayers:
-            self._replayers[key] = Replayer(job_like(header, spec), self._rerun)
-        return self._replayers[key]
-
-    def close(self) -> None:
-        self._report.outage = next((r.outage for r in self._replayers.values() if r.outage), None)
-        for spec in self._specs.values():
-            spec.gateway.close()
-
-
-def job_like(header: Header, spec: Spec) -> Job:
-    """The job of a recorded run, as far as `spec` still has its section and its questions."""
-    command = header["command"] if header["command"] in ("run", *spec.loops) else "ask"
-    questions = [name for name in header["questions"] or () if name in spec.catalog.questions]
-    return Job(spec, command, questions)
-
-
-def spec_of(trace: Path, header: Header) -> Path:
-    """The spec file that a run was made with."""
-    path = (trace.resolve().parent / header["spec"]).resolve()
-    if not path.is_file():
-        raise SolviError(f"{trace} was made with {path}, which is not there; name it with --spec")
-    return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path

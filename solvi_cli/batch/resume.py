@@ -1,6 +1,7 @@
 """Finding, in a trace, the rows that a run need not decide again."""
 
 from contextlib import suppress
+from functools import cache
 from hashlib import blake2b
 from pathlib import Path
 
@@ -23,9 +24,15 @@ class Earlier:
         reader = TraceReader(trace)
         self._offsets: dict[bytes, int] = {}
         commands = _commands_like(job)
-        for header, decision in reader.decisions():
+
+        @cache
+        def is_same_work(run: str) -> bool:
+            header = reader.headers[run]
             same = all(header.get(key) == wanted.get(key) for key in _SAME_WORK)
-            if reader.sound and same and header.get("command") in commands:
+            return same and header.get("command") in commands
+
+        for _, decision in reader.decisions():
+            if reader.sound and is_same_work(decision["run"]):
                 key = _key(decision["id"], decision["input"])
                 if is_final(decision) or self._offsets.get(key, -1) < 0:
                     # Negative for an unfinished one, which never displaces a finished one.

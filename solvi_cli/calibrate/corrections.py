@@ -6,12 +6,10 @@ from pathlib import Path
 from typing import Any, TypedDict
 
 from solvi_cli import __version__
-from solvi_cli.audit.replay import spec_of
+from solvi_cli.audit.recorded_specs import RecordedSpecs
 from solvi_cli.engine.parts import Question
 from solvi_cli.errors import SolviError, Undecided, suggest
-from solvi_cli.models.gateway import Gateway
 from solvi_cli.parts.decide.memory.case import require_trusted
-from solvi_cli.spec.loader import load_spec
 from solvi_cli.trace import chain
 from solvi_cli.trace.reader import TraceReader
 from solvi_cli.trace.records import Decision, Header
@@ -45,8 +43,8 @@ class Corrector:
 
     def __init__(self, trace: Path, spec: Path | None, source: str, by: str | None) -> None:
         require_trusted(source)
-        self._trace, self._spec, self._source, self._by = trace, spec, source, by
-        self._questions: dict[Path, dict[str, Question]] = {}
+        self._trace, self._source, self._by = trace, source, by
+        self._specs = RecordedSpecs(trace, spec)
 
     def question(self, header: Header, decision: Decision, name: str | None) -> Question:
         """Without `name`, the decision must have answered only one."""
@@ -54,14 +52,11 @@ class Corrector:
         if name is None and len(answers) > 1:
             raise SolviError(f"say which question with --question: {', '.join(answers)}")
         name = name or next(iter(answers))
-        path = self._spec or spec_of(self._trace, header)
-        if path not in self._questions:
-            spec = load_spec(path, Gateway(offline=True), recorded_env=header["env"])
-            self._questions[path] = spec.catalog.questions
-        known = [question for question in answers if question in self._questions[path]]
+        questions = self._specs.of(header).catalog.questions
+        known = [question for question in answers if question in questions]
         if name not in known:
             raise SolviError(f"that decision has no question '{name}'{suggest(name, known)}")
-        return self._questions[path][name]
+        return questions[name]
 
     def record(self, decision: Decision, question: Question, typed: Any) -> dict[str, Json]:
         """Gives the correction as written, with its own hash."""

@@ -32,7 +32,7 @@ class Tape:
 
     def __init__(self, earlier: Recording | None = None) -> None:
         """`earlier` holds entries that were already paid for, as when a run resumes."""
-        self._earlier = earlier
+        self._earlier = earlier or {}
         self.recorded: Recording = {}
         # What parts show of their work (prompts, evidence). Recomputed and compared on replay.
         self.notes: dict[str, Json] = {}
@@ -63,7 +63,7 @@ class Tape:
 
     def carried(self, part: str, key: str) -> Json | None:
         """An entry that the tape was started with, if there is one. It is recorded again."""
-        entry = (self._earlier or {}).get(part, {}).get(key)
+        entry = self._earlier.get(part, {}).get(key)
         if entry is not None:
             self.recorded.setdefault(part, {})[key] = entry
         return entry
@@ -83,7 +83,7 @@ class Tape:
         self, part: str, keys: Sequence[str], produce: Callable[[list[int]], Sequence[Json]]
     ) -> list[Json]:
         entries = self.recorded.setdefault(part, {})
-        earlier = self._earlier.get(part, {}) if self._earlier else {}
+        earlier = self._earlier.get(part, {})
         found = {key: entries.get(key, earlier.get(key)) for key in keys}
         needed = [at for at, key in enumerate(keys) if key not in entries and key not in earlier]
         if needed:
@@ -95,13 +95,12 @@ class Tape:
 class Playback(Tape):
     """A tape that calls no model and no service."""
 
-    __slots__ = ("_rerun", "_stale", "_stored", "unrecorded")
+    __slots__ = ("_rerun", "_stale", "unrecorded")
     live = False
 
     def __init__(self, stored: Recording, stale: Container[str] = (), rerun: bool = False) -> None:
         """Pins and timeouts of `stale` parts are set aside. `rerun` does ask models again."""
         Tape.__init__(self, stored)
-        self._stored = stored
         self._stale = stale
         self._rerun = rerun
         # The parts that wanted something that the record does not hold.
@@ -118,13 +117,13 @@ class Playback(Tape):
         return Tape.take(self, part, key, lambda: self._elsewhere(part, key))
 
     def pin(self, part: str, key: str, produce: Callable[[], Json]) -> Json:
-        stored = self._stored.get(part, {})
+        stored = self._earlier.get(part, {})
         if key in stored and part not in self._stale:
             return Tape.pin(self, part, key, lambda: stored[key])
         return Tape.pin(self, part, key, produce)
 
     def unless_timed_out(self, part: str, key: Callable[[], str], work: Callable[[], T]) -> T:
-        if part in self._stored and part not in self._stale:
+        if part in self._earlier and part not in self._stale:
             message = self.carried(part, f"timeout:{key()}")
             if message is not None:
                 raise TimeoutError(message)
@@ -132,7 +131,7 @@ class Playback(Tape):
 
     def _elsewhere(self, part: str, key: str) -> Json:
         """A renamed part finds its entry under its old name."""
-        for entries in self._stored.values():
+        for entries in self._earlier.values():
             if key in entries:
                 return entries[key]
         self.unrecorded.append(part)

@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from solvi_cli.errors import Outage, SolviError
-from solvi_cli.trace.locking import locked
+from solvi_cli.trace.descriptors import locked
 
 Replace = Callable[[Iterable[bytes]], None]
 

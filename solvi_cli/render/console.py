@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from solvi_cli.errors import Outage, PipeClosed
+from solvi_cli.trace.descriptors import write_all
 from solvi_cli.values.jsontext import dumps
 
 if TYPE_CHECKING:
@@ -59,10 +60,8 @@ class Output:
 
     def write(self, data: bytes) -> None:
         self.used = True
-        rest = memoryview(data)
         try:
-            while rest:
-                rest = rest[os.write(self._descriptor, rest) :]
+            write_all(self._descriptor, data)
         except BrokenPipeError:
             raise PipeClosed from None
         except OSError as error:

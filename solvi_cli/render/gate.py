@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from solvi_cli.render.console import Output, styled
+from solvi_cli.values.display import shortened
 
 _MAX_LISTED = 20
 
@@ -48,7 +49,3 @@ def show_gate(gate: Gate, output: Output) -> None:
     verdict = styled("passed", "bold green") if gate.ok else styled("failed", "bold red")
     output.show(*(styled(note, "dim") for note in gate.notes))
     output.show(styled("") + verdict + styled(f"  {gate.headline}"))
-
-
-def shortened(text: str, most: int = 300) -> str:
-    return text if len(text) <= most else f"{text[: most - 3]}..."

@@ -3,10 +3,10 @@
 from typing import TYPE_CHECKING, Any
 
 from solvi_cli.errors import Exit
-from solvi_cli.render.gate import Finding, Gate, Listing, shortened
+from solvi_cli.render.gate import Finding, Gate, Listing
 from solvi_cli.render.results import counted
 from solvi_cli.trace.reader import Problem
-from solvi_cli.values.display import as_text
+from solvi_cli.values.display import as_text, shortened
 
 if TYPE_CHECKING:
     from solvi_cli.audit.cases import CaseReport

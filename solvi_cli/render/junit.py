@@ -7,7 +7,8 @@ from typing import IO
 from xml.sax.saxutils import escape, quoteattr
 
 from solvi_cli.render.console import safe
-from solvi_cli.render.gate import Finding, shortened
+from solvi_cli.render.gate import Finding
+from solvi_cli.values.display import shortened
 
 _NOT_XML = re.compile("[\ufffe\uffff]")  # all that `safe` leaves
 

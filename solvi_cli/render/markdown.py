@@ -3,7 +3,8 @@
 import re
 
 from solvi_cli.render.console import safe
-from solvi_cli.render.gate import Gate, shortened
+from solvi_cli.render.gate import Gate
+from solvi_cli.values.display import shortened
 
 _MAX_LISTED = 25
 _TRUSTED = re.compile(

@@ -16,11 +16,10 @@ from solvi_cli.audit.survey import Survey
 from solvi_cli.audit.usage import outcome_of, usage_of
 from solvi_cli.render.charts import charts_of, outcome_marks
 from solvi_cli.render.console import safe
-from solvi_cli.render.gate import shortened
 from solvi_cli.render.gates import answer_text
 from solvi_cli.render.outline import money, outline
 from solvi_cli.trace.records import Decision
-from solvi_cli.values.display import as_text, shown
+from solvi_cli.values.display import as_text, shortened, shown
 from solvi_cli.values.jsontext import Json, dumps
 
 _ASSETS = Path(__file__).parent.parent / "templates" / "report"

@@ -12,7 +12,7 @@ from typing import Any, Self
 
 from solvi_cli.errors import Outage, SolviError
 from solvi_cli.trace import chain
-from solvi_cli.trace.locking import locked
+from solvi_cli.trace.descriptors import locked, write_all
 from solvi_cli.trace.records import FORMAT, Header
 from solvi_cli.values.jsontext import dumps, loads
 
@@ -88,7 +88,7 @@ class TraceWriter:
             pieces += (chain.OPENING, previous, b'",', signed, b"\n")
         data = b"".join(pieces)
         try:
-            _write_all(self._file, data)
+            write_all(self._file, data)
         except OSError:
             with suppress(OSError):  # failing that, the next writer sets the torn line aside
                 os.ftruncate(self._file, self._size)
@@ -133,7 +133,7 @@ class TraceWriter:
             return []
         with suppress(ValueError):
             if not tail.strip() or (tail.startswith(chain.OPENING) and loads(tail)):
-                _write_all(self._file, b"\n")  # whole but for its line end
+                write_all(self._file, b"\n")  # whole but for its line end
                 return []
         aside = Path(f"{self.path}.torn")
         with open(
@@ -173,9 +173,3 @@ class TraceWriter:
 
 def now() -> str:
     return datetime.now(UTC).isoformat(timespec="seconds")
-
-
-def _write_all(descriptor: int, data: bytes) -> None:
-    rest = memoryview(data)
-    while rest:
-        rest = rest[os.write(descriptor, rest) :]

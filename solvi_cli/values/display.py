@@ -48,3 +48,7 @@ def _untagged(tag: str, body: Json) -> Json:
 
 def _key_text(key: Json) -> str:
     return key if isinstance(key, str) else canonical(key)
+
+
+def shortened(text: str, most: int = 300) -> str:
+    return text if len(text) <= most else f"{text[: most - 3]}..."

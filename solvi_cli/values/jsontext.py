@@ -1,6 +1,7 @@
 """Encoded values as JSON bytes, and digests of them."""
 
 import json
+from collections.abc import Iterator
 from hashlib import sha256
 from typing import Any
 
@@ -41,6 +42,15 @@ def canonical(tree: Json) -> str:
 
 def digest(tree: Json) -> str:
     return sha256(canonical(tree).encode()).hexdigest()
+
+
+def texts_in(tree: Json) -> Iterator[str]:
+    """Every text among a tree's values, at any depth."""
+    if isinstance(tree, str):
+        yield tree
+    elif isinstance(tree, dict | list):
+        for item in tree.values() if isinstance(tree, dict) else tree:
+            yield from texts_in(item)
 
 
 def _with_hex_ints(tree: Json) -> Json:

@@ -2,13 +2,12 @@
 
 import ast
 import os
-from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 from solvi_cli.errors import SolviError
 from solvi_cli.spec.loader import Spec
+from solvi_cli.values.jsontext import texts_in
 
 MAX_BUNDLE_BYTES = 512 << 20
 
@@ -22,12 +21,12 @@ def bundle(spec: Spec) -> dict[str, bytes]:
     code = [folder / name for name in spec.fingerprints.code if not name.startswith("..")]
     names = {
         f"{spec.path.stem}.calibration.json",
-        *_texts(spec.settings.model_dump(warnings=False)),
+        *texts_in(spec.settings.model_dump(warnings=False)),
     }
     for file in code:
         with suppress(SyntaxError, ValueError):
             constants = ast.walk(ast.parse(file.read_bytes()))
-            names.update(_texts([n.value for n in constants if isinstance(n, ast.Constant)]))
+            names.update(texts_in([n.value for n in constants if isinstance(n, ast.Constant)]))
     named = [Path(os.path.normpath(folder / name)) for name in names if not os.path.isabs(name)]
     files = {spec.path, *code, *(p for p in named if os.path.isfile(p) and p.name[0] != ".")}
     memories = (memory for decider in spec.linker.deciders.values() for memory in decider.memories)
@@ -46,11 +45,3 @@ def unpack(files: dict[str, bytes], root: Path) -> None:
         path = root / name.lstrip("/")
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(content)
-
-
-def _texts(tree: Any) -> Iterator[str]:
-    if isinstance(tree, str):
-        yield tree
-    elif isinstance(tree, dict | list):
-        for item in tree.values() if isinstance(tree, dict) else tree:
-            yield from _texts(item)

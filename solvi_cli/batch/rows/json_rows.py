@@ -9,13 +9,12 @@ from typing import IO, Any, NoReturn
 
 import msgspec
 
-from solvi_cli.batch.rows.row import MAX_ROW_CHARACTERS, NOT_UTF8, TOO_LONG, Parsed
+from solvi_cli.batch.rows.row import MAX_ROW_CHARACTERS, NOT_UTF8, TOO_LONG, UNDECODED, Parsed
 from solvi_cli.values.codec import MAX_DEPTH
 
 _decode = msgspec.json.Decoder(dict[str, Any]).decode
 _decode_verbatim = msgspec.json.Decoder(dict[str, Any], float_hook=str).decode
 _SPACE = re.compile(r"\s*")
-_SURROGATE = re.compile("[\udc80-\udcff]")
 _TOO_DEEP = f"nested more than {MAX_DEPTH} levels deep"
 
 
@@ -81,7 +80,7 @@ def _parse(line: int, text: str, verbatim: Collection[str]) -> Parsed:
 
 def _parse_slowly(line: int, text: str, verbatim: Collection[str]) -> Parsed:
     """The standard parser words mistakes better, and takes escaped lone surrogates."""
-    if _SURROGATE.search(text):
+    if UNDECODED.search(text):
         return line, {}, NOT_UTF8
     text = text.lstrip("\ufeff")
     try:

@@ -1,5 +1,6 @@
 """A row of input, and how its file is to be read."""
 
+import re
 from typing import Any
 
 import msgspec
@@ -10,6 +11,7 @@ from solvi_cli.values.spelling import DateOrder, DecimalMark
 MAX_ROW_CHARACTERS = 32 << 20
 TOO_LONG = f"a row may be {MAX_ROW_CHARACTERS >> 20} MiB at most; pass a path to large data"
 NOT_UTF8 = "this is not UTF-8; save the file as UTF-8, or name its encoding (--encoding cp1252)"
+UNDECODED = re.compile("[\udc80-\udcff]")  # how reading keeps bytes that are not text
 
 
 class Row(msgspec.Struct):

@@ -9,14 +9,20 @@ from itertools import islice
 from typing import IO
 
 from solvi_cli.batch.rows.conventions import DATES, NUMBERS, Conventions
-from solvi_cli.batch.rows.row import MAX_ROW_CHARACTERS, NOT_UTF8, TOO_LONG, Parsed, Reading
+from solvi_cli.batch.rows.row import (
+    MAX_ROW_CHARACTERS,
+    NOT_UTF8,
+    TOO_LONG,
+    UNDECODED,
+    Parsed,
+    Reading,
+)
 from solvi_cli.binding.inputs import Inputs
 from solvi_cli.errors import SolviError
 from solvi_cli.values.spelling import DecimalMark
 
 HEADER_WITHIN = 200  # lines
 _DELIMITERS = ",;\t|"
-_SURROGATE = re.compile("[\udc80-\udcff]")
 _NUMBER_OR_TRUTH = re.compile(r"true|false|[+-]?(?!0\d)\d[\d.,]*", re.IGNORECASE).fullmatch
 
 
@@ -115,7 +121,7 @@ class Table:
                     )
                     continue
                 if text := "".join(cells):
-                    foreign = not text.isascii() and _SURROGATE.search(text)
+                    foreign = not text.isascii() and UNDECODED.search(text)
                     yield line, [] if foreign else cells, NOT_UTF8 if foreign else None
 
     def _find_header(self) -> tuple[str, int, list[str]]:

@@ -6,7 +6,7 @@ from solvi_cli.loops.search.audit import BOUND, Audit, CounterExample
 from solvi_cli.loops.search.explore import Explorer
 from solvi_cli.loops.search.judge import UNDECIDED
 from solvi_cli.values.codec import Unrecordable, encode
-from solvi_cli.values.display import as_text, shown
+from solvi_cli.values.display import as_text, shortened, shown
 from solvi_cli.values.jsontext import Json
 
 
@@ -158,8 +158,7 @@ def _encoded(value: Any) -> Json:
 
 
 def _short(value: Any) -> str:
-    text = as_text(shown(_encoded(value)))
-    return text if len(text) <= 200 else f"{text[:197]}..."
+    return shortened(as_text(shown(_encoded(value))), 200)
 
 
 def _tally(counts: dict[str, int]) -> str:

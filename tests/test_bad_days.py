@@ -167,3 +167,10 @@ def test_resume_does_not_trust_an_edited_line(solvi):
     trace = solvi.folder / "traces.jsonl"
     trace.write_bytes(trace.read_bytes().replace(b'"answer":"no"', b'"answer":"yes"'))
     assert solvi(*RUN, "--resume").rows[1]["answers"]["ok"]["answer"] == "no"
+
+
+def test_a_report_does_not_replace_the_trace_that_its_own_run_began(solvi):
+    prepare(solvi, 2)
+    result = solvi(*RUN, "--expect", "ok=yes", "--junit", "traces.jsonl")
+    assert (result.code, "name another file" in result.stderr) == (2, True)
+    assert [row["record"] for row in result.rows] == [d["hash"] for d in solvi.decisions()]

@@ -31,6 +31,7 @@ def refuse_data_file(path: Path) -> None:
 
 
 def open_report(path: Path) -> IO[str]:
+    refuse_data_file(path)  # again, since this very command may have put its trace there
     path.parent.mkdir(parents=True, exist_ok=True)
     return path.open("w", encoding="utf-8")
 

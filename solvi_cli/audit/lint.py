@@ -49,15 +49,16 @@ def _outside_the_parts(at: Place) -> bool:
 
 
 def _unused(spec: Spec, used: list[Part]) -> Iterator[Doubt]:
-    settings = spec.settings
+    settings, needed = spec.settings, set(used)
     for part in spec.catalog.parts.values():
-        if part not in used:
+        if part not in needed:
             yield "unused", part.at, f"no question needs '{part.name}', so it never runs"
     read = {read.fact for read in spec.linker.reads}
     for name in settings.inputs or ():
         if name not in read:
             yield "unused", ("inputs", name), f"nothing reads the input '{name}'"
-    mentioned = set(texts_in(settings.model_dump(exclude={"models", "name", "inputs"})))
+    askers = {"generators", "agreements", "ensembles", "questions", "refine"}
+    mentioned = set(texts_in(settings.model_dump(include=askers))) if settings.models else set()
     for name in settings.models:
         if name not in mentioned:
             yield "unused", ("models", name), f"nothing asks the model '{name}'"

@@ -16,21 +16,30 @@ from solvi_cli.engine.threads import Task
 from solvi_cli.errors import Place, SpecError, suggest
 from solvi_cli.settings.base import FunctionSettings
 
+_BUILTINS = vars(builtins)
+
 
 def expression_function(
-    source: str, shadowed: Container[str], subject: str | None, at: Place
+    settings: FunctionSettings, facts: Container[str], subject: str | None, at: Place
 ) -> Callable[..., Any]:
     """A function whose parameters are the expression's free names, `subject` first."""
+    source = settings.expr or ""
+    body = f"(\n{source}\n)" if source.strip() else ""
+
+    def is_parameter(name: str) -> bool:
+        if name not in _BUILTINS or name in facts or name in (*settings.reads, *settings.with_):
+            return True
+        only_called = source.count(name) == source.count(f"{name}(")  # which spares a parse
+        return not only_called and name in compared_with_literals(ast.parse(body, mode="eval"))
+
     try:
-        tree = ast.parse(f"(\n{source}\n)" if source.strip() else "", mode="eval")
-        names = _free_names(symtable.symtable(f"lambda: (\n{source}\n)", "<expr>", "eval"))
+        names = _free_names(symtable.symtable(f"lambda: {body}", "<expr>", "eval"))
+        wanted = filter(is_parameter, names)
+        parameters = ", ".join(dict.fromkeys([subject, *wanted] if subject else wanted))
+        function: Callable[..., Any] = eval(f"lambda {parameters}: {body}", {})
     except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
         why = error.msg if isinstance(error, SyntaxError) else "it is nested too deeply"
         raise SpecError(f"`{source[:200]}` is not a Python expression: {why}", at) from None
-    compared = compared_with_literals(tree)
-    facts = [n for n in names if n in shadowed or n in compared or n not in vars(builtins)]
-    parameters = ", ".join(dict.fromkeys([subject, *facts] if subject else facts))
-    function: Callable[..., Any] = eval(f"lambda {parameters}: (\n{source}\n)", {})
     return function
 
 

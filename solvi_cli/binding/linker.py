@@ -84,9 +84,7 @@ class Linker:
         With `reads_facts` false, its other names are the caller's to supply, and are not checked.
         """
         if settings.expr is not None:
-            bound = {*settings.reads, *settings.with_}
-            shadowed = self._known_names | bound if bound else self._known_names
-            function = expression_function(settings.expr, shadowed, subject, (*at, "expr"))
+            function = expression_function(settings, self._known_names, subject, (*at, "expr"))
         else:
             function = self.resolve(settings.call or "", (*at, "call"))
         arguments = []
@@ -102,7 +100,7 @@ class Linker:
             elif not argument.fact and not argument.subject:
                 argument = self._constant(argument, hint, (*at, "with", parameter.name))
             arguments.append(argument)
-        doc = inspect.getdoc(function) if inspect.isfunction(function) else None
+        doc = function.__doc__ if inspect.isfunction(function) else None
         return Call(guarded(function, settings.timeout), tuple(arguments), settings.timeout, doc)
 
     def template(self, source: str, at: Place) -> Template:

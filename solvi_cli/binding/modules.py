@@ -6,8 +6,9 @@ import itertools
 import sys
 import traceback
 from collections.abc import Sequence
+from functools import cache
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
-from importlib.util import find_spec, module_from_spec
+from importlib.util import find_spec, module_from_spec, source_hash
 from pathlib import Path
 from types import ModuleType
 from typing import Any, ClassVar, cast
@@ -29,6 +30,7 @@ class Modules:
         self.package = f"{SPEC_PACKAGE}{next(_numbers)}"
         self.builtins = {**vars(builtins), "__import__": self._import}
         self._local: dict[str, bool] = {}
+        self._import_once = cache(importlib.import_module)
         root = ModuleSpec(self.package, None, is_package=True)
         root.submodule_search_locations = [str(folder)]
         sys.modules[self.package] = module_from_spec(root)
@@ -54,7 +56,7 @@ class Modules:
     def resolve(self, dotted: str, at: Place) -> tuple[Any, str]:
         """The object at a dotted path, and the name of the module that holds it."""
         names = dotted.replace(":", ".").split(".")
-        if len(names) < 2 or not all(name.isidentifier() for name in names):
+        if len(names) < 2 or not all(map(str.isidentifier, names)):
             raise SpecError(
                 f"'{dotted}' is not a dotted path; write module.function, or use `expr:`", at
             )
@@ -93,7 +95,7 @@ class Modules:
     def _load(self, name: str, at: Place) -> ModuleType | None:
         full = f"{self.package}.{name}" if self.is_local(name) else name
         try:
-            return importlib.import_module(full)
+            return self._import_once(full)
         except (Exception, SystemExit) as error:
             if isinstance(error, ModuleNotFoundError) and error.name == full:
                 return None
@@ -122,11 +124,22 @@ class Modules:
 
 
 class _Loader(SourceFileLoader):
+    """Stamps a .pyc with its source's hash: a time and a size would miss a quick edit."""
+
     def exec_module(self, module: ModuleType) -> None:
         owner = _Finder.packages[module.__name__.partition(".")[0]]
         module.__dict__["__builtins__"] = owner.builtins
-        # Not from a .pyc, which misses an edit made within a second that keeps the file's size.
-        exec(self.source_to_code(self.get_data(self.path), self.path), module.__dict__)
+        self._source = Path(self.path).read_bytes()  # once, so that the stamp is of this very text
+        super().exec_module(module)
+
+    def get_data(self, path: str) -> bytes:
+        if path == self.path:
+            return self._source
+        compiled = super().get_data(path)
+        return b"" if any(compiled[4:8]) else compiled  # with flags, Python ignores the stamp
+
+    def path_stats(self, path: str) -> dict[str, int]:
+        return {"mtime": int.from_bytes(source_hash(self._source)), "size": len(self._source)}
 
 
 class _Finder:

@@ -2,15 +2,18 @@
 
 import ast
 import os
+import re
 import sys
 import sysconfig
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
 
 from solvi_cli.binding.modules import Modules
 
 _INSTALLED = {"site-packages", "dist-packages"}
+_IMPORT = re.compile(rb"import(?![a-z])")
 
 
 class Sources:
@@ -41,10 +44,7 @@ class Sources:
         if file not in self._imports:
             text = file.read_bytes().replace(b"\r\n", b"\n")
             self.digests[self._name(file)] = sha256(text).hexdigest()
-            try:
-                nodes = list(ast.walk(ast.parse(text))) if b"import" in text else []
-            except (SyntaxError, ValueError):  # reported if it is ever imported
-                nodes = []
+            nodes = _nodes_up_to_last_import(text)
             self._imports[file] = {found for node in nodes for found in self._named(node, file)}
         return self._imports[file]
 
@@ -80,6 +80,17 @@ class Sources:
 
     def _name(self, file: Path) -> str:
         return os.path.relpath(file, self._modules.folder)
+
+
+def _nodes_up_to_last_import(text: bytes) -> Iterator[ast.AST]:
+    """Parsing costs more than running a module, and imports tend to stand at its top."""
+    mentions = [found.end() for found in _IMPORT.finditer(text)]
+    cut = text.find(b"\ndef ", mentions[-1]) if mentions else 0
+    # A cut inside a string, or after a decorator, does not parse.
+    for source in (text[:cut], text) if cut >= 0 else (text,):
+        with suppress(SyntaxError, ValueError):  # reported if the module is ever imported
+            return ast.walk(ast.parse(source))
+    return iter(())
 
 
 def _called(call: ast.Call) -> str | None:

@@ -35,19 +35,22 @@ class Template:
         environment = _environment()
         try:
             tree = environment.parse(source)
-            names = meta.find_undeclared_variables(tree)
-            used = {node.name for node in tree.find_all(nodes.Name)}
-            self.reads = tuple(sorted(names | (used & facts & environment.globals.keys())))
             leaves = [leaf for node in tree.body for leaf in getattr(node, "nodes", [node])]
+            own = {name for name in environment.globals if name not in facts} | {"self"}
             simple = [
                 (True, leaf.name) if isinstance(leaf, nodes.Name) else (False, leaf.data)
                 for leaf in leaves
                 if isinstance(leaf, nodes.TemplateData)
-                or (isinstance(leaf, nodes.Name) and leaf.name in self.reads)
+                or (isinstance(leaf, nodes.Name) and leaf.name not in own)
             ]
-            self._pieces = simple if len(simple) == len(leaves) else None
-            if self._pieces is None:
-                self._template = environment.from_string(source)
+            if len(simple) == len(leaves):
+                self._pieces, names = simple, {text for named, text in simple if named}
+            else:
+                self._pieces, self._template = None, environment.from_string(source)
+                used = {node.name for node in tree.find_all(nodes.Name)}
+                names = meta.find_undeclared_variables(tree)
+                names |= used & facts & environment.globals.keys()
+            self.reads = tuple(sorted(names))
         except TemplateSyntaxError as error:
             raise SpecError(
                 f"line {error.lineno} of this template: {error.message}; "

@@ -1,6 +1,8 @@
 """A user's function together with where each of its arguments comes from."""
 
 from collections.abc import Callable
+from functools import lru_cache
+from types import FunctionType
 from typing import Any
 
 import msgspec
@@ -59,10 +61,11 @@ class Call:
 
         def look_up(arg: Argument) -> str:
             if arg.optional:
-                return f"facts.get({arg.fact!r}, {name_in(scope, arg.value)})"
-            return f"facts[{arg.fact!r}]"
+                return f"facts.get({name_in(scope, arg.fact)}, {name_in(scope, arg.value)})"
+            return f"facts[{name_in(scope, arg.fact)}]"
 
-        return eval(f"lambda facts, subject=None: {self.source(scope, look_up)}", scope)
+        source = f"def invoke(facts, subject=None): return {self.source(scope, look_up)}"
+        return function_from(source, scope)
 
 
 def name_in(scope: dict[str, Any], value: Any) -> str:
@@ -70,3 +73,17 @@ def name_in(scope: dict[str, Any], value: Any) -> str:
     name = f"_{len(scope)}"
     scope[name] = value
     return name
+
+
+def function_from(source: str, scope: dict[str, Any]) -> Callable[..., Any]:
+    """The function that generated code defines, with `scope` as its globals."""
+    model = _defined(source)
+    # A copy of the code, since Python tunes code to the globals and functions that it meets.
+    return FunctionType(model.__code__.replace(), scope, None, model.__defaults__)
+
+
+@lru_cache(maxsize=256)  # most calls, and the searches of most rows, differ in their scope alone
+def _defined(source: str) -> FunctionType:
+    defined: dict[str, FunctionType] = {}
+    exec(source, {}, defined)
+    return defined.popitem()[1]

@@ -1,7 +1,7 @@
 """All the parts and questions of a spec, wired by name."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from graphlib import CycleError, TopologicalSorter
 
 from solvi_cli.engine.parts import Part, Question
@@ -60,15 +60,14 @@ class Catalog:
             if part.uses_model or not self.needs_model.isdisjoint(sources[part]):
                 self.needs_model.add(part)
 
-    def parts_for(self, facts: Iterable[str]) -> list[Part]:
-        """The parts that these facts need, each after those that it reads."""
-        needed = {self.providers[fact] for fact in facts if fact in self.providers}
-        unvisited = list(needed)
+    def parts_for(self, facts: Iterable[str], known: Container[str] = ()) -> list[Part]:
+        """The parts that these facts need beside the `known` ones, each after those it reads."""
+        needed, unvisited = set[Part](), list(facts)
         while unvisited:
-            for source in self._sources(unvisited.pop()):
-                if source not in needed:
-                    needed.add(source)
-                    unvisited.append(source)
+            part = self.providers.get(fact := unvisited.pop())
+            if part is not None and part not in needed and fact not in known:
+                needed.add(part)
+                unvisited += part.reads
         return sorted(needed, key=self._rank.__getitem__)
 
     def steps_for(self, facts: tuple[str, ...]) -> Steps:

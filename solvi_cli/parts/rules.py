@@ -1,6 +1,7 @@
 """Facts, checks and questions that are plain functions."""
 
 from functools import partial
+from inspect import cleandoc
 from typing import Any
 
 from solvi_cli.binding.linker import Linker, lookup
@@ -35,7 +36,8 @@ def add_check(name: str, settings: CheckSettings, linker: Linker) -> None:
         asked: _option(linker.question(asked, (*at, "then", asked)), answer, (*at, "then", asked))
         for asked, answer in settings.then.items()
     }
-    check.reason = Reason(call.doc.splitlines()[0] if call.doc else f"{name} is false")
+    doc = cleandoc(call.doc or "")
+    check.reason = Reason(doc.splitlines()[0] if doc else f"{name} is false")
     if settings.reason is not None:
         template = linker.template(settings.reason.strip(), (*at, "reason"))
         check.reason = Reason(check.reason.default, template.reads, template.render)

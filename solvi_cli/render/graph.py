@@ -43,10 +43,10 @@ def _edges(spec: Spec) -> Iterator[tuple[Node, str, Node]]:
             return "generators", fact
         return _node_of(catalog.providers[fact]) if fact in catalog.providers else ("inputs", fact)
 
+    known = {*catalog.providers, *spec.inputs.by_name, *settings.generators}
     for read in spec.linker.reads:
         reader = str(read.at[0]), str(read.at[0 if read.at[0] in spec.loops else 1])
-        known = read.fact in {*catalog.providers, *spec.inputs.by_name, *settings.generators}
-        if known and read.at[2:3] not in (("reason",), ("requires",), ("returns",)):
+        if read.fact in known and read.at[2:3] not in (("reason",), ("requires",), ("returns",)):
             yield giver(read.fact), "-->", reader
     for votes in (settings.agreements, settings.ensembles):
         yield from ((giver(vote.of), "-->", giver(name)) for name, vote in votes.items())

@@ -1,7 +1,9 @@
 """Once every part is there: which names are inputs, and which reads lead nowhere."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from difflib import get_close_matches
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -54,7 +56,7 @@ def resolve_inputs(linker: Linker, rows_folder: Path) -> Inputs:
             untyped = tuple(read.parameter for read in places if read.parameter and hint is Any)
             inputs.append(Input(name, hint, default, required, untyped))
         else:
-            _refuse_unknown(name, places, [*declared, *linker.given, *providers])
+            _refuse_unknown(name, places, chain(declared, linker.given, providers))
     return Inputs(inputs, rows_folder)
 
 
@@ -90,12 +92,12 @@ def _annotated(name: str, places: list[Read]) -> Any:
     return min((read.hint for read in typed), key=lambda h: type_label(h) is not None, default=Any)
 
 
-def _refuse_unknown(name: str, places: list[Read], known: list[str]) -> None:
+def _refuse_unknown(name: str, places: list[Read], facts: Iterable[str]) -> None:
     """A parameter with a default may go unlisted, unless it looks like a misspelt fact."""
-    known = [fact for fact in known if not fact.endswith("?")]
-    close = get_close_matches(name, known, n=1, cutoff=0.6)
+    known = [fact for fact in facts if not fact.endswith("?")]
     read = min(places, key=lambda place: place.optional)
-    if read.optional and not get_close_matches(name, known, n=1, cutoff=0.85):
+    close = get_close_matches(name, known, n=1, cutoff=0.85 if read.optional else 0.6)
+    if read.optional and not close:
         return
     hint = f"did you mean '{close[0]}'?" if close else "list it under `inputs:`"
     reader = ".".join(map(str, read.at[:2]))

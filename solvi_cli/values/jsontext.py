@@ -12,6 +12,7 @@ Json = Any
 
 _encode = msgspec.json.Encoder().encode
 _decode = msgspec.json.Decoder().decode
+_encode_sorted = json.JSONEncoder(sort_keys=True, separators=(",", ":")).encode
 _MAX_DECIMAL_BITS = 14_000  # Python refuses to print or parse an int past 4,300 digits
 
 
@@ -35,9 +36,9 @@ def loads(text: bytes) -> Json:
 def canonical(tree: Json) -> str:
     """One text for equal trees, whatever the order of their keys or the encoder's version."""
     try:
-        return json.dumps(tree, sort_keys=True, separators=(",", ":"))
+        return _encode_sorted(tree)
     except ValueError:
-        return json.dumps(_with_hex_ints(tree), sort_keys=True, separators=(",", ":"))
+        return _encode_sorted(_with_hex_ints(tree))
 
 
 def digest(tree: Json) -> str:

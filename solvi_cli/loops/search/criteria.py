@@ -8,7 +8,6 @@ from typing import Any
 from solvi_cli.binding.linker import Linker, lookup
 from solvi_cli.binding.types import Convert, converter, core_type
 from solvi_cli.engine.call import Argument, Call
-from solvi_cli.engine.parts import Part
 from solvi_cli.engine.plan import Plan
 from solvi_cli.engine.walk import Walk
 from solvi_cli.errors import SpecError, Undecided, describe
@@ -90,20 +89,10 @@ class Criteria:
         ranked_by = self.objective.reads if self.objective else ()
         return (*self.checks, *targets, *self.acceptance.reads, *ranked_by)
 
-    def parts_behind(self, facts: Iterable[str], shape: Shape) -> list[Part]:
-        """The parts that these facts need, once the candidate stands in for any that give it."""
-        facts = tuple(facts)
-        needed, parts = set(facts), []
-        for part in reversed(self.catalog.parts_for(facts)):
-            if not (needed - set(shape.names)).isdisjoint(part.gives):
-                needed.update(part.reads)
-                parts.append(part)
-        return parts[::-1]
-
     def spared(self, plan: Plan, shape: Shape) -> dict[str, str]:
         """Facts that only serve to propose a candidate, so that a search does not compute them."""
         asked = [fact for q in plan.questions.values() for fact in (*q.checks, *q.targets)]
-        needed = self.parts_behind([*asked, *self.wanted], shape)
+        needed = set(self.catalog.parts_for([*asked, *self.wanted], known=shape.names))
         unneeded = {fact for part in plan.parts if part not in needed for fact in part.gives}
         why = "not computed, as the search gives the candidate"
         return {fact: f"{fact}: {why}" for fact in sorted(unneeded - set(shape.names))}

@@ -92,7 +92,8 @@ class Search:
         """Compute what does not depend on the candidate; a false cheap check spares the models."""
         criteria, catalog = self._criteria, row.catalog
         changing = catalog.downstream(shape.names)
-        parts = [p for p in criteria.parts_behind(criteria.wanted, shape) if p.name not in changing]
+        behind = catalog.parts_for(criteria.wanted, known=shape.names)
+        parts = [part for part in behind if part.name not in changing]
         row.run(catalog.stages(part for part in parts if part not in catalog.needs_model))
         if row.reasons.keys().isdisjoint(criteria.checks):
             row.run(catalog.stages(parts))

@@ -7,11 +7,10 @@ fact, a part with a model, a timeout or a record) goes to `otherwise`, which is 
 
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from functools import lru_cache, partial
-from types import CodeType
+from functools import partial
 from typing import Any
 
-from solvi_cli.engine.call import Argument, Call, name_in
+from solvi_cli.engine.call import Argument, Call, function_from, name_in
 from solvi_cli.engine.parts import as_truth
 from solvi_cli.engine.walk import Walk
 from solvi_cli.loops.search.criteria import Criteria, Shape
@@ -99,7 +98,7 @@ class ScreenWriter:
         catalog = self._criteria.catalog
 
         def is_costly(check: str) -> bool:
-            behind = self._criteria.parts_behind([check], self._shape)
+            behind = catalog.parts_for([check], known=self._shape.names)
             return any(part.uses_model for part in behind if part.name not in self._held.facts)
 
         for check in sorted(checks, key=is_costly) if catalog.needs_model else checks:
@@ -142,7 +141,7 @@ class ScreenWriter:
             return name_in(self._scope, self._held.facts[fact])
         if fact not in self._criteria.catalog.providers:
             raise _NotPlain
-        for part in self._criteria.parts_behind([fact], self._shape):
+        for part in self._criteria.catalog.parts_for([fact], known=self._variables):
             if part.name in self._variables or part.name in self._held.facts:
                 continue
             if part.call is None or part.name in self._held.missing:
@@ -191,14 +190,7 @@ class ScreenWriter:
 
     def _function(self, otherwise: Callable[[Any], Any]) -> Callable[[Any], Any]:
         self._scope["otherwise"] = otherwise
-        exec(_compiled(_FRAME.format("\n        ".join(self._lines))), self._scope)
-        screen: Callable[[Any], Any] = self._scope.pop("screen")
-        return screen
-
-
-@lru_cache(maxsize=64)  # rows of one spec nearly always give the same text
-def _compiled(source: str) -> CodeType:
-    return compile(source, "<screen>", "exec")
+        return function_from(_FRAME.format("\n        ".join(self._lines)), self._scope)
 
 
 def _truth(value: Any) -> bool:

@@ -1,10 +1,16 @@
 """The status table, and parts that misbehave."""
 
 import json
+import random
 import re
 
 import pytest
 from conftest import ROOT
+
+from solvi_cli.audit.recompute import recompute
+from solvi_cli.batch.job import Job
+from solvi_cli.spec.loader import load_spec
+from solvi_cli.trace.reader import TraceReader
 
 TWO_CHECKS = """
 checks:
@@ -199,6 +205,86 @@ def test_independent_service_calls_overlap_and_leave_the_same_record(solvi):
     )
     assert solvi.run({"n": 1}).answer["answer"] == "yes"
     assert solvi("replay").code == 0  # which runs them in turn
+
+
+def test_a_service_call_starts_once_its_own_facts_are_there(solvi):
+    solvi.write(
+        "services.py",
+        """
+        import threading
+        chain_ended = threading.Event()
+        def long(n):
+            return chain_ended.wait(60)
+        def first(n):
+            return n
+        def second(doubled):
+            chain_ended.set()
+            return doubled
+        """,
+    )
+    solvi.write(
+        "spec.yaml",
+        """
+        facts:
+          long: {call: services.long, recorded: true}
+          first: {call: services.first, recorded: true}
+          doubled: {expr: 2 * first}
+          second: {call: services.second, recorded: true}
+        questions: {ok: {expr: long and second == 2}}
+        """,
+    )
+    result = solvi.run({"n": 1}, flags=["--facts"])
+    assert result.answer["answer"] == "yes"
+    assert list(result.json["facts"]) == ["long", "first", "doubled", "second"]
+
+
+def test_async_functions_overlap(solvi):
+    solvi.write(
+        "services.py",
+        """
+        import asyncio, threading
+        both = threading.Barrier(2, timeout=60)
+        async def call(n):
+            await asyncio.to_thread(both.wait)
+            return n
+        """,
+    )
+    solvi.write(
+        "spec.yaml",
+        "facts: {a: services.call, b: services.call}\nquestions: {ok: {expr: a + b == 2}}",
+    )
+    assert solvi.run({"n": 1}).answer["answer"] == "yes"
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_whoever_finishes_first_the_record_is_that_of_running_in_turn(solvi, seed):
+    solvi.write(
+        "services.py",
+        """
+        import random, sys, time
+        def call(name, n, a=0, b=0):
+            time.sleep(random.random() / 200)
+            sys.stderr.write(f"called {name} {n}\\n")
+            return [1, 2, 3, 4, 5, None][(n + a + b + len(name)) % 6] + 1
+        """,
+    )
+    chance, names, facts, checks = random.Random(seed), ["n"], {}, {}
+    for size in range(1, 15):
+        name, reads = "f" * size, {"a": chance.choice(names), "b": chance.choice(names)}
+        service = {"call": "services.call", "with": {"name": name}, "recorded": True}
+        facts[name] = (service if size % 3 else {"expr": "a + b"}) | {"reads": reads}
+        names.append(name)
+    for name in names[1:]:
+        quoted = "{{ " + chance.choice(names) + " }}"
+        checks[f"{name}_odd"] = {"expr": f"{name} % 2 == 1", "hard": True, "reason": quoted}
+    spec = {"facts": facts, "checks": checks, "questions": {"ok": {"expr": "True"}}}
+    solvi.write("spec.yaml", json.dumps(spec))
+    calls = re.findall("called .*", solvi.run(*({"n": n} for n in range(12))).stderr)
+    assert len(calls) == len(set(calls)) > 12
+    job = Job(load_spec(solvi.folder / "spec.yaml"))
+    for _, stored in TraceReader(solvi.folder / "traces.jsonl").decisions():
+        in_turn, _ = recompute(job, stored)
+        assert json.dumps(in_turn) == json.dumps({key: stored[key] for key in list(stored)[2:]})
 
 
 @pytest.mark.parametrize(

@@ -117,6 +117,8 @@ def test_what_is_ambiguous_names_the_option_that_settles_it(solvi, name, content
         ("{'code': 1}", "not JSON"),
         ('{"amount": NaN}', "NaN is not JSON"),
         ('{"amount": 1, "amount": 2}', "duplicate key 'amount'"),
+        ('{"amount" : 1, "amount": 2}', "duplicate key 'amount'"),
+        ('{"amount": 1, "at": "9:30", "of": [{"n": 1, "n": 2}]}', "duplicate key 'n'"),
         ('{"amount": true}', "amount: True is not a decimal"),
         ('{"due_date": "2026-02-30"}', "not a date"),
         ('{"due_date": "3/4/26"}', "four digits"),

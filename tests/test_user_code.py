@@ -1,6 +1,8 @@
 """Ordinary Python habits in a spec's modules and expressions."""
 
+import os
 import pickle
+import py_compile
 import sys
 
 import pytest
@@ -35,6 +37,34 @@ def test_a_module_imported_by_name_is_found_once_and_fingerprinted(solvi, name):
     solvi.write("tables/rates.py", "RATE = 2")
     assert "tables/rates.py" in solvi("replay").json["changed"]
     assert solvi.run({"country": "rates"}, flags=["--resume"]).answer["value"] == [2, True]
+
+
+@pytest.mark.parametrize(
+    "before", ['NOTE = """import\ndef f(): pass"""', "import functools\n@functools.cache", ""]
+)
+def test_an_import_far_down_a_module_is_fingerprinted(solvi, before):
+    solvi.write("spec.yaml", RETURNS)
+    solvi.write("rates.py", "RATE = 1")
+    late = "def unused():\n    import rates\n"
+    solvi.write("rules.py", f"def found(n): return n\n{late}{before}\ndef last(): pass\n")
+    solvi.run({"n": 1})
+    assert list(solvi.trace()[0]["code"]) == ["rates.py", "rules.py"]
+
+
+@pytest.mark.parametrize("compiler", [None, *py_compile.PycInvalidationMode])
+def test_bytecode_never_outlives_an_edit(solvi, compiler):
+    solvi.write("spec.yaml", RETURNS)
+    rules, caching = (
+        solvi.write("rules.py", "def found(n): return 1"),
+        {"PYTHONDONTWRITEBYTECODE": ""},
+    )
+    os.utime(rules, (0, 0))
+    assert solvi.run({"n": 0}, env=caching).answer["value"] == 1
+    assert list(solvi.folder.glob("__pycache__/rules.*.pyc"))
+    if compiler:
+        py_compile.compile(rules, invalidation_mode=compiler)
+    os.utime(solvi.write("rules.py", "def found(n): return 2"), (0, 0))
+    assert solvi.run({"n": 0}, env=caching).answer["value"] == 2
 
 
 def test_a_pickle_made_by_a_script_finds_its_class(solvi):

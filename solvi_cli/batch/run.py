@@ -2,20 +2,23 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
-from solvi_cli.batch.resume import Earlier, is_final
 from solvi_cli.batch.rows.row import Row
 from solvi_cli.batch.sink import Audience, Sink
 from solvi_cli.batch.threads import for_each
 from solvi_cli.batch.worker import Done, Worker
 from solvi_cli.engine.tape import without_outages
 from solvi_cli.errors import Exit
+from solvi_cli.trace.records import is_final
 from solvi_cli.trace.writer import TraceWriter
+
+if TYPE_CHECKING:
+    from solvi_cli.batch.resume import Earlier
 
 _EXIT_OF_TAG = {
     "outage": Exit.OUTAGE,
@@ -74,9 +77,11 @@ def run_batch(
         writer = stack.enter_context(TraceWriter(trace, job.header(trace))) if trace else None
         for warning in writer.warnings if writer else ():
             audience.complain(warning)
-        earlier = Earlier(trace, job) if trace and resume else None
-        if earlier:
-            stack.callback(earlier.close)
+        earlier = None
+        if trace and resume:
+            from solvi_cli.batch.resume import Earlier
+
+            earlier = stack.enter_context(closing(Earlier(trace, job)))
         sink = Sink(writer, audience, paid=job.spec.gateway.concurrency > 0)
         stack.callback(sink.close)
         try:
@@ -90,7 +95,7 @@ def run_batch(
 
 
 def _undecided(
-    rows: Iterator[Row], earlier: Earlier | None, worker: Worker, sink: Sink
+    rows: Iterator[Row], earlier: "Earlier | None", worker: Worker, sink: Sink
 ) -> Iterator[tuple[int, Row]]:
     for position, row in enumerate(rows):
         sink.make_room(position)

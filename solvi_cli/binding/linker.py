@@ -101,7 +101,8 @@ class Linker:
                 argument = self._constant(argument, hint, (*at, "with", parameter.name))
             arguments.append(argument)
         doc = function.__doc__ if inspect.isfunction(function) else None
-        return Call(guarded(function, settings.timeout), tuple(arguments), settings.timeout, doc)
+        blocking = guarded(function, settings.timeout)
+        return Call(blocking, tuple(arguments), blocking is not function, doc)
 
     def template(self, source: str, at: Place) -> Template:
         template = Template(source, self._known_names, at)

@@ -100,7 +100,7 @@ def _int(value: Any) -> int | None:
 def _float(value: Any) -> float | None:
     if isinstance(value, float):
         return float(value)
-    number = _decimal(value)
+    number = float(value) if type(value) is str and _PLAIN_NUMBER(value) else _decimal(value)
     return float(number) if number is not None and isfinite(number) else None
 
 

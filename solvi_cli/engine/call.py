@@ -23,18 +23,18 @@ class Argument(msgspec.Struct, frozen=True):
 class Call:
     """`invoke(facts)`, or `invoke(facts, subject)` for a function of a candidate or a reply."""
 
-    __slots__ = ("arguments", "doc", "function", "invoke", "optional", "reads", "timeout")
+    __slots__ = ("arguments", "doc", "function", "invoke", "optional", "reads", "waits")
 
     def __init__(
         self,
         function: Callable[..., Any],
         arguments: tuple[Argument, ...],
-        timeout: float | None = None,
+        waits: bool = False,
         doc: str | None = None,
     ) -> None:
-        self.function = function  # enforces `timeout` itself
+        self.function = function
         self.arguments = arguments
-        self.timeout = timeout
+        self.waits = waits  # on something outside, to judge by its `timeout` or its `async`
         self.doc = doc
         self.reads = tuple(dict.fromkeys(arg.fact for arg in arguments if arg.fact))
         self.optional = frozenset(self.reads) - {a.fact for a in arguments if not a.optional}

@@ -1,15 +1,16 @@
 """All the parts and questions of a spec, wired by name."""
 
 from collections import defaultdict
-from collections.abc import Container, Iterable
+from collections.abc import Container, Iterable, Sequence
 from graphlib import CycleError, TopologicalSorter
+from itertools import groupby
 
 from solvi_cli.engine.parts import Part, Question
 from solvi_cli.errors import SpecError
 
-# Parts to run in turn, then parts that wait on something outside and may overlap.
-Stage = tuple[tuple[Part, ...], tuple[Part, ...]]
-Steps = tuple[Stage, ...]
+# Parts in their order, and whether some of them can wait on something outside at the same time.
+Stage = tuple[tuple[Part, ...], bool]
+Steps = Sequence[Stage]
 
 
 class Catalog:
@@ -44,7 +45,7 @@ class Catalog:
 
     def close(self) -> None:
         """Order the parts, once all are added."""
-        sources = {part: self._sources(part) for part in self.parts.values()}
+        sources = {part: self.sources(part) for part in self.parts.values()}
         try:
             ordered = list(TopologicalSorter(sources).static_order())
         except CycleError as error:
@@ -80,10 +81,14 @@ class Catalog:
         return steps
 
     def stages(self, parts: Iterable[Part]) -> Steps:
-        stages: dict[int, tuple[list[Part], list[Part]]] = {}
-        for part in parts:
-            stages.setdefault(self._rank[part][0], ([], []))[part.slow].append(part)
-        return tuple((tuple(in_turn), tuple(slow)) for in_turn, slow in stages.values())
+        """Nothing overlaps a part that asks a model in turn: it may share another's replies."""
+        stages = []
+        for _, group in groupby(parts, lambda part: part.uses_model and not part.slow):
+            stage = tuple(group)
+            # Slow parts that are all at different depths form a chain.
+            depths = [self._rank[part][0] for part in stage if part.slow]
+            stages.append((stage, len(set(depths)) < len(depths)))
+        return stages
 
     def downstream(self, facts: Iterable[str]) -> frozenset[str]:
         """These facts, and every fact that depends on one of them."""
@@ -99,5 +104,6 @@ class Catalog:
         checks = {*self._hard_checks[None], *self._hard_checks[question.name], *required}
         return sorted(checks, key=self._added.__getitem__)
 
-    def _sources(self, part: Part) -> list[Part]:
+    def sources(self, part: Part) -> list[Part]:
+        """The parts whose facts it reads."""
         return [self.providers[fact] for fact in part.reads if fact in self.providers]

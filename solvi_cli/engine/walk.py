@@ -1,15 +1,12 @@
 """One row's way through the parts: its facts so far, and why the others are missing."""
 
 from collections.abc import Iterator, Mapping, Set
-from dataclasses import replace
-from functools import partial
-from itertools import chain
 from typing import Any
 
 from solvi_cli.engine.catalog import Catalog, Steps
+from solvi_cli.engine.overlap import work_ahead
 from solvi_cli.engine.parts import Facts, Part, Reason, Several, as_truth, brief
 from solvi_cli.engine.tape import Tape
-from solvi_cli.engine.threads import Task
 from solvi_cli.errors import Outage, Undecided, describe
 from solvi_cli.values.codec import encode
 from solvi_cli.values.copying import IMMUTABLE, private_copy
@@ -39,7 +36,7 @@ class CopyOnRead(Mapping[str, Any]):
 
 
 class Walk:
-    __slots__ = ("catalog", "computed", "facts", "missing", "reasons", "tape", "view")
+    _stand_ins: dict[Part, Part] | None = None
 
     def __init__(self, catalog: Catalog, given: dict[str, Any], tape: Tape) -> None:
         """The walk keeps `given` and adds to it."""
@@ -73,13 +70,14 @@ class Walk:
     def run(self, steps: Steps) -> None:
         """Run each part that has not run yet."""
         facts, computed, missing, tape = self.facts, self.computed, self.missing, self.tape
-        for in_turn, slow in steps:
-            for part in chain(in_turn, self._overlapping(slow)) if slow else in_turn:
+        for parts, overlap in steps:
+            ahead = (overlap and tape.live) or self._stand_ins is not None
+            for part in self._worked_ahead(parts) if ahead else parts:
                 name = part.name
                 if name in facts or name in missing:
                     continue
                 try:
-                    if not part.looks_up_first and self._lacking(part):
+                    if not part.looks_up_first and self.lacking(part):
                         raise KeyError
                     value = part.run(self.view, tape)
                     if type(value) in part.plain_types:
@@ -106,7 +104,7 @@ class Walk:
         if type(value) not in IMMUTABLE and self.view is self.facts:
             self.view = CopyOnRead(self.facts)
 
-    def _lacking(self, part: Part) -> str | None:
+    def lacking(self, part: Part) -> str | None:
         """The first fact that a part needs and cannot have."""
         for fact in part.reads:
             if fact not in self.facts and fact not in part.optional:
@@ -114,7 +112,7 @@ class Walk:
         return None
 
     def _lose(self, part: Part, error: BaseException) -> None:
-        if lacking := self._lacking(part):
+        if lacking := self.lacking(part):
             cause = self.cause(lacking)
         else:
             cause = f"{part.name.removesuffix('?')}: {describe(error)}"
@@ -122,13 +120,18 @@ class Walk:
         if isinstance(error, Outage):
             self.tape.outage = self.tape.outage or cause
 
-    def _overlapping(self, parts: tuple[Part, ...]) -> Iterator[Part]:
-        """Start the parts together but hand them on in order, so the record is the same."""
-        due = [p for p in parts if p.name not in self.facts and p.name not in self.missing]
-        others = [part for part in due if not self._lacking(part)][1:] if self.tape.live else []
-        started = {part: Task(partial(part.run, self.view, self.tape)) for part in others}
-        for part in due:
-            yield replace(part, run=partial(_wait_for, started[part])) if part in started else part
+    def _worked_ahead(self, parts: tuple[Part, ...]) -> Iterator[Part]:
+        """The parts, with a stand-in for each that has already run beside the others."""
+        if self._stand_ins is not None:  # a reason quotes a fact whose turn has not come
+            yield from map(self._stand_ins.get, parts, parts)
+            return
+        scout, outage = self.fork({}, frozenset()), self.tape.outage
+        self._stand_ins = work_ahead(scout, parts)
+        self.tape.outage = outage
+        yield from map(self._stand_ins.get, parts, parts)
+        self._stand_ins = None
+        for fact in self.computed.keys() & scout.computed.keys():
+            self.computed[fact] = scout.computed[fact]  # taken before any later part ran
 
     def _settle(self, part: Part, value: Any) -> None:
         if part.reason:
@@ -160,7 +163,3 @@ class Walk:
             return reason.render(self.facts)
         except Exception as error:
             return f"{reason.default} (its `reason:` could not be worded: {describe(error)})"
-
-
-def _wait_for(task: Task[Any], facts: Facts, tape: Tape) -> Any:
-    return task.result()

@@ -95,8 +95,8 @@ def _part(name: str, call: Call, settings: FunctionSettings, at: Place, linker: 
 
     if isinstance(settings, FactSettings) and settings.recorded:
         part.run, part.slow = from_outside, True
-    elif call.timeout is not None:
+    elif settings.timeout is not None:
         part.run, part.slow = in_time, True
     else:
-        part.call = call
+        part.call, part.slow = call, call.waits
     return part

@@ -59,3 +59,8 @@ def needs_person(decision: Decision) -> bool:
     elif "search" in decision and decision["search"]["escalation"]:
         return True
     return any(answer["status"] == "abstain" for answer in decision["answers"].values())
+
+
+def is_final(decision: Decision) -> bool:
+    """Whether `--resume` has nothing to add to it."""
+    return "outage" not in decision and "interrupted" not in decision

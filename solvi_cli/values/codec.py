@@ -11,19 +11,21 @@ from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from enum import Enum
 from fractions import Fraction
+from itertools import chain
 from math import isfinite
 from pathlib import Path, PurePath
 from typing import Any
 from uuid import UUID
 
 from solvi_cli.errors import Undecided
+from solvi_cli.values.copying import cells_of
 from solvi_cli.values.fail import Fail
 from solvi_cli.values.jsontext import Json, canonical
 from solvi_cli.values.objects import FindType, fields_of, rebuild, type_name
 
 MAX_DEPTH = 100
 PLAIN: frozenset[type] = frozenset({str, int, bool, type(None)})
-_FLOATS = frozenset({float})
+_SCALARS_OF_JSON = PLAIN | {float}
 
 
 class Unrecordable(Undecided):
@@ -50,19 +52,37 @@ def encode(value: Any, depth: int = 0) -> Json:
 
 def _encode_items(items: Iterable[Any], depth: int) -> list[Json]:
     kinds = set(map(type, items))
-    if kinds <= PLAIN or (kinds == _FLOATS and isfinite(sum(items))):
+    if _are_json(items, kinds):
         return list(items)
+    if kinds == {dict} and depth < MAX_DEPTH and _is_json_table(items):
+        return list(map(dict.copy, items))
     return [encode(item, depth) for item in items]
 
 
+def _are_json(values: Iterable[Any], kinds: set[type]) -> bool:
+    """Whether these values, of these types, stand for themselves. No Python runs for each."""
+    if kinds <= PLAIN:
+        return True
+    floats = values if len(kinds) == 1 else filter(float.__instancecheck__, values)
+    return kinds <= _SCALARS_OF_JSON and isfinite(sum(floats))
+
+
+def _is_json_table(records: Iterable[dict[Any, Any]]) -> bool:
+    keys, cells = set(map(type, chain.from_iterable(records))), list(cells_of(records))
+    could_be_tags = 1 in map(len, records)
+    return keys <= {str} and not could_be_tags and _are_json(cells, set(map(type, cells)))
+
+
 def _encode_dict(value: dict[Any, Any], depth: int) -> Json:
-    tree = dict(value)
+    tree, keys_are_text = dict(value), True
     for key, item in value.items():
-        if type(key) is not str or (len(tree) == 1 and tag_of(tree)):
-            return {"$dict": _encode_pairs(value, depth)}
-        if type(item) not in PLAIN:
+        if type(key) is not str:
+            keys_are_text = False
+        if type(item) not in PLAIN and not (type(item) is float and isfinite(item)):
             tree[key] = encode(item, depth)
-    return tree
+    if keys_are_text and (len(tree) != 1 or not tag_of(tree)):
+        return tree
+    return {"$dict": [[encode(key, depth), item] for key, item in tree.items()]}
 
 
 def _encode_pairs(value: dict[Any, Any], depth: int) -> list[Json]:
@@ -163,14 +183,14 @@ def decode(tree: Json, find_type: FindType | None = None) -> Any:
     """The value that `encode` was given. Classes come from `find_type`, never from an import."""
     kind = type(tree)
     if kind is list:
-        if {list, dict}.isdisjoint(map(type, tree)):
+        if _SCALARS_OF_JSON.issuperset(map(type, tree)):
             return list(tree)
         return [decode(item, find_type) for item in tree]
     if kind is not dict:
         return tree
     tag = tag_of(tree)
     if tag is None:
-        if PLAIN.issuperset(map(type, tree.values())):
+        if _SCALARS_OF_JSON.issuperset(map(type, tree.values())):
             return dict(tree)
         return {key: decode(item, find_type) for key, item in tree.items()}
     try:

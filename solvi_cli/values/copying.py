@@ -1,8 +1,10 @@
 """Private copies, so that a part that changes its arguments changes nothing for the others."""
 
+from collections.abc import Iterable, Iterator
 from copy import deepcopy
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -21,8 +23,15 @@ def private_copy(value: Any) -> Any:
             return value.copy()
         return {key: private_copy(item) for key, item in value.items()}
     if kind is list or kind is tuple:
-        flat = IMMUTABLE.issuperset(map(type, value))
-        return value[:] if flat else kind(map(private_copy, value))
+        kinds = set(map(type, value))
+        if kinds <= IMMUTABLE:
+            return value[:]
+        is_table = kinds == {dict} and IMMUTABLE.issuperset(map(type, cells_of(value)))
+        return kind(map(dict.copy if is_table else private_copy, value))
     if isinstance(value, tuple) and hasattr(kind, "_make"):
         return kind._make(map(private_copy, value))
     return value.copy() if kind is set else deepcopy(value)
+
+
+def cells_of(records: Iterable[dict[Any, Any]]) -> Iterator[Any]:
+    return chain.from_iterable(map(dict.values, records))

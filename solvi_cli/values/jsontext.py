@@ -23,6 +23,14 @@ def dumps(tree: Json) -> bytes:
         return json.dumps(_with_hex_ints(tree), separators=(",", ":")).encode()
 
 
+def sorted_dumps(tree: Json) -> bytes:
+    """Equal for equal trees, and quicker than `canonical`, but not to be stored."""
+    try:
+        return msgspec.json.encode(tree, order="sorted")
+    except ValueError:
+        return canonical(tree).encode()
+
+
 def loads(text: bytes) -> Json:
     """Read what `dumps` wrote. Raises ValueError for anything that is not JSON."""
     try:

@@ -80,11 +80,15 @@ def _number_pattern(decimal: str) -> re.Pattern[str]:
     return re.compile(rf"([+-]?)({groups}|{lakhs}|\d*){fraction}([eE][+-]?\d{{1,4}})?", re.ASCII)
 
 
+# Three decimals could be a group of thousands.
+_WITH_POINT_ALONE = re.compile(r"-?[0-9]{1,99}\.([0-9]{1,2}|[0-9]{4,99})").fullmatch
 _DECORATION = re.compile(r"^([+-]?)[$€£¥]\s?|\s?[$€£¥]$")
 
 
 def read_number(text: str, mark: DecimalMark | None = None) -> str:
     """The number as Python writes it. Raises ValueError if `text` is none."""
+    if mark != "comma" and _WITH_POINT_ALONE(text):
+        return text
     readings = {
         reading
         for m in ([mark] if mark else get_args(DecimalMark))

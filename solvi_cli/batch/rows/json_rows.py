@@ -11,6 +11,7 @@ import msgspec
 
 from solvi_cli.batch.rows.row import MAX_ROW_CHARACTERS, NOT_UTF8, TOO_LONG, UNDECODED, Parsed
 from solvi_cli.values.codec import MAX_DEPTH
+from solvi_cli.values.jsontext import dumps
 
 _decode = msgspec.json.Decoder(dict[str, Any]).decode
 _decode_verbatim = msgspec.json.Decoder(dict[str, Any], float_hook=str).decode
@@ -68,7 +69,8 @@ def _line_rows(lines: Iterable[tuple[int, str]], verbatim: Collection[str]) -> I
 def _parse(line: int, text: str, verbatim: Collection[str]) -> Parsed:
     try:
         row = _decode(text)
-        if text.count('":') > len(row):  # nested, or a key is there twice
+        # A key that is there twice loses its colon.
+        if (colons := text.count(":")) != len(row) and colons != dumps(row).count(b":"):
             json.loads(text, object_pairs_hook=_without_duplicates)
     except (ValueError, RecursionError):
         return _parse_slowly(line, text, verbatim)

@@ -3,6 +3,7 @@
 import csv
 import json
 import re
+from collections import Counter
 from collections.abc import Callable, Collection, Iterator
 from functools import partial
 from itertools import islice
@@ -42,8 +43,9 @@ class Table:
         self._known = {_folded(known): known for known in ("id", *extra_columns, *self._labels)}
         self._delimiter, self._header_line, header = self._find_header()
         self._columns = [self._column_name(cell) for cell in header]
+        counts = Counter(self._columns)
         for column in self._known.values():
-            if self._columns.count(column) > 1:
+            if counts[column] > 1:
                 raise SolviError(
                     f"{name}:{self._header_line}: two columns are '{column}'; keep one"
                 )
@@ -136,6 +138,8 @@ class Table:
                 named = len(self._labels.keys() & map(self._column_name, cells))
                 # Between equals, a title has one cell and a header has more.
                 score = (named, min(2, sum(map(bool, cells))))
+                if score == (len(self._labels), 2):  # no later row could do better
+                    return delimiter, line, cells
                 if (named or not self._labels) and (best is None or score > best[0]):
                     best = score, delimiter, line, cells
         if best is None:

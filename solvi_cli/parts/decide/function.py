@@ -33,7 +33,7 @@ class FunctionSource:
         self._positions = {str(option): place for place, option in enumerate(question.options)}
         self.reads = tuple(dict.fromkeys([about, *self._call.reads]))
         self.optional = self._call.optional - {about}
-        self.slow = settings.timeout is not None
+        self.slow = self._call.waits
         self._wiring = [settings.call, encode(settings.with_), list(map(str, question.options))]
         constants = [constant_identity(arg.value) for arg in self._call.arguments if not arg.fact]
         self._code = digest([code_behind(settings.call or "", linker, at), constants])[:16]

@@ -1,0 +1,68 @@
+"""Working parts out ahead of their turn, each as soon as what it reads is there.
+
+A scout's walk takes them as they finish, and is then thrown away. The row's own walk meets their
+outcomes in the usual order, so no record shows who was first.
+"""
+
+from collections import deque
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from graphlib import TopologicalSorter
+from queue import SimpleQueue
+from typing import TYPE_CHECKING, Any, NoReturn
+
+from solvi_cli.engine.parts import Part, Reason
+from solvi_cli.engine.threads import Task
+
+if TYPE_CHECKING:
+    from solvi_cli.engine.walk import Walk
+
+MOST_AT_ONCE = 256
+
+
+def work_ahead(scout: "Walk", parts: Sequence[Part]) -> dict[Part, Part]:
+    """A stand-in for each part that ran, which gives its value or raises its error."""
+    due = dict.fromkeys(
+        p for p in parts if p.name not in scout.facts and p.name not in scout.missing
+    )
+    graph = TopologicalSorter({p: due.keys() & scout.catalog.sources(p) for p in due})
+    graph.prepare()
+    stand_ins: dict[Part, Part] = {}
+    finished: SimpleQueue[Part] = SimpleQueue()
+    waiting, started = deque[Part](), set[Part]()
+
+    def attempt(part: Part) -> None:
+        try:
+            value = part.run(scout.view, scout.tape)
+            stand_ins[part] = replace(part, run=lambda *_: value)
+        except BaseException as error:
+            if isinstance(error, KeyboardInterrupt) and not part.slow:
+                raise
+            stand_ins[part] = replace(part, run=partial(_raise, error))
+        finished.put(part)
+
+    while graph.is_active():
+        quick = []
+        for part in graph.get_ready():
+            if scout.lacking(part):
+                finished.put(part)
+            elif part.slow:
+                waiting.append(part)
+            else:
+                quick.append(part)
+        while waiting and len(started) < MOST_AT_ONCE:
+            started.add(part := waiting.popleft())
+            Task(partial(attempt, part))
+        for part in quick:  # on this thread, as they are everywhere else
+            attempt(part)
+        started.discard(part := finished.get())
+        # A reason may quote any fact, so its words depend on the order; they are not the scout's.
+        unworded = replace(stand_ins.get(part, part), reason=part.reason and Reason(""))
+        scout.run([((unworded,), False)])
+        graph.done(part)
+    return stand_ins
+
+
+def _raise(error: BaseException, *_: Any) -> NoReturn:
+    raise error

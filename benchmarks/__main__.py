@@ -1,5 +1,6 @@
 """Run the named benchmarks, or all, and print a Markdown table for each."""
 
+import os
 import sys
 from importlib import import_module
 from pathlib import Path
@@ -12,6 +13,9 @@ def main() -> None:
     known = sorted(p.stem for p in HERE.glob("[a-z]*.py") if "\ndef measure(" in p.read_text())
     if unknown := set(sys.argv[1:]) - set(known):
         sys.exit(f"no benchmark '{min(unknown)}'; there are: {', '.join(known)}")
+    # Both sides keep their bytecode, as Python does unless it is told not to.
+    sys.dont_write_bytecode = False
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     for name in sys.argv[1:] or known:
         with TemporaryDirectory() as scratch:
             figures = import_module(f"benchmarks.{name}").measure(Path(scratch))

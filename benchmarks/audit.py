@@ -1,4 +1,4 @@
-"""`diff` beside `replay`, `explain` among a million decisions, and the report at 100,000."""
+"""`diff` beside `replay`, `explain` among a million decisions, `report` and `test`."""
 
 import json
 import shutil
@@ -60,18 +60,33 @@ def _explain(scratch: Path) -> list[Figure]:
 def _beside_peer(folder: Path) -> list[Figure]:
     folder.mkdir()
     rows = write_rows(folder / "rows.jsonl", leave_requests(PEER_ROWS))
-    run_solvi(folder, "run", FIVE_STEPS, rows)
+    _write_cases(folder, run_solvi(folder, "run", FIVE_STEPS, rows).output)
     run_peer(folder, "store", rows)
     commands = {
-        "diff": (["traces.jsonl", FIVE_STEPS], ["--system", FIVE_STEPS_FOR_PEER]),
-        "report": ([], ["--html", "peer.html"]),
+        "diff": (["traces.jsonl", FIVE_STEPS], ["peer.jsonl", "--system", FIVE_STEPS_FOR_PEER]),
+        "report": ([], ["peer.jsonl", "--html", "peer.html"]),
+        "test": ([FIVE_STEPS, "cases.jsonl"], ["cases.json", "--fast", "--quiet"]),
     }
     return [
         compared(
             f"`{name}` of {PEER_ROWS:,}, beside the `solvi` library's",
-            run_solvi(folder, name, *ours).seconds,
-            run_peer_command(folder, name, "peer.jsonl", *theirs).seconds,
+            min(run_solvi(folder, name, *ours).seconds for _ in range(2)),
+            min(run_peer_command(folder, name, *theirs).seconds for _ in range(2)),
             "5x",
         )
         for name, (ours, theirs) in commands.items()
     ]
+
+
+def _write_cases(folder: Path, results: Path) -> None:
+    """The rows with the answers that they got, as each side's regression cases."""
+    answers = (json.loads(line)["answers"]["approve"] for line in results.read_text().splitlines())
+    cases = [
+        {"name": row["id"], "state": row, "expected": {"approve": answer["answer"]}}
+        for row, answer in zip(leave_requests(PEER_ROWS), answers, strict=True)
+    ]
+    write_rows(folder / "cases.jsonl", (c["state"] | {"expected": c["expected"]} for c in cases))
+    (folder / "cases.json").write_text(json.dumps({"task": "task.py", "cases": cases}))
+    script, _, function = FIVE_STEPS_FOR_PEER.rpartition(":")
+    task = f"import runpy\ndef system(): return runpy.run_path({script!r})[{function!r}]()\n"
+    (folder / "task.py").write_text(task)

@@ -13,6 +13,7 @@ from typing import Any
 
 ROOT = Path(__file__).parent.parent
 SOLVI = Path(sys.executable).with_name("solvi")
+PEER_SCRIPTS = ROOT / "benchmarks" / "peer"
 PEERS = ("solvi==1.3.0", "zen-engine==2.1.3")
 
 # A process's peak memory starts at that of whoever launched it, so a small one does.
@@ -62,7 +63,7 @@ def run_timed(folder: Path, command: list[Any], exits: Iterable[int] = (0,)) -> 
 
 def run_peer(folder: Path, script: str, *arguments: object) -> Any:
     """Run benchmarks/peer/SCRIPT.py in the peers' own environment; it prints one JSON object."""
-    command = [peer_python(), "-P", ROOT / "benchmarks" / "peer" / f"{script}.py", *arguments]
+    command = [peer_python(), "-P", PEER_SCRIPTS / f"{script}.py", *arguments]
     return json.loads(run_timed(folder, command).output.read_text())
 
 

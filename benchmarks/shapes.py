@@ -7,6 +7,7 @@ from pathlib import Path
 
 import solvi_cli
 from benchmarks.harness import (
+    PEER_SCRIPTS,
     Figure,
     best_of,
     compared,
@@ -21,12 +22,14 @@ PARTS = 10_000
 TITLES = {
     "wide": "a row of 5,000 numbers",
     "long": "a text of 1 MB",
+    "nested": "an invoice of 20 lines",
     "votes": "a vote of K = 1,000",
     "parts": "10,000 parts",
 }
 SPECS = {
     "wide": {"facts": {"peak": "shapes.peak", "mean": "shapes.mean"}, "rule": "shapes.steady"},
     "long": {"facts": {"mentions": "shapes.mentions"}, "rule": "shapes.relevant"},
+    "nested": {"facts": {"total": "shapes.total"}, "rule": "shapes.billable"},
     "votes": {
         "agreements": {"number": {"of": "samples", "key": "shapes.rounded"}},
         "rule": "shapes.agreed",
@@ -38,22 +41,30 @@ SPECS = {
 def measure(scratch: Path) -> list[Figure]:
     shutil.copy(shapes.__file__, scratch)
     (scratch / "many.py").write_text(shapes.many_parts(PARTS))
+    for shape, spec in SPECS.items():
+        sections = {name: section for name, section in spec.items() if name != "rule"}
+        document = {"questions": {"ok": {"rule": spec["rule"]}}, **sections}
+        (scratch / f"{shape}.yaml").write_text(json.dumps(document))
+    cold = _cold_starts(scratch)
     peer = run_peer(scratch, "shapes")
-    figures = [_cold_start(scratch)]
-    for shape, title in TITLES.items():
-        ours = _time(shape, scratch)
-        figures += [
-            compared(f"{title}: {step}", ours[step], peer[shape][step], "5x")
-            for step in (["load"] if shape == "parts" else []) + ["ask", "replay"]
-        ]
-    return figures
+    ours = {shape: _through_python(shape, scratch) for shape in SPECS}
+    figures = [
+        compared(f"{title}: {step}", ours[shape][step], peer[shape][step], "5x")
+        for shape, title in TITLES.items()
+        for step in ("ask", "replay")
+    ]
+    first = [side["parts"]["load"] + side["parts"]["ask"] for side in (ours, peer)]
+    return [
+        *figures,
+        compared("10,000 parts: load and ask once", *first, "5x"),
+        compared("10,000 parts: load alone", ours["parts"]["load"], peer["parts"]["load"]),
+        *cold,
+    ]
 
 
-def _time(shape: str, scratch: Path) -> dict[str, float]:
-    """Through the Python API, with a trace. A replay includes loading the spec again."""
-    sections = dict(SPECS[shape])
+def _through_python(shape: str, scratch: Path) -> dict[str, float]:
+    """With a trace. A replay includes loading the spec again."""
     path, trace, rows = scratch / f"{shape}.yaml", scratch / f"{shape}.jsonl", shapes.rows(shape)
-    path.write_text(json.dumps({"questions": {"ok": {"rule": sections.pop("rule")}}, **sections}))
     load = best_of(2, lambda: solvi_cli.load(path))
     with solvi_cli.load(path, trace=trace) as spec:
         started = time.perf_counter()
@@ -63,12 +74,25 @@ def _time(shape: str, scratch: Path) -> dict[str, float]:
     return {"load": load, "ask": ask, "replay": best_of(2, lambda: replay(trace)) / len(rows)}
 
 
-def _cold_start(scratch: Path) -> Figure:
+def _cold_starts(scratch: Path) -> list[Figure]:
     (scratch / "one.json").write_text(json.dumps(next(leave_requests(1))))
-    theirs = ["ask", FIVE_STEPS_FOR_PEER, "one.json", "--store", "cold.jsonl", "--json"]
-    pairs = [
-        (run_solvi(scratch, "ask", FIVE_STEPS, "one.json"), run_peer_command(scratch, *theirs))
-        for _ in range(15)
+    (scratch / "p0.json").write_text(json.dumps({"p0": 1}))
+    many, stored = f"{PEER_SCRIPTS}/many_parts.py:system", ["--store", "cold.jsonl", "--json"]
+
+    def both(tries: int, ours: list[object], theirs: list[object]) -> list[float]:
+        pairs = [
+            (run_solvi(scratch, *ours), run_peer_command(scratch, *theirs)) for _ in range(tries)
+        ]
+        return [min(timing.seconds for timing in side) for side in zip(*pairs, strict=True)]
+
+    small = both(
+        15, ["ask", FIVE_STEPS, "one.json"], ["ask", FIVE_STEPS_FOR_PEER, "one.json", *stored]
+    )
+    large = both(3, ["ask", "parts.yaml", "p0.json"], ["ask", many, "p0.json", *stored])
+    return [
+        compared("one decision from a cold process, traced", *small, "1.25x"),
+        compared("the same, of 10,000 parts", *large, "1.25x"),
+        compared(
+            "`check` of 10,000 parts", *both(3, ["check", "parts.yaml"], ["check", many]), "5x"
+        ),
     ]
-    ours, other = (min(timing.seconds for timing in side) for side in zip(*pairs, strict=True))
-    return compared("one decision from a cold process, traced", ours, other, "1.25x")

@@ -1,48 +1,46 @@
 """The `solvi` library on the awkward shapes, with compact records: seconds for each row."""
 
-import inspect
 import json
 import runpy
 import time
 from pathlib import Path
 
-from solvi import Answer, Catalog, Question, System
+from solvi import Catalog
 from solvi.core.slow.agree import agree
 from solvi.core.store import JSONLStorage
 
 RULES = runpy.run_path(str(Path(__file__).parent.parent / "workloads/shapes.py"))
+MANY = runpy.run_path(str(Path(__file__).with_name("many_parts.py")))
+FUNCTIONS = {
+    "wide": "peak mean steady",
+    "long": "mentions relevant",
+    "nested": "total billable",
+    "votes": "agreed",
+}
 
 
-def build(shape):
-    catalog = Catalog()
+def build(shape, store):
     if shape == "parts":
-        *facts, rule = filter(inspect.isfunction, runpy.run_path("many.py").values())
-    else:
-        names = {"wide": "peak mean steady", "long": "mentions relevant", "votes": "agreed"}
-        *facts, rule = (RULES[name] for name in names[shape].split())
-    for fact in facts:
-        catalog.fn(fact)
+        return MANY["system"](storage=store)
+    catalog = Catalog()
     if shape == "votes":
         agree(catalog, "number", "samples", key=RULES["rounded"])
-    catalog.rule("ok")(rule)
-    store = JSONLStorage(f"peer-{shape}.jsonl", index=False, record="compact")
-    return System(catalog, [Question("ok", "Fine?", Answer.yes_no())], storage=store), store
+    *facts, rule = (RULES[name] for name in FUNCTIONS[shape].split())
+    return MANY["system_of"](facts, rule, catalog, storage=store)
 
 
-figures = {}
-for shape in "wide", "long", "votes", "parts":
+def timed(shape):
     rows = RULES["rows"](shape)
+    store = JSONLStorage(f"peer-{shape}.jsonl", index=False, record="compact")
     started = time.perf_counter()
-    system, store = build(shape)
+    system = build(shape, store)
     loaded = time.perf_counter()
     with store.batch():
         assert all(system.ask(row)["ok"].answer == "yes" for row in rows)
     asked = time.perf_counter()
     assert not store.replay_all(system)
     replay = (time.perf_counter() - asked) / len(rows)
-    figures[shape] = {
-        "load": loaded - started,
-        "ask": (asked - loaded) / len(rows),
-        "replay": replay,
-    }
-print(json.dumps(figures))
+    return {"load": loaded - started, "ask": (asked - loaded) / len(rows), "replay": replay}
+
+
+print(json.dumps({shape: timed(shape) for shape in (*FUNCTIONS, "parts")}))

@@ -23,6 +23,14 @@ def relevant(mentions):
     return mentions > 0
 
 
+def total(lines):
+    return sum(line["count"] * line["price"] for line in lines)
+
+
+def billable(total, lines):
+    return total > 0 and len(lines) > 1
+
+
 def rounded(candidate):
     return round(candidate)
 
@@ -38,9 +46,16 @@ def rows(shape):
     if shape == "long":
         words = ["refund", "order", "café", "late", "the", '"parcel"\n']
         return [{"text": " ".join(chance.choices(words, k=160_000))} for _ in range(20)]
+    if shape == "nested":
+        return [{"lines": [invoice_line(chance) for _ in range(20)]} for _ in range(1000)]
     if shape == "votes":
         return [{"samples": [chance.gauss(5, 1) for _ in range(1000)]} for _ in range(50)]
     return [{"p0": n} for n in range(20)]
+
+
+def invoice_line(chance):
+    code = f"A-{chance.randrange(1000)}"
+    return {"code": code, "count": chance.randint(1, 9), "price": round(chance.uniform(1, 99), 2)}
 
 
 def many_parts(count):

@@ -89,8 +89,9 @@ def _judge(row: Row, expected: Expected, decision: Decision | None, report: Case
         kind, why = "outage", decision["outage"]
     else:
         kind, why = "wrong", "; ".join(_surprises(expected, decision))
-        false = _false_checks(decision)
-        report.never_false = [check for check in report.never_false if check not in false]
+        if report.never_false:
+            false = _false_checks(decision)
+            report.never_false = [check for check in report.never_false if check not in false]
     if why:
         row_id = shown(encode(row.id))
         report.failures.append({"id": row_id, "where": row.where, "kind": kind, "why": why})
@@ -127,6 +128,8 @@ def _surprises(expected: Expected, decision: Decision) -> Iterator[str]:
     winner = decision.get("refine", {}).get("proposal", decision.get("search", {}).get("best"))
     for question, wanted in expected.items():
         answer: Any = {"value": winner, **decision["answers"][question]}
+        if all(type(want) is str and want == answer[key] for key, want in wanted.items()):
+            continue
         for key in (key for key in _KEYS if key in wanted):
             want, got = shown(encode(wanted[key])), answer[key]
             if not _equal(want, got):

@@ -38,7 +38,7 @@ def facets_of(decision: Decision, outcome: str, usage: Usage) -> Iterator[Facet]
         yield Facet("check", "", check)
     if outcome in ("escalated", "outage"):
         yield Facet("reason", "", _reason(decision))
-    for name, share in _shares(decision):
+    for name, share in shares_of(decision).items():
         yield Facet("agreement", name, _tenth(share))
     if "rounds" in decision:
         accepted = decision["refine"]["accepted"]
@@ -55,14 +55,16 @@ def why_of(decision: Decision) -> str:
     return decision.get("outage") or loop.get("escalation") or _gravest(decision)
 
 
-def _shares(decision: Decision) -> Iterator[tuple[str, float]]:
-    facts = decision["facts"]
+def shares_of(decision: Decision) -> dict[str, float]:
+    """The agreement of each vote and ensemble."""
+    facts, shares = decision["facts"], {}
     for fact in facts:
         if fact.endswith("_agreement"):
             name = fact.removesuffix("_agreement")
             is_vote = f"{name}_tally" in facts or f"{name}_ensemble" in facts
             if is_vote and isinstance(facts[fact], float):
-                yield name, facts[fact]
+                shares[name] = facts[fact]
+    return shares
 
 
 def _gravest(decision: Decision) -> str:

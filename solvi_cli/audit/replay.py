@@ -67,7 +67,7 @@ class Replayer:
 
     def _difference(self, stored: Decision, line: bytes) -> Difference | None:
         decision, unrecorded = recompute(self.job, stored, rerun=self._rerun)
-        if not unrecorded and _is_written_as(decision, line):
+        if not unrecorded and _ends_alike(decision, stored, line):
             return None
         if self._rerun:
             self.outage = self.outage or decision.get("outage")
@@ -75,9 +75,12 @@ class Replayer:
         return found or (Difference(unrecorded[0], UNRECORDED) if unrecorded else None)
 
 
-def _is_written_as(decision: Decision, line: bytes) -> bool:
-    keys = memoryview(dumps(decision))[1:]
-    return len(keys) == len(line) - chain.KEYS_START and line.endswith(keys)
+def _ends_alike(decision: Decision, stored: Decision, line: bytes) -> bool:
+    """Whether all that follows the input is the same, byte for byte."""
+    outcome = decision.copy()
+    del outcome["id"], outcome["input"]
+    same_size = len(stored) == len(decision) + 2  # the line's `hash` and `run`
+    return same_size and line.endswith(dumps(outcome).replace(b"{", b",", 1))
 
 
 # Gives the mismatches among decision lines, each paired with the replayer of its run.

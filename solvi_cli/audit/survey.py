@@ -1,26 +1,46 @@
 """A whole trace summed up for its report, without holding its decisions in memory."""
 
 from collections import Counter, deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice, zip_longest
 from pathlib import Path
+from typing import Generic, TypeVar
 
-from solvi_cli.audit.facets import Facet, facets_of
-from solvi_cli.audit.usage import OUTCOMES, outcome_of, usage_of
+import msgspec
+
+from solvi_cli.audit.facets import Facet, facets_of, shares_of, why_of
+from solvi_cli.audit.usage import OUTCOMES, Outcome, outcome_of, usage_of
 from solvi_cli.errors import Exit, SolviError
 from solvi_cli.trace.reader import TraceReader
 from solvi_cli.trace.records import Decision, Header
-from solvi_cli.values.jsontext import Json, loads
+from solvi_cli.values.display import shortened
+from solvi_cli.values.jsontext import Json, dumps, loads
+
+T = TypeVar("T")
 
 OTHER_REASONS = Facet("reason", "", "other reasons")
-
 _MOST_FACETS = 5000
+_MOST_ENDINGS = 4096
+_LONGEST_WHY = 140
+# A decision with no other keys asked no model and ran no loop.
+_PLAIN = frozenset({"hash", "run", "id", "input", "facts", "reasons", "missing", "answers"})
 
 
-class Survey:
-    """Counts every decision, and keeps the places of the latest `most` of each outcome."""
+class Ending(msgspec.Struct, eq=False):
+    """How some decisions came out. Most rows end just as an earlier one did."""
 
-    def __init__(self, trace: Path, most: int) -> None:
+    outcome: Outcome
+    answers: dict[str, Json]
+    why: str
+    facets: tuple[Facet, ...]
+    decisions: int = 0
+
+
+class Survey(Generic[T]):
+    """Counts every decision, and keeps the latest `most` of each outcome."""
+
+    def __init__(self, trace: Path, most: int, label: Callable[[Decision], T]) -> None:
+        """`label` gives what is kept of a decision, beside its offset and its ending."""
         reader = TraceReader(trace)
         if not trace.is_file():
             raise SolviError(f"{trace}: a report reads its trace twice, so give a file, not a pipe")
@@ -29,23 +49,28 @@ class Survey:
         self.corrections: dict[str, list[Json]] = {}  # by the record that they correct
         self.counts: Counter[Facet] = Counter()
         self.usage: Counter[str] = Counter()
-        self._offsets = {outcome: deque[int](maxlen=most) for outcome in reversed(OUTCOMES)}
+        self._most = most
+        self._uncounted: dict[object, Ending] = {}
+        self._kept = {kind: deque[tuple[int, Ending, T]](maxlen=most) for kind in OUTCOMES[::-1]}
         for _, record in reader.records():
             if not reader.sound:  # an edited line is a problem of the chain, and nothing more
                 continue
             if "kind" not in record:
-                self._count(record, reader.offset)
+                ending = self._ending_of(record)
+                ending.decisions += 1
+                self._kept[ending.outcome].append((reader.offset, ending, label(record)))
             elif record["kind"] == "correction":
                 self.corrections.setdefault(record["record"], []).append(record)
+        self._count()
 
     @property
     def exit_code(self) -> Exit:
         return self.verification.exit_code if self.decisions else Exit.GATE_FAILED
 
-    def chosen(self, count: int) -> list[int]:
-        """Offsets, from each outcome in turn, so that a common one crowds out no rare one."""
-        turns = zip_longest(*map(reversed, self._offsets.values()))
-        return list(islice(filter(None, chain.from_iterable(turns)), count))
+    def chosen(self) -> list[tuple[int, Ending, T]]:
+        """From each outcome in turn, so that a common one crowds out no rare one."""
+        turns = zip_longest(*map(reversed, self._kept.values()))
+        return list(islice(filter(None, chain.from_iterable(turns)), self._most))
 
     def read(self, offsets: Iterable[int]) -> Iterator[tuple[int, Header, Decision]]:
         with self.trace.open("rb") as file:
@@ -54,12 +79,29 @@ class Survey:
                 decision = loads(file.readline())
                 yield offset, self.headers[decision["run"]], decision
 
-    def _count(self, decision: Decision, offset: int) -> None:
-        outcome, usage, counts = outcome_of(decision), usage_of(decision), self.counts
-        self.decisions += 1
-        self._offsets[outcome].append(offset)
+    def _ending_of(self, decision: Decision) -> Ending:
+        gist = None
+        if _PLAIN.issuperset(decision):
+            gist = dumps([decision["answers"], decision.get("reasons"), shares_of(decision)])
+            if known := self._uncounted.get(gist):
+                return known
+        if len(self._uncounted) == _MOST_ENDINGS:
+            self._count()
+        outcome, usage = outcome_of(decision), usage_of(decision)
         if usage["replies"]:
             self.usage.update({key: amount for key, amount in usage.items() if amount is not None})
-        for facet in facets_of(decision, outcome, usage):
-            too_many = facet.kind == "reason" and facet not in counts and len(counts) > _MOST_FACETS
-            counts[OTHER_REASONS if too_many else facet] += 1
+        answers = {question: answer["answer"] for question, answer in decision["answers"].items()}
+        why = shortened(why_of(decision), _LONGEST_WHY)
+        facets = tuple(facets_of(decision, outcome, usage))
+        key = gist or (dumps(answers), why, facets)
+        return self._uncounted.setdefault(key, Ending(outcome, answers, why, facets))
+
+    def _count(self) -> None:
+        counts = self.counts
+        for ending in self._uncounted.values():
+            self.decisions += ending.decisions
+            for facet in ending.facets:
+                is_new_reason = facet.kind == "reason" and facet not in counts
+                too_many = is_new_reason and len(counts) > _MOST_FACETS
+                counts[OTHER_REASONS if too_many else facet] += ending.decisions
+        self._uncounted.clear()

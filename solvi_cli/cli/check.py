@@ -10,8 +10,8 @@ from solvi_cli.errors import Exit
 from solvi_cli.models.gateway import Gateway
 from solvi_cli.render.console import Output, say, styled
 from solvi_cli.render.graph import as_mermaid
-from solvi_cli.render.results import counted
 from solvi_cli.spec.loader import load_spec
+from solvi_cli.values.display import counted
 
 
 def check(

@@ -9,7 +9,7 @@ from solvi_cli.cli import options as opt
 from solvi_cli.cli.report_files import open_report, refuse_data_file
 from solvi_cli.errors import Exit
 from solvi_cli.render.console import Output, say, styled
-from solvi_cli.render.results import counted
+from solvi_cli.values.display import counted
 
 
 def report(
@@ -29,13 +29,12 @@ def report(
 
     Example: solvi report traces.jsonl -o report.html
     """
-    from solvi_cli.audit.survey import Survey
     from solvi_cli.render.report import Page
 
     output = Output(as_json)
     refuse_data_file(path)
-    survey = Survey(traces, max_rows)
-    page = Page(survey, max_rows, max_explained)
+    page = Page(traces, max_rows, max_explained)
+    survey = page.survey
     with open_report(path) as file:
         file.writelines(page.html())
     problems = survey.verification.problems

@@ -113,7 +113,7 @@ class Question:
 
     def typed_option(self, text: Any) -> Any:
         """Like `option`, for what a person typed: any case, `true` for yes, commas for `multi`."""
-        if not isinstance(text, str):
+        if not isinstance(text, str) or (text in self.options and not self.multi):
             return self.option(text)
         spelled = {str(option).casefold(): option for option in self.options}
         if self.yes_no:

@@ -1,6 +1,5 @@
 """Votes on prose, which has no key: clusters of embeddings, and a judge."""
 
-import json
 import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
@@ -14,7 +13,7 @@ from solvi_cli.parts.polls import Judge, Standing
 from solvi_cli.parts.tally import Ballot, OfCandidate, Tally, cast, count, group
 from solvi_cli.stats.clusters import cosines, medoid, single_link
 from solvi_cli.values.codec import encode
-from solvi_cli.values.display import shown
+from solvi_cli.values.display import readable_json, shown
 
 
 class ClusterPoll:
@@ -71,7 +70,7 @@ def ask_judge(
 ) -> int:
     """The position of the candidate that the model picks. It cannot write one of its own."""
     # Each is one line of JSON, so no candidate can pose as another, or as our instructions.
-    lines = [json.dumps(shown(encode(candidate)), ensure_ascii=False) for candidate in candidates]
+    lines = [readable_json(shown(encode(candidate))) for candidate in candidates]
     listing = "\n".join(f"Candidate {number}: {line}" for number, line in enumerate(lines, 1))
     prompt = (
         f"{task()}\n\nThese answers were given:\n{listing}\n\n"

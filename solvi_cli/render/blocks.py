@@ -1,11 +1,10 @@
 """The few shapes that an explanation is laid out in, for a terminal and for the report alike."""
 
-import json
 from typing import Any, Literal
 
 import msgspec
 
-from solvi_cli.values.display import as_text
+from solvi_cli.values.display import as_text, readable_json
 
 Tone = Literal["", "ok", "forced", "abstain", "error", "dim"]
 
@@ -62,10 +61,11 @@ class Section(_Block):
     tone: Tone = ""
 
     def __post_init__(self) -> None:
-        self.blocks = [block for block in self.blocks if block not in (Entries([]), Bars([]))]
+        self.blocks = [block for block in self.blocks if block not in _EMPTY]
 
 
 Block = Entries | Bars | Passage | Quote | Section
+_EMPTY = (Entries([]), Bars([]))
 
 
 def value_text(value: Any) -> str:
@@ -74,15 +74,11 @@ def value_text(value: Any) -> str:
     if len(text) <= _ONE_LINE or not isinstance(value, list | dict):
         return text
     if isinstance(value, dict):
-        return "\n".join(f"{key}: {_as_json(item)}" for key, item in value.items())
+        return "\n".join(f"{key}: {readable_json(item)}" for key, item in value.items())
     if len(text) < 16 * len(value) or len(value) > _MOST_LINES:
         return text
-    return "\n".join(f"{index}: {_as_json(item)}" for index, item in enumerate(value))
+    return "\n".join(f"{index}: {readable_json(item)}" for index, item in enumerate(value))
 
 
 def entries_of(values: dict[str, Any], *left_out: str) -> Entries:
     return Entries([Entry(k, value_text(v)) for k, v in values.items() if k not in left_out])
-
-
-def _as_json(value: Any) -> str:
-    return json.dumps(value, ensure_ascii=False)

@@ -16,14 +16,16 @@ if TYPE_CHECKING:
     from rich.text import Text
 
 # Control codes, the marks that reverse text, and lone surrogates.
-_UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_UNSAFE = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
 
 STATUS_STYLES = {"ok": "green", "forced": "yellow", "abstain": "magenta", "error": "red"}
 
 
 def safe(text: object) -> str:
     """Text that cannot move the cursor, change colours or pass for other text."""
-    return _UNSAFE.sub(lambda found: ascii(found[0])[1:-1], str(text).replace("\r\n", "\n"))
+    if (text := str(text)).isprintable():
+        return text
+    return re.sub(_UNSAFE, lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
 
 
 def styled(text: object, style: str = "") -> "Text":

@@ -5,7 +5,7 @@ from datetime import timedelta
 from typing import Any
 
 from solvi_cli.render.console import Output, say, styled
-from solvi_cli.render.results import counted
+from solvi_cli.values.display import counted
 
 
 def _duration(seconds: float) -> str:

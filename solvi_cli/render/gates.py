@@ -4,9 +4,8 @@ from typing import TYPE_CHECKING, Any
 
 from solvi_cli.errors import Exit
 from solvi_cli.render.gate import Finding, Gate, Listing
-from solvi_cli.render.results import counted
 from solvi_cli.trace.reader import Problem
-from solvi_cli.values.display import as_text, shortened
+from solvi_cli.values.display import as_text, counted, shortened
 
 if TYPE_CHECKING:
     from solvi_cli.audit.cases import CaseReport

@@ -17,8 +17,7 @@ from solvi_cli.render.blocks import (
 )
 from solvi_cli.render.gates import answer_text
 from solvi_cli.render.outline_steps import reply_blocks, step_sections
-from solvi_cli.render.results import counted
-from solvi_cli.values.display import as_text
+from solvi_cli.values.display import as_text, counted
 
 _ANSWER_KEYS = (
     "answer",

@@ -1,8 +1,10 @@
 """A trace as one HTML page that fetches nothing. Users' text reaches it escaped, or as JSON."""
 
+import re
 from base64 import b64encode
 from collections.abc import Iterator
 from hashlib import sha256
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -11,9 +13,8 @@ from jinja2 import Environment, StrictUndefined
 from markupsafe import Markup
 
 from solvi_cli.audit.explanation import explanation_of
-from solvi_cli.audit.facets import Facet, facets_of, why_of
-from solvi_cli.audit.survey import Survey
-from solvi_cli.audit.usage import outcome_of, usage_of
+from solvi_cli.audit.facets import Facet
+from solvi_cli.audit.survey import Ending, Survey
 from solvi_cli.render.charts import charts_of, outcome_marks
 from solvi_cli.render.console import safe
 from solvi_cli.render.gates import answer_text
@@ -25,31 +26,28 @@ from solvi_cli.values.jsontext import Json, dumps
 _ASSETS = Path(__file__).parent.parent / "templates" / "report"
 _EXPLANATION_BYTES = 16 << 20  # of all of them together
 _LONGEST_TEXT = 6000
+_INPUT_SHOWN = 80
+_CONTROL_ESCAPE = re.compile(rb"\\[ubfr]")
 
 
 class Page:
-    def __init__(self, survey: Survey, max_rows: int, max_explained: int) -> None:
-        self._survey = survey
+    def __init__(self, trace: Path, max_rows: int, max_explained: int) -> None:
+        self.survey = survey = Survey(trace, max_rows, _label)
         self._charts = list(charts_of(survey.counts))
         self._outcomes = outcome_marks(survey.counts)
         marks = [*self._outcomes, *(mark for chart in self._charts for mark in chart.marks)]
         self._facets: dict[Facet, int] = {mark.facet: n for n, mark in enumerate(marks)}
-        self._texts: dict[str, int] = {}  # most rows repeat another's answers and reason
-        chosen = survey.chosen(max_rows)
-        self._explained = dict(self._explain(chosen[:max_explained]))
-        self._rows = [
-            self._row(at, decision) for at, _, decision in survey.read(sorted(chosen)[::-1])
-        ]
+        self._rows = survey.chosen()
+        self._explained = dict(self._explain([row[0] for row in self._rows[:max_explained]]))
         self.listed, self.explained = len(self._rows), len(self._explained)
 
     def html(self) -> Iterator[str]:
-        survey, script = self._survey, _asset("report.js")
+        survey, script = self.survey, _asset("report.js")
         runs = [header for header in survey.headers.values() if "fingerprint" in header]
         environment = Environment(
             autoescape=True, undefined=StrictUndefined, finalize=_as_safe, trim_blocks=True
         )
         environment.filters |= {"number": "{:,}".format, "money": money, "percent": _percent}
-        rows = b",".join(self._rows)
         return environment.from_string(_asset("report.html")).generate(
             title=", ".join(dict.fromkeys(run.get("name") or run["spec"] for run in runs)),
             runs=runs,
@@ -61,44 +59,56 @@ class Page:
             style=Markup(_asset("report.css")),
             script=Markup(script),
             script_hash=b64encode(sha256(script.encode()).digest()).decode(),
-            table=_embedded(b'{"texts":%b,"rows":[%b]}' % (dumps(list(self._texts)), rows)),
+            table=_embedded(dumps(self._table())),
             explanations={at: _embedded(data) for at, data in self._explained.items()},
         )
 
     def _explain(self, offsets: list[int]) -> Iterator[tuple[int, bytes]]:
         room = _EXPLANATION_BYTES
-        for offset, header, decision in self._survey.read(offsets):
-            corrections = self._survey.corrections.get(decision["hash"], ())
+        for offset, header, decision in self.survey.read(offsets):
+            corrections = self.survey.corrections.get(decision["hash"], ())
             sections = outline(explanation_of(header, decision, corrections))
-            data = dumps(_cut(msgspec.to_builtins(sections)))
+            data = _fitted(msgspec.to_builtins(sections))
             if (room := room - len(data)) < 0:
                 return
             yield offset, data
 
-    def _row(self, offset: int, decision: Decision) -> bytes:
-        outcome, answers = outcome_of(decision), decision["answers"]
-        facets = facets_of(decision, outcome, usage_of(decision))
-        said = [
-            f"{name}: " * (len(answers) > 1) + answer_text(shown(answer["answer"]))
-            for name, answer in answers.items()
+    def _table(self) -> Json:
+        endings: dict[Ending, int] = {}
+        rows = [
+            (*label, endings.setdefault(ending, len(endings)), at * (at in self._explained))
+            for at, ending, label in sorted(self._rows, key=itemgetter(0), reverse=True)
         ]
-        fields = [field for field in shown(decision["input"]).items() if field[0] != "id"]
-        given = (f"{name}: " * (len(fields) > 1) + as_text(value)[:80] for name, value in fields)
-        return dumps(
-            [
-                safe(shortened(as_text(shown(decision["id"])), 200)),
-                decision["hash"][:12],
-                self._text(outcome),
-                self._text(shortened("; ".join(said), 140)),
-                self._text(shortened(why_of(decision), 140)),
-                self._text(shortened(", ".join(given), 80)),
-                [self._facets[facet] for facet in facets if facet in self._facets],
-                offset if offset in self._explained else 0,
-            ]
-        )
+        return {"rows": rows, "endings": list(map(self._worded, endings))}
 
-    def _text(self, text: str) -> int:
-        return self._texts.setdefault(safe(text), len(self._texts))
+    def _worded(self, ending: Ending) -> Json:
+        said = [
+            f"{name}: " * (len(ending.answers) > 1) + answer_text(shown(answer))
+            for name, answer in ending.answers.items()
+        ]
+        facets = [self._facets[facet] for facet in ending.facets if facet in self._facets]
+        return ending.outcome, safe(shortened("; ".join(said), 140)), safe(ending.why), facets
+
+
+def _label(decision: Decision) -> tuple[str, str, str]:
+    """A row's id, its record and the start of its input."""
+    fields, start = shown(decision["input"]), ""
+    named = len(fields) - ("id" in fields) > 1
+    for name, value in fields.items():
+        if name != "id":
+            text = as_text(value[:_INPUT_SHOWN] if type(value) is list else value)
+            start += f", {name}: {text}" if named else f", {text}"
+            if len(start) > _INPUT_SHOWN + 2:
+                break
+    row_id = shortened(as_text(shown(decision["id"])), 200)
+    return safe(row_id), decision["hash"][:12], safe(shortened(start[2:], _INPUT_SHOWN))
+
+
+def _fitted(tree: Json) -> bytes:
+    """JSON in which no text is too long or unsafe. Most has none, which its bytes show."""
+    data = dumps(tree)
+    is_fit = len(data) <= _LONGEST_TEXT and data.decode().isprintable()
+    return data if is_fit and not _CONTROL_ESCAPE.search(data) else dumps(_cut(tree))
 
 
 def _cut(tree: Json) -> Json:

@@ -1,6 +1,7 @@
 """Results as a table that grows while a batch runs."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any
 
 from rich.cells import cell_len
@@ -9,7 +10,7 @@ from rich.text import Text
 
 from solvi_cli.engine.plan import Plan
 from solvi_cli.render.console import STATUS_STYLES, safe
-from solvi_cli.values.display import as_text
+from solvi_cli.values.display import as_text, shortened
 
 _TITLES = ("id", "question", "answer", "status", "why")
 _WIDEST = 28
@@ -32,33 +33,42 @@ class ResultTable:
             len("abstain"),
         ]
         self._started = False
+        self._codes: dict[str, list[str]] = {}
+        # Most cells repeat an earlier one.
+        self._cell, self._last_cell = lru_cache(self._padded), lru_cache(self._wrapped)
 
     def __call__(self, results: list[dict[str, Any]]) -> bytes:
         lines = [line for result in results for line in _lines(result)]
         self._widths[0] = max(self._widths[0], _width([line[0] for line in lines]))
-        table = Text()
-        if not self._started:
-            self._started = True
-            self._add(table, _TITLES, ["bold"] * 5)
+        table = [] if self._started else [self._line(_TITLES, ["bold"] * 5)]
+        self._started = True
         for line in lines:
             status = STATUS_STYLES.get(line[3], "")
-            self._add(table, line, ["cyan", "", "bold", status, "" if line[3] else "dim"])
-        with self._console.capture() as captured:
-            self._console.print(table, end="", soft_wrap=True)
-        return captured.get().encode()
+            table.append(self._line(line, ["cyan", "", "bold", status, "" if line[3] else "dim"]))
+        return "".join(table).encode()
 
-    def _add(self, table: Text, line: Line, styles: list[str]) -> None:
-        for cell, width, style in zip(line, self._widths, styles, strict=False):
-            text = safe(cell).replace("\n", " ")
-            table.append(text + " " * max(0, width - cell_len(text)), style).append("  ")
+    def _line(self, line: Line, styles: list[str]) -> str:
+        cells = map(self._cell, line, self._widths, styles)
         indent = sum(self._widths) + 2 * len(self._widths)
-        room = max(24, self._console.width - indent)
-        last = Text(safe(line[4]))
-        wrapped = (
-            [last] if len(last) <= room and "\n" not in last else last.wrap(self._console, room)
-        )
-        table.append(f"\n{' ' * indent}".join(piece.plain.rstrip() for piece in wrapped), styles[4])
-        table.append("\n")
+        return f"{''.join(cells)}{self._last_cell(line[4], indent, styles[4])}\n"
+
+    def _padded(self, cell: str, width: int, style: str) -> str:
+        text = safe(cell).replace("\n", " ").expandtabs()
+        return f"{self._painted(text + ' ' * (width - cell_len(text)), style)}  "
+
+    def _wrapped(self, cell: str, indent: int, style: str) -> str:
+        text, room = safe(cell).expandtabs(), max(24, self._console.width - indent)
+        fits = cell_len(text) <= room and "\n" not in text
+        pieces = [text] if fits else [line.plain for line in Text(text).wrap(self._console, room)]
+        return f"\n{' ' * indent}".join([self._painted(piece.rstrip(), style) for piece in pieces])
+
+    def _painted(self, text: str, style: str) -> str:
+        """Rich is asked for each style's codes once, as it is slow to lay out many lines."""
+        if style not in self._codes:
+            with self._console.capture() as captured:
+                self._console.print(Text("|", style), end="")
+            self._codes[style] = captured.get().split("|")
+        return text.join(self._codes[style])
 
 
 def _width(cells: list[str]) -> int:
@@ -82,13 +92,8 @@ def _lines(result: dict[str, Any]) -> Iterator[Line]:
         yield _detail(
             "search", f"{search['asked']:,} asked, {search['accepted']:,} accepted, {extent}"
         )
-        yield _detail(
-            *(
-                ("escalated", search["escalation"])
-                if search["escalation"]
-                else ("best", search["best"])
-            )
-        )
+        why = search["escalation"]
+        yield _detail("escalated", why) if why else _detail("best", search["best"])
     if refine := result.get("refine"):
         accepted = f"accepted in round {len(refine['rounds'])}"
         yield _detail("refine", accepted if refine["accepted"] else refine["escalation"])
@@ -97,11 +102,4 @@ def _lines(result: dict[str, Any]) -> Iterator[Line]:
 
 
 def _detail(name: str, value: Any) -> Line:
-    text = as_text(value)
-    return (
-        "",
-        "",
-        "",
-        "",
-        f"{name}: {text[:_LONGEST_DETAIL]}{'...' * (len(text) > _LONGEST_DETAIL)}",
-    )
+    return "", "", "", "", f"{name}: {shortened(as_text(value), _LONGEST_DETAIL)}"

@@ -7,6 +7,7 @@ from solvi_cli.batch.run import Summary
 from solvi_cli.models.governor import Usage
 from solvi_cli.render.console import Output, say
 from solvi_cli.render.progress import Progress
+from solvi_cli.values.display import counted
 from solvi_cli.values.jsontext import loads
 
 _MAX_COMPLAINTS = 10
@@ -64,7 +65,3 @@ def summary_text(summary: Summary, usage: Usage | None) -> str:
     if summary.halted or counts["outage"]:
         lines.append("run it again with --resume to decide what is left")
     return "\n".join(lines)
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"

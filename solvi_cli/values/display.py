@@ -6,7 +6,7 @@ from solvi_cli.values.codec import tag_of
 from solvi_cli.values.jsontext import Json, canonical
 
 _CONTAINERS = frozenset({list, dict})
-_readable_json = JSONEncoder(ensure_ascii=False).encode
+readable_json = JSONEncoder(ensure_ascii=False).encode
 
 
 def shown(tree: Json) -> Json:
@@ -25,7 +25,7 @@ def shown(tree: Json) -> Json:
 
 def as_text(tree: Json) -> str:
     """A shown value for a table cell or a message: text as it is, anything else as JSON."""
-    return str(tree) if type(tree) in (str, int) else _readable_json(tree)
+    return str(tree) if type(tree) in (str, int) else readable_json(tree)
 
 
 def _untagged(tag: str, body: Json) -> Json:
@@ -52,3 +52,7 @@ def _key_text(key: Json) -> str:
 
 def shortened(text: str, most: int = 300) -> str:
     return text if len(text) <= most else f"{text[: most - 3]}..."
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"

@@ -6,7 +6,7 @@ from solvi_cli.loops.search.audit import BOUND, Audit, CounterExample
 from solvi_cli.loops.search.explore import Explorer
 from solvi_cli.loops.search.judge import UNDECIDED
 from solvi_cli.values.codec import Unrecordable, encode
-from solvi_cli.values.display import as_text, shortened, shown
+from solvi_cli.values.display import as_text, counted, shortened, shown
 from solvi_cli.values.jsontext import Json
 
 
@@ -46,7 +46,7 @@ def findings_of(explorer: Explorer, domains: tuple[str, ...], stopped: str | Non
     doubts = [stopped] if stopped else []
     if undecided := explorer.rejected.get(UNDECIDED):
         doubts.append(
-            f"{_count(undecided, 'candidate')} could not be decided "
+            f"{counted(undecided, 'candidate')} could not be decided "
             f"({explorer.judge.why_undecided})"
         )
     if explorer.audit:
@@ -100,7 +100,7 @@ def _why_exact(explorer: Explorer) -> str:
     if promises:
         text += f", given that {' and '.join(promises)}"
         if explorer.audit:
-            text += f"; an audit of {_count(explorer.audit.reopened, 'cut')} found no exception"
+            text += f"; an audit of {counted(explorer.audit.reopened, 'cut')} found no exception"
     return text
 
 
@@ -163,7 +163,3 @@ def _short(value: Any) -> str:
 
 def _tally(counts: dict[str, int]) -> str:
     return ", ".join(f"{name} ({n:,})" for name, n in counts.items() if name != UNDECIDED)
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"

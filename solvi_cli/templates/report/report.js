@@ -3,11 +3,11 @@
 const PAGE = 50;
 const byId = (id) => document.getElementById(id);
 const dialog = document.querySelector("dialog");
-const { texts, rows: packed } = JSON.parse(byId("table").textContent);
-const rows = packed.map(([id, record, outcome, answer, why, input, facets, at]) => ({
-  id, record, facets, at,
-  outcome: texts[outcome], answer: texts[answer], why: texts[why], input: texts[input],
-}));
+const { endings, rows: packed } = JSON.parse(byId("table").textContent);
+const rows = packed.map(([id, record, input, ending, at]) => {
+  const [outcome, answer, why, facets] = endings[ending];
+  return { id, record, input, at, outcome, answer, why, facets };
+});
 const chosen = new Map(); // facet -> the bar that stands for it
 let matching = rows;
 let first = 0;

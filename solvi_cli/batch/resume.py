@@ -29,6 +29,7 @@ class Earlier:
     def __init__(self, trace: Path, job: Job) -> None:
         self._index = sqlite3.connect("")
         try:
+            self._index.execute("PRAGMA cache_size = -8000")  # in KiB
             self._index.execute("CREATE TABLE records (key, final, offset)")
             self._index.executemany("INSERT INTO records VALUES (?, ?, ?)", _places(trace, job))
             self._index.execute("CREATE INDEX by_key ON records (key, final, offset)")

@@ -5,7 +5,7 @@ import builtins
 import inspect
 import symtable
 import sys
-from collections.abc import Callable, Container, Iterator
+from collections.abc import Callable, Collection, Container, Iterator
 from functools import partial
 from inspect import Parameter
 from typing import Any
@@ -17,6 +17,7 @@ from solvi_cli.errors import Place, SpecError, suggest
 from solvi_cli.settings.base import FunctionSettings
 
 _BUILTINS = vars(builtins)
+_VARIADIC = (Parameter.VAR_POSITIONAL, Parameter.VAR_KEYWORD)
 
 
 def expression_function(
@@ -55,17 +56,10 @@ def wire(
     """Where each parameter's value comes from."""
     label = settings.call or "the expression"
     parameters = _parameters(function, subject, label, at)
-    named = {p.name: p for p in parameters if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)}
-    open_ended = any(p.kind is p.VAR_KEYWORD for p in parameters)
-    for key, given in (("reads", settings.reads), ("with", settings.with_)):
-        for name in (name for name in given if name not in named):
-            if not (open_ended and name.isidentifier()):
-                raise SpecError(
-                    f"{label} has no parameter '{name}'{suggest(name, named)}", (*at, key, name)
-                )
-            named[name] = Parameter(name, Parameter.KEYWORD_ONLY)
-    if twice := settings.reads.keys() & settings.with_.keys():
-        raise SpecError(f"'{min(twice)}' is in both `reads` and `with`; keep one", (*at, "with"))
+    named = {p.name: p for p in parameters if p.kind not in _VARIADIC}
+    if settings.reads or settings.with_:
+        open_ended = any(p.kind is p.VAR_KEYWORD for p in parameters)
+        named |= _further_keywords(named, open_ended, settings, label, at)
     if subject and subject not in named:
         if not named:
             raise SpecError(f"{label} needs a first parameter, for the {subject}", at)
@@ -82,6 +76,23 @@ def wire(
             yield parameter, Argument(keyword, fact, optional, value=parameter.default)
         elif not (keyword and label.startswith("solvi_cli.")):  # no row may lift our own limits
             yield parameter, Argument(keyword, name, optional=True, value=parameter.default)
+
+
+def _further_keywords(
+    named: Collection[str], open_ended: bool, settings: FunctionSettings, label: str, at: Place
+) -> dict[str, Parameter]:
+    """The names under `reads` and `with` that only a function's `**keywords` can take."""
+    further = {}
+    for key, given in (("reads", settings.reads), ("with", settings.with_)):
+        for name in (name for name in given if name not in named):
+            if not (open_ended and name.isidentifier()):
+                raise SpecError(
+                    f"{label} has no parameter '{name}'{suggest(name, named)}", (*at, key, name)
+                )
+            further[name] = Parameter(name, Parameter.KEYWORD_ONLY)
+    if twice := settings.reads.keys() & settings.with_.keys():
+        raise SpecError(f"'{min(twice)}' is in both `reads` and `with`; keep one", (*at, "with"))
+    return further
 
 
 def _parameters(

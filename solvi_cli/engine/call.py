@@ -9,6 +9,8 @@ import msgspec
 
 from solvi_cli.values.copying import IMMUTABLE, private_copy
 
+_NONE = frozenset[str]()
+
 
 class Argument(msgspec.Struct, frozen=True):
     """A fact (with `value` as its default if `optional`), the caller's subject, or a constant."""
@@ -36,8 +38,12 @@ class Call:
         self.arguments = arguments
         self.waits = waits  # on something outside, to judge by its `timeout` or its `async`
         self.doc = doc
-        self.reads = tuple(dict.fromkeys(arg.fact for arg in arguments if arg.fact))
-        self.optional = frozenset(self.reads) - {a.fact for a in arguments if not a.optional}
+        is_optional: dict[str, bool] = {}
+        for arg in arguments:
+            if arg.fact:
+                is_optional[arg.fact] = arg.optional and is_optional.get(arg.fact, True)
+        self.reads = tuple(is_optional)
+        self.optional = frozenset(filter(is_optional.get, is_optional)) or _NONE
         self.invoke: Callable[..., Any] = self._compile()
 
     def source(self, scope: dict[str, Any], fact_source: Callable[[Argument], str]) -> str:

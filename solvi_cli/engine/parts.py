@@ -54,7 +54,8 @@ class Part:
 
     def prepare(self, provided: Container[str]) -> None:
         """Once all parts are known: a default covers an absent input, never a failed part."""
-        self.optional = frozenset(name for name in self.optional if name not in provided)
+        if self.optional:
+            self.optional = frozenset(name for name in self.optional if name not in provided)
         self.plain_types = _PLAIN_RESULTS[self.kind]
         self.looks_up_first = self.call is not None and self.call.optional == self.optional
 

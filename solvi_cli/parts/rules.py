@@ -78,25 +78,32 @@ def _option(question: Question, answer: Any, at: Place) -> Any:
 
 
 def _part(name: str, call: Call, settings: FunctionSettings, at: Place, linker: Linker) -> Part:
-    part = Part(name, call.invoke, call.reads, at, optional=call.optional)
-
-    def key(facts: Facts) -> str:
-        """What was called, and with what: a record stands in for that very call alone."""
-        arguments = [portable(facts[fact]) for fact in call.reads if fact in facts]
-        called = [name, settings.call, settings.expr, encode(settings.with_)]
-        return digest(masked([called, arguments]))[:32]
-
-    def from_outside(facts: Facts, tape: Tape) -> Any:
-        fetch = partial(observe, partial(call.invoke, facts))
-        return read_back(tape.take(name, key(facts), fetch), linker.modules.find_type)
-
-    def in_time(facts: Facts, tape: Tape) -> Any:
-        return tape.unless_timed_out(name, partial(key, facts), partial(call.invoke, facts))
-
+    part = Part(name, call.invoke, call.reads, at, optional=call.optional, slow=call.waits)
     if isinstance(settings, FactSettings) and settings.recorded:
-        part.run, part.slow = from_outside, True
+        part.run, part.slow = _TapedCall(name, call, settings, linker).from_outside, True
     elif settings.timeout is not None:
-        part.run, part.slow = in_time, True
+        part.run = _TapedCall(name, call, settings, linker).in_time
     else:
-        part.call, part.slow = call, call.waits
+        part.call = call
     return part
+
+
+class _TapedCall:
+    """A call whose value, or whose overrun, replay must take from the record."""
+
+    def __init__(self, name: str, call: Call, settings: FunctionSettings, linker: Linker) -> None:
+        self._name, self._call, self._find_type = name, call, linker.modules.find_type
+        self._called = [name, settings.call, settings.expr, encode(settings.with_)]
+
+    def from_outside(self, facts: Facts, tape: Tape) -> Any:
+        fetch = partial(observe, partial(self._call.invoke, facts))
+        return read_back(tape.take(self._name, self._key(facts), fetch), self._find_type)
+
+    def in_time(self, facts: Facts, tape: Tape) -> Any:
+        key, work = partial(self._key, facts), partial(self._call.invoke, facts)
+        return tape.unless_timed_out(self._name, key, work)
+
+    def _key(self, facts: Facts) -> str:
+        """What was called, and with what: a record stands in for that very call alone."""
+        arguments = [portable(facts[fact]) for fact in self._call.reads if fact in facts]
+        return digest(masked([self._called, arguments]))[:32]

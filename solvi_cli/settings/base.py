@@ -29,8 +29,12 @@ class FunctionSettings(Settings):
     expr: Expression | None = Field(
         None, description="A Python expression whose free names are facts."
     )
-    reads: dict[str, str] = Field({}, description="Parameters that read a fact of another name.")
-    with_: dict[str, Any] = Field({}, alias="with", description="Parameters given a constant.")
+    reads: dict[str, str] = Field(
+        default_factory=dict, description="Parameters that read a fact of another name."
+    )
+    with_: dict[str, Any] = Field(
+        default_factory=dict, alias="with", description="Parameters given a constant."
+    )
     timeout: Seconds | None = Field(None, description="Seconds after which the call is given up.")
 
     @property

@@ -46,7 +46,7 @@ class CheckSettings(FactSettings):
 
     hard: bool = Field(False, description="Whether it governs questions, or is only a fact.")
     then: dict[str, Any] = Field(
-        {},
+        default_factory=dict,
         description="The answer that it forces on each question when false. "
         "Without `then`, a hard check governs every question, and they abstain.",
     )

@@ -1,5 +1,6 @@
 """Digests of a spec's settings and code, for telling later what has changed."""
 
+from functools import cache
 from typing import Any
 
 import msgspec
@@ -45,8 +46,9 @@ class Fingerprints(msgspec.Struct, frozen=True):
 
 def take_fingerprints(document: dict[str, Any], linker: Linker) -> Fingerprints:
     contents: dict[str, list[Json]] = {}
+    code_behind = cache(linker.sources.behind)
     for place, settings in _entries(document).items():
-        code = linker.sources.behind(linker.modules_used.get(place, ()))
+        code = code_behind(frozenset(linker.modules_used.get(place, ())))
         contents.setdefault(str(place[-1]), []).append([place[0], encode(settings), code])
     parts = {name: digest(sorted(found))[:16] for name, found in contents.items()}
     # The order of checks is the order of their reasons, which a re-ask quotes.

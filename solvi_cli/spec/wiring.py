@@ -17,6 +17,8 @@ from solvi_cli.settings.parts import InputSettings
 def refuse_idle_checks(linker: Linker) -> None:
     """A check that nothing wires in would look as if it guarded something."""
     catalog = linker.catalog
+    if all(check.hard for check in linker.settings.checks.values()):
+        return
     wanted = [read.fact for read in linker.reads if read.at[0] in ("refine", "search")]
     for question in catalog.questions.values():
         wanted += (question.rule, *question.requires, question.returns or question.rule)

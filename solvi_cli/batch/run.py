@@ -3,10 +3,11 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, closing
-from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
+
+import msgspec
 
 from solvi_cli.batch.rows.row import Row
 from solvi_cli.batch.sink import Audience, Sink
@@ -29,11 +30,10 @@ _EXIT_OF_TAG = {
 }
 
 
-@dataclass
-class Summary:
-    rows: int = 0
-    counts: Counter[str] = field(default_factory=Counter)
-    halted: str | None = None  # why rows were left undecided
+class Summary(msgspec.Struct, frozen=True):
+    rows: int
+    counts: Counter[str]
+    halted: str | None  # why rows were left undecided
 
     @property
     def exit_code(self) -> Exit:
@@ -72,7 +72,7 @@ def run_batch(
     runner: Runner = run_here,
 ) -> Summary:
     first = next(rows)  # an input that cannot be read leaves no run in the trace
-    job, summary = worker.job, Summary()
+    job = worker.job
     with ExitStack() as stack:
         writer = stack.enter_context(TraceWriter(trace, job.header(trace))) if trace else None
         for warning in writer.warnings if writer else ():
@@ -89,9 +89,8 @@ def run_batch(
         except KeyboardInterrupt:
             audience.complain(f"interrupted{'; --resume goes on from here' if trace else ''}")
             raise
-        summary.halted = job.spec.gateway.halted
-    summary.rows, summary.counts = sink.printed, sink.counts
-    return summary
+        halted = job.spec.gateway.halted
+    return Summary(sink.printed, sink.counts, halted)
 
 
 def _undecided(

@@ -10,7 +10,7 @@ import msgspec
 
 from solvi_cli.binding.operands import computed_with
 from solvi_cli.binding.types import Convert, allows_none, converter, core_type, type_label
-from solvi_cli.errors import BadRow, describe
+from solvi_cli.errors import BadRow
 from solvi_cli.values.copying import private_copy
 
 ABSENT: Any = object()
@@ -60,9 +60,8 @@ class Inputs:
             elif value is not None:
                 try:
                     given[name] = (from_text if type(value) is str else convert)(value)
-                except Exception as error:  # a model's validator may raise anything
-                    why = str(error) if isinstance(error, ValueError) else describe(error)
-                    raise BadRow(f"{name}: {why}") from None
+                except ValueError as error:
+                    raise BadRow(f"{name}: {error}") from None
             elif nullable and name in row:
                 given[name] = None
             elif default is not ABSENT:

@@ -11,6 +11,7 @@ from types import NoneType, UnionType
 from typing import Any, Union, get_args, get_origin
 
 from solvi_cli.engine.parts import brief
+from solvi_cli.errors import describe
 from solvi_cli.values.spelling import Ambiguous, read_moment, read_number
 
 Convert = Callable[[Any], Any]
@@ -70,7 +71,7 @@ def converter(hint: Any, folder: Path) -> Convert:
             converted = convert(value)
         except Ambiguous:
             raise
-        except (ArithmeticError, ValueError):
+        except (ArithmeticError, TypeError, ValueError):
             converted = None
         if converted is None:
             raise ValueError(f"{brief(value)} is not {article} {label}{_EXAMPLES.get(label, '')}")
@@ -163,5 +164,7 @@ def _through_pydantic(kind: Any) -> Convert:
             first = error.errors()[0]
             place = ".".join(map(str, first["loc"]))
             raise ValueError(f"{place}{': ' * bool(place)}{first['msg']}") from None
+        except Exception as error:  # a model's validator may raise anything
+            raise ValueError(describe(error)) from None
 
     return checked

@@ -9,12 +9,11 @@ from typing import Annotated, Any, Literal
 from typer import Option
 
 from solvi_cli.batch.job import Job
-from solvi_cli.batch.remote.deciding import run_in_pool
-from solvi_cli.batch.remote.order import Order
-from solvi_cli.batch.remote.pool import open_pool
+from solvi_cli.batch.remote.pool import Pool, open_pool
 from solvi_cli.batch.rows.reader import estimate_rows, read_rows
 from solvi_cli.batch.rows.row import Reading, Row
-from solvi_cli.batch.run import run_batch, run_here
+from solvi_cli.batch.run import Runner, Summary, run_batch, run_here
+from solvi_cli.batch.sink import Audience
 from solvi_cli.batch.worker import Worker
 from solvi_cli.cli import options as opt
 from solvi_cli.cli.report_files import GateFiles
@@ -74,14 +73,10 @@ def _command(name: str, summary: str, example: str) -> Callable[..., Exit]:
         cluster: opt.Cluster = None,
     ) -> Exit:
         output = Output(as_json)
-        if resume and no_trace:
-            raise SolviError("--resume reads the trace, so it cannot go with --no-trace")
-        if junit and not expect:
-            raise SolviError("--junit reports on --expect; add --expect QUESTION=ANSWER")
         if continue_id is None:
             spec, source = opt.spec_and_input(spec, source)
-            if not no_trace and source.resolve() == trace.resolve():
-                raise SolviError(f"{source} is both the input and the trace; name another --trace")
+        kept_in = None if no_trace else trace
+        _refuse_clashes(source, kept_in, resume, junit, expect)
         with (
             GateFiles(name, junit, None) as files,
             open_pool(jobs, cluster, max_requests, max_cost) as pool,
@@ -95,22 +90,12 @@ def _command(name: str, summary: str, example: str) -> Callable[..., Exit]:
                 rows = _continued(job, trace, continue_id or "")
             else:
                 rows = read_rows(source, job.spec.inputs, Reading(encoding, dates, decimal))
-            view = _view(shape or ("json" if output.as_json else "table"), output, job, facts)
+            runner = _runner(pool, job, cache, offline)
+            batch = partial(run_batch, worker, rows, trace=kept_in, resume=resume, runner=runner)
             with Progress("rows", partial(estimate_rows, source or Path())) as progress:
                 job.report_progress(partial(setattr, progress, "detail"))
-                printer = Printer(output, progress, view)
-                runner = (
-                    partial(run_in_pool, pool, Order.of(job, cache, offline)) if pool else run_here
-                )
-                kept_in = None if no_trace else trace
-                if junit:
-                    from solvi_cli.render.expectations import ExpectedRows
-
-                    judged = ExpectedRows(printer, worker.expect, files.add_case)
-                    summary = run_batch(worker, rows, judged, kept_in, resume, runner)
-                    files.write(partial(judged.gate, summary))
-                else:
-                    summary = run_batch(worker, rows, printer, kept_in, resume, runner)
+                printer = Printer(output, progress, _view(shape, output, worker))
+                summary = _as_gate(batch, printer, worker, files) if junit else batch(printer)
             say(summary_text(summary, gateway.usage if gateway.concurrency else None))
         return summary.exit_code
 
@@ -135,6 +120,21 @@ search = _command(
     "Try the candidates of a space, and keep the best that the checks accept.",
     "spec.yaml problems.jsonl --audit 20",
 )
+
+
+def _refuse_clashes(
+    source: Path | None,
+    trace: Path | None,
+    resume: bool,
+    junit: Path | None,
+    expect: list[str] | None,
+) -> None:
+    if resume and trace is None:
+        raise SolviError("--resume reads the trace, so it cannot go with --no-trace")
+    if junit and not expect:
+        raise SolviError("--junit reports on --expect; add --expect QUESTION=ANSWER")
+    if source and trace and source.resolve() == trace.resolve():
+        raise SolviError(f"{source} is both the input and the trace; name another --trace")
 
 
 def _split(questions: list[str] | None) -> list[str]:
@@ -169,13 +169,33 @@ def _continued(job: Job, trace: Path, wanted: str) -> Iterator[Row]:
     return iter([Row(decode(stored["id"]), row, str(trace), 1, earlier=continuation(stored))])
 
 
-def _view(shape: str, output: Output, job: Job, with_facts: bool) -> View | None:
+def _runner(pool: Pool | None, job: Job, cache: Path | None, offline: bool) -> Runner:
+    if pool is None:
+        return run_here
+    from solvi_cli.batch.remote.deciding import run_in_pool
+    from solvi_cli.batch.remote.order import Order
+
+    return partial(run_in_pool, pool, Order.of(job, cache, offline))
+
+
+def _view(shape: str | None, output: Output, worker: Worker) -> View | None:
     if shape == "csv":
         from solvi_cli.render.result_csv import ResultCsv
 
-        return ResultCsv(job, with_facts)
-    if shape == "table":
+        return ResultCsv(worker.job, worker.with_facts)
+    if shape == "table" or (shape is None and not output.as_json):
         from solvi_cli.render.result_table import ResultTable
 
-        return ResultTable(output.console, job.plan)
+        return ResultTable(output.console, worker.job.plan)
     return None
+
+
+def _as_gate(
+    batch: Callable[[Audience], Summary], printer: Printer, worker: Worker, files: GateFiles
+) -> Summary:
+    from solvi_cli.render.expectations import ExpectedRows
+
+    judged = ExpectedRows(printer, worker.expect, files.add_case)
+    summary = batch(judged)
+    files.write(partial(judged.gate, summary))
+    return summary

@@ -6,11 +6,12 @@ outcomes in the usual order, so no record shows who was first.
 
 from collections import deque
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial
 from graphlib import TopologicalSorter
 from queue import SimpleQueue
 from typing import TYPE_CHECKING, Any, NoReturn
+
+from msgspec.structs import replace
 
 from solvi_cli.engine.parts import Part, Reason
 from solvi_cli.engine.threads import Task

@@ -1,7 +1,6 @@
 """What a catalog is made of: parts that give facts, and questions that read them."""
 
 from collections.abc import Callable, Container, Mapping
-from dataclasses import dataclass, field
 from enum import Enum
 from typing import Any, Literal
 
@@ -31,8 +30,7 @@ class Reason(msgspec.Struct, frozen=True):
     render: Callable[[Facts], str] | None = None
 
 
-@dataclass(slots=True, eq=False)
-class Part:
+class Part(msgspec.Struct, eq=False):
     """A step of a decision. `run` gives the fact `name`, or raises and leaves it missing."""
 
     name: str
@@ -46,7 +44,7 @@ class Part:
     slow: bool = False  # it waits on something outside, so it may overlap with others that do
     call: Call | None = None  # set when `run` is this call and nothing more
     hard: bool = False
-    then: Mapping[str, Any] = field(default_factory=dict)
+    then: Mapping[str, Any] = {}
     reason: Reason | None = None  # every check has one
     # Two shortcuts for the walk, which `prepare` works out.
     plain_types: frozenset[type] = frozenset()  # of results that are kept as they are
@@ -84,8 +82,7 @@ def rule_name(question: str) -> str:
     return f"{question}?"
 
 
-@dataclass(slots=True, eq=False)
-class Question:
+class Question(msgspec.Struct, eq=False):
     name: str
     rule: str
     at: Place
@@ -95,7 +92,7 @@ class Question:
     requires: tuple[str, ...] = ()
     returns: str | None = None
     precedence: tuple[Any, ...] = ()
-    yes_no: bool = field(init=False)
+    yes_no: bool = False  # worked out from the options
 
     def __post_init__(self) -> None:
         self.yes_no = not self.multi and set(self.options) == set(YES_NO)

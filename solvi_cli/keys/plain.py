@@ -9,6 +9,7 @@ from typing import Any, NoReturn
 
 from solvi_cli.errors import Undecided
 from solvi_cli.parsers import code_block
+from solvi_cli.values.jsontext import DuplicateKey, without_duplicates
 from solvi_cli.values.numerals import shortest
 from solvi_cli.values.sameness import as_mapping
 
@@ -56,8 +57,10 @@ def json_value(candidate: Any) -> str:
                 code_block(candidate) if fenced else candidate,
                 parse_float=Decimal,
                 parse_constant=_refuse,
-                object_pairs_hook=_without_repeats,
+                object_pairs_hook=without_duplicates,
             )
+        except DuplicateKey:
+            raise Undecided("not JSON: an object gives a key twice") from None
         except ValueError as error:
             raise Undecided(f"not JSON: {error}") from None
     return _canonical(candidate)
@@ -65,12 +68,6 @@ def json_value(candidate: Any) -> str:
 
 def _refuse(constant: object) -> NoReturn:
     raise ValueError(f"{constant} is not a JSON number")
-
-
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    if len(mapping := dict(pairs)) < len(pairs):
-        raise ValueError("an object gives a key twice")
-    return mapping
 
 
 def _canonical(value: Any) -> str:

@@ -4,16 +4,16 @@ import itertools
 import threading
 import time
 from collections import defaultdict
-from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 _POLL_SECONDS = 0.02
 _LEASE_GRACE_SECONDS = 10
 _ROUNDING = 1e-12
 
 
-@dataclass
-class Usage:
+class Usage(Struct):
     requests: int = 0  # attempts that were sent, retries included
     cached: int = 0  # replies from a cache or a recording
     input_tokens: int = 0
@@ -21,14 +21,14 @@ class Usage:
     cost: float = 0.0
 
 
-class Limits(NamedTuple):
+class Limits(Struct, frozen=True):
     model: str
     slots: int
     requests_per_minute: float | None
     timeout: float
 
 
-class Admission(NamedTuple):
+class Admission(Struct, frozen=True):
     """A ticket to send one request; else why none will come, or when to ask again."""
 
     ticket: int | None = None
@@ -36,16 +36,15 @@ class Admission(NamedTuple):
     wait: float = 0.0
 
 
-class _Lease(NamedTuple):
+class _Lease(Struct, frozen=True):
     reserved: float
     expires: float
 
 
-@dataclass
-class _Lane:
+class _Lane(Struct):
     """One model's traffic."""
 
-    leases: dict[int, _Lease] = field(default_factory=dict)
+    leases: dict[int, _Lease] = {}
     next_start: float = 0.0
     # The most that a bill has exceeded our bound by. None until the first bill.
     surcharge: float | None = None

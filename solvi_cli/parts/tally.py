@@ -3,6 +3,9 @@
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
+import msgspec
+from msgspec.structs import replace
+
 from solvi_cli.errors import Outage, Undecided, describe
 from solvi_cli.values.sameness import identity
 
@@ -13,7 +16,7 @@ Tally = dict[str, Any]
 OfCandidate = Callable[[Any], Any]
 
 
-class Ballot(NamedTuple):
+class Ballot(msgspec.Struct, frozen=True):
     """One candidate's key, or why it has none."""
 
     key: Any = None
@@ -44,11 +47,11 @@ def cast(candidate: Any, key: OfCandidate, prefer: OfCandidate | None = None) ->
     except (Exception, SystemExit) as error:
         return Ballot(why=describe(error))
     try:
-        return ballot._replace(preferred=True) if prefer and prefer(candidate) else ballot
+        return replace(ballot, preferred=True) if prefer and prefer(candidate) else ballot
     except Outage:
         raise
     except (Exception, SystemExit) as error:
-        return ballot._replace(why=f"`prefer` failed: {describe(error)}")
+        return replace(ballot, why=f"`prefer` failed: {describe(error)}")
 
 
 def group(ballots: Sequence[Ballot]) -> list[list[int]]:

@@ -1,10 +1,10 @@
 """An entry of `agreements`: what is voted on, what counts as the same, and when to stop."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import Field, model_validator
 
-from solvi_cli.settings.base import Function, Settings
+from solvi_cli.settings.base import ONE_OR_MORE, Function, Settings
 
 Policy = Literal["first", "abstain", "judge"]
 
@@ -45,11 +45,7 @@ class ClusterSettings(Settings):
     )
 
 
-def _as_group(value: Any) -> Any:
-    return [value] if isinstance(value, str) else value
-
-
-FieldGroup = Annotated[list[str], Field(min_length=1), BeforeValidator(_as_group, str | list[str])]
+FieldGroup = Annotated[list[str], Field(min_length=1), ONE_OR_MORE]
 
 
 class AgreementSettings(Settings):

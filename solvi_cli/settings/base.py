@@ -62,3 +62,11 @@ Accept = Annotated[
 
 # Wherever a function is wanted, a bare dotted path will do.
 Function = Annotated[FunctionSettings, BeforeValidator(path_as_call, str | FunctionSettings)]
+
+
+def _as_list(value: Any) -> Any:
+    return [value] if isinstance(value, str) else value
+
+
+# Wherever a list of names is wanted, one name will do.
+ONE_OR_MORE = BeforeValidator(_as_list, str | list[str])

@@ -2,9 +2,9 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Discriminator, Field, Tag, model_validator
+from pydantic import Discriminator, Field, Tag, model_validator
 
-from solvi_cli.settings.base import Function, FunctionSettings, Settings, Share
+from solvi_cli.settings.base import ONE_OR_MORE, Function, FunctionSettings, Settings, Share
 from solvi_cli.settings.model import TokenCap
 
 
@@ -27,13 +27,9 @@ Prompt = Annotated[
 ]
 
 
-def _as_list(value: Any) -> Any:
-    return [value] if isinstance(value, str) else value
-
-
 class QuoteSettings(Settings):
     text: str = Field(description="The fact that the quotes must be copied from.")
-    fields: Annotated[list[str], BeforeValidator(_as_list, str | list[str])] = Field(
+    fields: Annotated[list[str], ONE_OR_MORE] = Field(
         min_length=1, description="Paths into the value, such as `rows` or `items.*.source`."
     )
 

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from solvi_cli.settings.base import (
+    ONE_OR_MORE,
     Expression,
     Function,
     FunctionSettings,
@@ -53,10 +54,6 @@ class CheckSettings(FactSettings):
     reason: str | None = Field(None, description="A template for why it is false.")
 
 
-def _as_list(value: Any) -> Any:
-    return [value] if isinstance(value, str) else value
-
-
 class QuestionSettings(Settings):
     """A closed question, answered by one of `rule`, `expr` and `decider`."""
 
@@ -69,7 +66,7 @@ class QuestionSettings(Settings):
     with_: dict[str, Any] = Field({}, alias="with", description="As for any function.")
     timeout: Seconds | None = Field(None, description="As for any function.")
     decider: DeciderSettings | None = Field(None, description="A model that gives an option.")
-    requires: Annotated[list[str], BeforeValidator(_as_list, str | list[str])] = Field(
+    requires: Annotated[list[str], ONE_OR_MORE] = Field(
         [], description="Further checks that must pass."
     )
     returns: str | None = Field(None, description="The fact to hand over with an `ok` answer.")

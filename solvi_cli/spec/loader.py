@@ -3,8 +3,9 @@
 import gc
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
+
+import msgspec
 
 from solvi_cli.binding.inputs import Inputs
 from solvi_cli.binding.linker import Linker
@@ -22,8 +23,7 @@ from solvi_cli.spec.yaml_reader import YamlReader
 MAX_SPEC_BYTES = 8 << 20
 
 
-@dataclass(frozen=True, eq=False)
-class Spec:
+class Spec(msgspec.Struct, frozen=True, eq=False):
     path: Path  # absolute
     settings: SpecSettings
     catalog: Catalog

@@ -21,7 +21,7 @@ LINE_START = re.compile(rb'\{"hash":"[0-9a-f]{64}","run":"[0-9a-f]{10}",')
 NOTHING_YET = b"0" * 64
 
 
-def link(previous: bytes, signed: bytes) -> bytes:
+def link(previous: bytes, signed: bytes | memoryview) -> bytes:
     hashed = sha256(previous)
     hashed.update(signed)  # not joined first, as a line can be megabytes long
     return hexlify(hashed.digest())

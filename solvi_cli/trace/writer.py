@@ -17,6 +17,7 @@ from solvi_cli.trace.records import FORMAT, Header
 from solvi_cli.values.jsontext import dumps, loads
 
 _OWNER_ONLY = 0o600
+_WORTH_A_VIEW = 4096  # bytes; a shorter record is quicker to copy
 _NO_SUCH_LINE = b"f" * 64
 _NEW_CHAIN = re.compile(rb'\n%b"kind":"run","format":\d+,"after":null' % chain.LINE_START.pattern)
 
@@ -80,12 +81,12 @@ class TraceWriter:
         self.close()
 
     def _write(self, records: Sequence[bytes]) -> list[bytes]:
-        previous, hashes, pieces = self._previous, [], list[bytes]()
+        previous, run_key, hashes, pieces = self._previous, self._run_key, [], list[Any]()
         for record in records:
-            signed = record.replace(b"{", self._run_key, 1)
-            previous = chain.link(previous, signed)
+            keys = record[1:] if len(record) < _WORTH_A_VIEW else memoryview(record)[1:]
+            previous = chain.link(previous + run_key, keys)
             hashes.append(previous)
-            pieces += (chain.OPENING, previous, b'",', signed, b"\n")
+            pieces += (chain.OPENING, previous, b'",', run_key, keys, b"\n")
         data = b"".join(pieces)
         try:
             write_all(self._file, data)

@@ -183,8 +183,11 @@ def decode(tree: Json, find_type: FindType | None = None) -> Any:
     """The value that `encode` was given. Classes come from `find_type`, never from an import."""
     kind = type(tree)
     if kind is list:
-        if _SCALARS_OF_JSON.issuperset(map(type, tree)):
+        kinds = set(map(type, tree))
+        if kinds <= _SCALARS_OF_JSON:
             return list(tree)
+        if kinds == {dict} and _is_json_table(tree):
+            return list(map(dict.copy, tree))
         return [decode(item, find_type) for item in tree]
     if kind is not dict:
         return tree

@@ -1,6 +1,7 @@
 """Encoded values as JSON bytes, and digests of them."""
 
 import json
+from collections import Counter
 from collections.abc import Iterator
 from hashlib import sha256
 from typing import Any
@@ -70,3 +71,16 @@ def _with_hex_ints(tree: Json) -> Json:
     if isinstance(tree, int) and tree.bit_length() > _MAX_DECIMAL_BITS:
         return {"$int": hex(tree)}
     return tree
+
+
+class DuplicateKey(ValueError):
+    def __init__(self, key: str) -> None:
+        super().__init__(f"duplicate key '{key}'; keep one")
+        self.key = key
+
+
+def without_duplicates(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """An `object_pairs_hook` for JSON that others wrote."""
+    if len(fields := dict(pairs)) < len(pairs):
+        raise DuplicateKey(Counter(key for key, _ in pairs).most_common(1)[0][0])
+    return fields

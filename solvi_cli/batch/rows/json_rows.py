@@ -11,7 +11,7 @@ import msgspec
 
 from solvi_cli.batch.rows.row import MAX_ROW_CHARACTERS, NOT_UTF8, TOO_LONG, UNDECODED, Parsed
 from solvi_cli.values.codec import MAX_DEPTH
-from solvi_cli.values.jsontext import dumps
+from solvi_cli.values.jsontext import dumps, without_duplicates
 
 _decode = msgspec.json.Decoder(dict[str, Any]).decode
 _decode_verbatim = msgspec.json.Decoder(dict[str, Any], float_hook=str).decode
@@ -71,7 +71,7 @@ def _parse(line: int, text: str, verbatim: Collection[str]) -> Parsed:
         row = _decode(text)
         # A key that is there twice loses its colon.
         if (colons := text.count(":")) != len(row) and colons != dumps(row).count(b":"):
-            json.loads(text, object_pairs_hook=_without_duplicates)
+            json.loads(text, object_pairs_hook=without_duplicates)
     except (ValueError, RecursionError):
         return _parse_slowly(line, text, verbatim)
     for name in verbatim:
@@ -86,7 +86,7 @@ def _parse_slowly(line: int, text: str, verbatim: Collection[str]) -> Parsed:
         return line, {}, NOT_UTF8
     text = text.lstrip("\ufeff")
     try:
-        row = json.loads(text, object_pairs_hook=_without_duplicates, parse_constant=_not_json)
+        row = json.loads(text, object_pairs_hook=without_duplicates, parse_constant=_not_json)
     except RecursionError:
         return line, {}, _TOO_DEEP
     except json.JSONDecodeError as error:
@@ -103,17 +103,6 @@ def _parse_slowly(line: int, text: str, verbatim: Collection[str]) -> Parsed:
 
 def _worded(error: json.JSONDecodeError) -> str:
     return f"not JSON: {error.msg.removesuffix(' at').lower()} at column {error.colno}"
-
-
-def _without_duplicates(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    fields = dict(pairs)
-    if len(fields) < len(pairs):
-        seen: set[str] = set()
-        for key, _ in pairs:
-            if key in seen:
-                raise ValueError(f"duplicate key '{key}'; keep one")
-            seen.add(key)
-    return fields
 
 
 def _not_json(word: str) -> NoReturn:

@@ -37,9 +37,8 @@ class Shape:
             return value
         try:
             return self.types[name][1](value)
-        except Exception as error:  # a model's validator may raise anything
-            why = str(error) if isinstance(error, ValueError) else describe(error)
-            raise Undecided(f"{name}: {why}") from None
+        except ValueError as error:
+            raise Undecided(f"{name}: {error}") from None
 
     def given(self, candidate: Any) -> tuple[Any, dict[str, Any]]:
         """The candidate as the objective gets it, and its facts."""

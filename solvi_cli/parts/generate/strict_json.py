@@ -3,11 +3,11 @@
 import json
 import math
 import re
-from collections import Counter
 from typing import Any
 
 from solvi_cli.models.reply import Rejected
 from solvi_cli.values.codec import Unrecordable, encode
+from solvi_cli.values.jsontext import DuplicateKey, without_duplicates
 
 _OPENING = re.compile(r"(`{3,}|~{3,})[ \t]*(?:json\w*)?", re.IGNORECASE)
 # Room for the list of samples, and for a vote's tally, around the value in a trace.
@@ -25,11 +25,14 @@ def read_json(text: str) -> Any:
     """Python's own messages differ between versions, and a re-ask quotes ours."""
     try:
         value = json.loads(
-            text, parse_constant=_refuse, parse_float=_finite, object_pairs_hook=_without_twins
+            text, parse_constant=_refuse, parse_float=_finite, object_pairs_hook=without_duplicates
         )
         encode(value, _RESERVED_DEPTH)
     except (RecursionError, Unrecordable):
         raise Rejected("the reply's JSON is nested too deeply", "json") from None
+    except DuplicateKey as twice:
+        key = json.dumps(twice.key[:80])
+        raise Rejected(f"the reply's JSON has the key {key} twice", "json") from None
     except ValueError:
         raise Rejected("the reply is not JSON", "json") from None
     return value
@@ -43,10 +46,3 @@ def _finite(number: str) -> float:
     if math.isfinite(value := float(number)):
         return value
     raise Rejected(f"the reply's number {number[:40]} is too large", "json")
-
-
-def _without_twins(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    if len(value := dict(pairs)) < len(pairs):
-        ((twin, _),) = Counter(key for key, _ in pairs).most_common(1)
-        raise Rejected(f"the reply's JSON has the key {json.dumps(twin[:80])} twice", "json")
-    return value

@@ -15,6 +15,7 @@ from markupsafe import Markup
 from solvi_cli.audit.explanation import explanation_of
 from solvi_cli.audit.facets import Facet
 from solvi_cli.audit.survey import Ending, Survey
+from solvi_cli.render.blocks import Section
 from solvi_cli.render.charts import charts_of, outcome_marks
 from solvi_cli.render.console import safe
 from solvi_cli.render.gates import answer_text
@@ -68,7 +69,7 @@ class Page:
         for offset, header, decision in self.survey.read(offsets):
             corrections = self.survey.corrections.get(decision["hash"], ())
             sections = outline(explanation_of(header, decision, corrections))
-            data = _fitted(msgspec.to_builtins(sections))
+            data = _fitted(sections)
             if (room := room - len(data)) < 0:
                 return
             yield offset, data
@@ -104,11 +105,12 @@ def _label(decision: Decision) -> tuple[str, str, str]:
     return safe(row_id), decision["hash"][:12], safe(shortened(start[2:], _INPUT_SHOWN))
 
 
-def _fitted(tree: Json) -> bytes:
+def _fitted(sections: list[Section]) -> bytes:
     """JSON in which no text is too long or unsafe. Most has none, which its bytes show."""
-    data = dumps(tree)
-    is_fit = len(data) <= _LONGEST_TEXT and data.decode().isprintable()
-    return data if is_fit and not _CONTROL_ESCAPE.search(data) else dumps(_cut(tree))
+    data = dumps(sections)
+    if len(data) > _LONGEST_TEXT or _CONTROL_ESCAPE.search(data) or not data.decode().isprintable():
+        return dumps(_cut(msgspec.to_builtins(sections)))
+    return data
 
 
 def _cut(tree: Json) -> Json:

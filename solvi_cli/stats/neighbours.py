@@ -19,7 +19,7 @@ class Points:
 
     def __init__(self, probabilities: Floats) -> None:
         self.probabilities = probabilities
-        self.by_option = np.ascontiguousarray(np.ceil(probabilities.T * _SCALE), np.uint16)
+        self.by_option = np.ascontiguousarray(np.ceil(probabilities * _SCALE).astype(np.uint16).T)
 
 
 class Query:

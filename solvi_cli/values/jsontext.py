@@ -18,10 +18,11 @@ _MAX_DECIMAL_BITS = 14_000  # Python refuses to print or parse an int past 4,300
 
 
 def dumps(tree: Json) -> bytes:
+    """The tree may also hold msgspec's structs."""
     try:
         return _encode(tree)
     except ValueError:  # a lone surrogate or a huge int, which msgspec cannot write
-        return json.dumps(_with_hex_ints(tree), separators=(",", ":")).encode()
+        return json.dumps(_with_hex_ints(msgspec.to_builtins(tree)), separators=(",", ":")).encode()
 
 
 def sorted_dumps(tree: Json) -> bytes:

@@ -14,7 +14,7 @@ from solvi_cli.parts.asking import ask_model, tape_key
 from solvi_cli.parts.decide.identity import decider_name, model_identity
 from solvi_cli.parts.decide.labels import Labels
 from solvi_cli.parts.decide.memory.case import text_of
-from solvi_cli.parts.decide.opinion import DECIMALS, MOST_LEFTOVER, Opinion
+from solvi_cli.parts.decide.opinion import DECIMALS, MOST_LEFTOVER, Opinion, rounded
 from solvi_cli.settings.decider import DeciderSettings
 from solvi_cli.values.codec import encode
 from solvi_cli.values.jsontext import Json
@@ -64,7 +64,7 @@ class ChatSource:
         shares = [r.shares[0] for r in readings] if self._question.multi else readings[0].shares
         return Opinion.of(
             self._question,
-            shares,
+            rounded(shares),
             probabilities_from="+".join(sorted({reading.source for reading in readings})),
             leftover=round(max(reading.leftover for reading in readings), DECIMALS),
         )

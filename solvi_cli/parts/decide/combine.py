@@ -10,7 +10,7 @@ from solvi_cli.engine.parts import Facts, brief, rule_name
 from solvi_cli.engine.tape import Tape
 from solvi_cli.engine.threads import all_of
 from solvi_cli.errors import Undecided
-from solvi_cli.parts.decide.opinion import Opinion
+from solvi_cli.parts.decide.opinion import Opinion, rounded
 from solvi_cli.values.jsontext import Json
 
 if TYPE_CHECKING:
@@ -41,7 +41,7 @@ class Vote(Combination):
             tape.put_in_order(rule_name(self.members[0].question.name))
         asked = list(zip(self.members, opinions, strict=True))
         means = [fmean(column) for column in zip(*(o.probabilities for o in opinions), strict=True)]
-        joint = Opinion.of(opinions[0].question, means, **_details("vote", asked))
+        joint = Opinion.of(opinions[0].question, rounded(means), **_details("vote", asked))
         if doubts := [f"{member.name}: {o.escalation}" for member, o in asked if o.escalation]:
             joint.escalation = f"not every decider of the vote answers: {'; '.join(doubts)}"
         elif any(opinion.answer != joint.answer for opinion in opinions):

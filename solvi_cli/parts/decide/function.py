@@ -1,6 +1,7 @@
 """A decider that is the user's function. It counts as a model: replay does not call it."""
 
 from decimal import Decimal
+from math import isfinite
 from numbers import Real
 from typing import Any
 
@@ -9,7 +10,7 @@ from solvi_cli.binding.linker import Linker
 from solvi_cli.engine.parts import Facts, Question, brief, rule_name
 from solvi_cli.engine.tape import Tape
 from solvi_cli.errors import Place, Undecided, suggest
-from solvi_cli.parts.decide.asking import asked
+from solvi_cli.parts.decide.asking import Asker
 from solvi_cli.parts.decide.identity import code_behind, constant_identity
 from solvi_cli.parts.decide.opinion import MOST_LEFTOVER, Opinion, rounded
 from solvi_cli.parts.observed import portable
@@ -17,6 +18,7 @@ from solvi_cli.settings.decider import DeciderSettings
 from solvi_cli.values.codec import encode
 from solvi_cli.values.jsontext import Json, digest
 
+_NUMBERS = float | Real | Decimal
 _ROUNDING = 0.005  # for each option, as when probabilities are given to two places
 
 
@@ -30,24 +32,25 @@ class FunctionSource:
         for parameter, argument in wire(function, settings.function, about, at):
             if argument.subject:
                 linker.read(about, at, annotation_of(function, parameter))
-        self._positions = {str(option): place for place, option in enumerate(question.options)}
+        self._in_order = list(map(str, question.options))
+        self._positions = {option: place for place, option in enumerate(self._in_order)}
         self.reads = tuple(dict.fromkeys([about, *self._call.reads]))
         self.optional = self._call.optional - {about}
         self.slow = self._call.waits
-        self._wiring = [settings.call, encode(settings.with_), list(map(str, question.options))]
+        wiring = [settings.call, encode(settings.with_), self._in_order]
+        self._part, self._code_key = rule_name(question.name), f"code:{digest(wiring)[:8]}"
+        self._asker = Asker(self._part, wiring)
         constants = [constant_identity(arg.value) for arg in self._call.arguments if not arg.fact]
         self._code = digest([code_behind(settings.call or "", linker, at), constants])[:16]
         self.identity: Json = [settings.call, encode(settings.with_), settings.reads, self._code]
 
     def opine(self, facts: Facts, tape: Tape) -> Opinion:
-        part = rule_name(self._question.name)
         # Pinned, so replay accepts changed code, while diff sees that it has no reply from it.
-        code = tape.pin(part, f"code:{digest(self._wiring)[:8]}", lambda: self._code)
+        code = tape.pin(self._part, self._code_key, lambda: self._code)
         arguments = [portable(facts[fact]) for fact in self.reads if fact in facts]
-        probabilities = asked(
+        probabilities = self._asker.ask(
             tape,
-            part,
-            [self._wiring, code, arguments],
+            [code, arguments],
             lambda: self._read(self._call.invoke(facts, facts[self._about])),
         )
         return Opinion.of(self._question, probabilities, probabilities_from="call")
@@ -58,22 +61,32 @@ class FunctionSource:
             result = {"yes": result}
         if not hasattr(result, "items"):
             raise Undecided(f"the decider returned {brief(result)}, not {{option: probability}}")
-        probabilities = [0.0] * len(question.options)
+        probabilities = self._as_given(result) or self._one_by_one(result)
+        total, most = sum(probabilities), 1 + min(_ROUNDING * len(result), 0.05)
+        if not question.multi and not 1 - MOST_LEFTOVER <= total <= most:
+            raise Undecided(f"the decider's probabilities add up to {total:.3g}, not to 1")
+        return rounded(probabilities)
+
+    def _as_given(self, result: Any) -> list[float] | None:
+        """The usual result, a float from 0 to 1 for each option in order, checked in bulk."""
+        if type(result) is not dict or list(result) != self._in_order:
+            return None
+        shares = list(result.values())
+        are_finite = set(map(type, shares)) == {float} and isfinite(sum(shares))
+        return shares if are_finite and min(shares) >= 0 and max(shares) <= 1 else None
+
+    def _one_by_one(self, result: Any) -> list[float]:
+        probabilities = [0.0] * len(self._question.options)
         for option, probability in result.items():
-            if not (
-                isinstance(probability, float | Real | Decimal) and 0 <= float(probability) <= 1
-            ):
+            if not (isinstance(probability, _NUMBERS) and 0 <= float(probability) <= 1):
                 raise Undecided(
                     f"the decider gave {brief(option)} {brief(probability)}, "
                     "which is not a probability from 0 to 1"
                 )
             probabilities[position := self._position(option)] += float(probability)
-        if question.yes_no and len(result) == 1:
+        if self._question.yes_no and len(result) == 1:
             probabilities[1 - position] = 1 - probabilities[position]
-        total, most = sum(probabilities), 1 + min(_ROUNDING * len(result), 0.05)
-        if not question.multi and not 1 - MOST_LEFTOVER <= total <= most:
-            raise Undecided(f"the decider's probabilities add up to {total:.3g}, not to 1")
-        return rounded(probabilities)
+        return probabilities
 
     def _position(self, option: Any) -> int:
         if (position := self._positions.get(str(option))) is not None:

@@ -11,6 +11,7 @@ from solvi_cli.values.jsontext import Json
 
 DECIMALS = 6
 _STEPS = 1e6
+_NO_FRACTION = 1.5 * 2**52  # a float this large is whole, so adding it rounds
 # With more than this on no option at all, the rest says nothing about the question.
 MOST_LEFTOVER = 0.5
 
@@ -28,8 +29,8 @@ class Opinion:
     why: str = ""
 
     @classmethod
-    def of(cls, question: Question, probabilities: Sequence[float], **details: Json) -> "Opinion":
-        shares = rounded(probabilities)
+    def of(cls, question: Question, shares: list[float], **details: Json) -> "Opinion":
+        """`shares` are `rounded`."""
         return cls(question, shares, likeliest(question, shares), details)
 
     @property
@@ -67,8 +68,8 @@ class Opinion:
 
 
 def rounded(probabilities: Sequence[float]) -> list[float]:
-    # Several times quicker than round(p, DECIMALS), which goes through decimal text.
-    return [round(probability * _STEPS) / _STEPS for probability in probabilities]
+    # Many times quicker than round(p, DECIMALS), which goes through decimal text.
+    return [(share * _STEPS + _NO_FRACTION - _NO_FRACTION) / _STEPS for share in probabilities]
 
 
 def likeliest(question: Question, probabilities: Sequence[float]) -> Any:

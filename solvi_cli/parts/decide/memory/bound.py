@@ -11,7 +11,7 @@ from solvi_cli.binding.linker import Linker
 from solvi_cli.engine.parts import Facts
 from solvi_cli.engine.tape import Tape
 from solvi_cli.errors import Place, SolviError, SpecError, Undecided
-from solvi_cli.parts.decide.asking import asked
+from solvi_cli.parts.decide.asking import Asker
 from solvi_cli.parts.decide.identity import model_identity
 from solvi_cli.parts.decide.memory.case import TRUSTED_SOURCES, Case, text_of
 from solvi_cli.parts.decide.memory.file import FORMAT, Calibration, Contents, Header, parse
@@ -43,6 +43,7 @@ class Memory:
         self._data = read_learned(self.path)
         self._contents: Contents | None = None
         linker.learned[self._part] = self.file_digest = sha256(self._data).hexdigest()[:16]
+        self._known_to_fit = not linker.replaying
         if not linker.replaying:
             try:
                 self.require_fit(self.contents)
@@ -61,8 +62,9 @@ class Memory:
         with rewriting(self.path) as (data, replace):
             if data != self._data:
                 self._contents = self._parse(data)
-            if must_fit:
+            if must_fit and not (self._known_to_fit and data == self._data):
                 self.require_fit(self.contents)
+            self._known_to_fit = must_fit
             self._forget()
             yield self.contents
             self._data = b"".join(self.contents.lines())
@@ -99,7 +101,8 @@ class Memory:
     def recall(self) -> "Recall":
         from solvi_cli.parts.decide.memory.recall import Recall
 
-        self.require_fit(self.contents)
+        if not self._known_to_fit:
+            self.require_fit(self.contents)
         if self.unembedded(self.contents):
             raise Undecided(
                 f"{self.path.name} has cases with no embedding from '{self.settings.embedding}'; "
@@ -188,8 +191,9 @@ class Memory:
     def _embedded(self, text: str, tape: Tape) -> bytes | None:
         if self.embedder is None:
             return None
-        request = [self.embedding, text]
-        vector: bytes = asked(tape, self._part, request, lambda: self.embed([text])[0])
+        vector: bytes = Asker(self._part, self.embedding).ask(
+            tape, [text], lambda: self.embed([text])[0]
+        )
         return vector
 
     def _parse(self, data: bytes) -> Contents:

@@ -13,6 +13,7 @@ from solvi_cli.parts.decide.memory.case import Case
 from solvi_cli.values.jsontext import Json, dumps, loads
 
 FORMAT = 1
+_decode_case = msgspec.json.Decoder(Case).decode
 
 
 class Calibration(msgspec.Struct, frozen=True):
@@ -41,7 +42,7 @@ class Contents:
     cases: list[Case]
 
     def lines(self) -> Iterator[bytes]:
-        return (dumps(msgspec.to_builtins(item)) + b"\n" for item in [self.header, *self.cases])
+        return (dumps(item) + b"\n" for item in [self.header, *self.cases])
 
 
 def parse(data: bytes, path: Path) -> Contents | None:
@@ -53,13 +54,20 @@ def parse(data: bytes, path: Path) -> Contents | None:
     header, cases = _header(numbered[0][1], path), []
     for number, line in numbered[1:]:
         try:
-            cases.append(msgspec.convert(loads(line), Case))
+            cases.append(_case(line))
         except ValueError as error:
             if number < len(lines):
                 raise SolviError(
                     f"{path}:{number}: this is not a case ({error}); mend or delete that line"
                 ) from None
     return Contents(header, cases)
+
+
+def _case(line: bytes) -> Case:
+    try:
+        return _decode_case(line)
+    except msgspec.DecodeError:  # `loads` takes lone surrogates too
+        return msgspec.convert(loads(line), Case)
 
 
 def _header(line: bytes, path: Path) -> Header:

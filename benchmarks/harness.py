@@ -62,9 +62,13 @@ def run_timed(folder: Path, command: list[Any], exits: Iterable[int] = (0,)) -> 
 
 
 def run_peer(folder: Path, script: str, *arguments: object) -> Any:
-    """Run benchmarks/peer/SCRIPT.py in the peers' own environment; it prints one JSON object."""
-    command = [peer_python(), "-P", PEER_SCRIPTS / f"{script}.py", *arguments]
-    return json.loads(run_timed(folder, command).output.read_text())
+    """The JSON that a peer's script prints."""
+    return json.loads(time_peer(folder, script, *arguments).output.read_text())
+
+
+def time_peer(folder: Path, script: str, *arguments: object) -> Timing:
+    """Run benchmarks/peer/SCRIPT.py in the peers' own environment."""
+    return run_timed(folder, [peer_python(), "-P", PEER_SCRIPTS / f"{script}.py", *arguments])
 
 
 def run_peer_command(folder: Path, *arguments: object) -> Timing:

@@ -1,4 +1,4 @@
-"""`calibrate-memory` on synthetic messages of 77 intents, beside the peer and at 40,000 cases."""
+"""A memory of synthetic messages of 77 intents: adding, proposing and calibrating."""
 
 import json
 import math
@@ -8,7 +8,17 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-from benchmarks.harness import ROOT, Figure, compared, duration, run_peer, run_solvi, write_rows
+from benchmarks.harness import (
+    ROOT,
+    Figure,
+    Timing,
+    compared,
+    duration,
+    run_peer,
+    run_solvi,
+    time_peer,
+    write_rows,
+)
 
 INTENTS = [f"intent_{number}" for number in range(77)]
 
@@ -17,21 +27,36 @@ Example = tuple[str, str]
 
 def measure(scratch: Path) -> list[Figure]:
     small, large = scratch / "small", scratch / "large"
-    for folder, count in ((small, 2_500), (large, 40_000)):
-        rows = _messages(1_000 + count)
-        write_project(folder, INTENTS, rows[:1_000], {})
-        add_cases(folder, rows[1_000:])
-    peer = run_peer(small, "memory")
+    rows = _messages(42_000)
+    training, cases, fresh = rows[:1_000], rows[1_000:41_000], rows[41_000:]
+    for folder in small, large:
+        write_project(folder, INTENTS, training, {})
+    add_cases(small, cases[:2_500])
+    peer = run_peer(small, "memory", "calibrate")
     ours = min((run_solvi(small, "calibrate-memory") for _ in range(3)), key=lambda t: t.seconds)
     result = json.loads(ours.output.read_text())["intent"]
     for key in ("min_strength", "proposed", "error", "risk", "n"):
         assert math.isclose(result[key], peer[key], abs_tol=1e-4), (key, result, peer)
-    what = "2,500 cases: the whole command, and the peer's call; same result"
-    figures = [compared(what, ours.seconds, peer["seconds"], "10x")]
+    what = "calibrate 2,500 cases: the whole command, and the peer's call; same result"
+    figures = [compared(what, ours.seconds, peer["seconds"], "10x"), *_in_use(large, cases, fresh)]
     for flags in ([], ["--tune"]):
         timing = run_solvi(large, "calibrate-memory", *flags)
         cost = f"{duration(timing.seconds)}, {timing.peak_megabytes:.0f} MB"
-        figures.append(Figure(" ".join(["40,000 cases", *flags]), cost, target="60 s, 1 GB"))
+        figures.append(
+            Figure(" ".join(["calibrate 40,000 cases", *flags]), cost, target="60 s, 1 GB")
+        )
+    return figures
+
+
+def _in_use(folder: Path, cases: list[Example], fresh: list[Example]) -> list[Figure]:
+    """Whole processes on both sides."""
+    added, stored = add_cases(folder, cases), time_peer(folder, "memory", "store")
+    figures = [compared(f"add {len(cases):,} cases", added.seconds, stored.seconds, "5x")]
+    for count, target in (len(fresh), "5x"), (1, "1.25x"):
+        rows = write_rows(folder / "fresh.jsonl", ({"text": text} for text, _ in fresh[:count]))
+        ours = min(run_solvi(folder, "memory", "propose", rows).seconds for _ in range(2))
+        theirs = min(time_peer(folder, "memory", "propose", rows).seconds for _ in range(2))
+        figures.append(compared(f"open them, and propose for {count:,}", ours, theirs, target))
     return figures
 
 
@@ -46,9 +71,9 @@ def write_project(
     (folder / "spec.yaml").write_text(json.dumps(spec))
 
 
-def add_cases(folder: Path, cases: Iterable[Example]) -> None:
+def add_cases(folder: Path, cases: Iterable[Example]) -> Timing:
     write_rows(folder / "cases.jsonl", ({"text": text, "expected": label} for text, label in cases))
-    run_solvi(folder, "memory", "add", "cases.jsonl")
+    return run_solvi(folder, "memory", "add", "cases.jsonl")
 
 
 def _messages(count: int) -> list[Example]:

@@ -31,5 +31,5 @@ def explain(
     else:
         from solvi_cli.render.explanation import in_terminal
 
-        output.show(in_terminal(found, output.console))
+        output.show(in_terminal(found, output.console), laid_out=True)
     return Exit.DECIDED

@@ -72,10 +72,11 @@ class Output:
     def json(self, tree: Any) -> None:
         self.write(dumps(tree) + b"\n")
 
-    def show(self, *renderables: "RenderableType") -> None:
+    def show(self, *renderables: "RenderableType", laid_out: bool = False) -> None:
+        """Text that is `laid_out` already is spared a second, slow pass."""
         with self.console.capture() as captured:
             for renderable in renderables:
-                self.console.print(renderable)
+                self.console.print(renderable, soft_wrap=laid_out)
         self.write(captured.get().encode())
 
     @cached_property

@@ -62,7 +62,7 @@ def some_value(chance, depth=0):
         [
             *(items, tuple(items), deque(items), dict(pairs), OrderedDict(pairs), Counter(keys)),
             *({"$date": first}, {"a": first, "$b": 1}, set(keys[:1]), frozenset(keys[:1])),
-            *([{"a": item, "b": 1.5} for item in items], [dict.fromkeys(keys, 1)], [{"$set": 1}]),
+            *([{"a": first, "b": 1.5}] * 8, [dict.fromkeys(keys, 1)] * 8, [{"$set": 1}] * 8),
             *(Pair(first), Box(first), Model(Content=first), bytearray(b"x")),
         ]
     )

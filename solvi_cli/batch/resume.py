@@ -76,4 +76,6 @@ def _commands_like(job: Job) -> set[str]:
 
 
 def _key(row_id: Json, row: Json) -> bytes:
-    return sha256(sorted_dumps([row_id, row])).digest()[:16]
+    text = sorted_dumps([row_id, row])
+    # Ids tend to come in order, and then so do the index's pages.
+    return text[:16] + sha256(text).digest()[:16]

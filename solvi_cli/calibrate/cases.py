@@ -56,7 +56,7 @@ def rebuild(spec: Spec, memory: Memory, advance: Callable[[], None]) -> int:
                 raise Undecided(f"it does not hold the fact '{min(absent)}'")
             facts = {name: decode(value, find_type) for name, value in case.facts.items()}
             case.label = memory.question.option(case.label)
-            case.probabilities = decider.source.opine(facts, Tape()).probabilities
+            case.probabilities = tuple(decider.source.opine(facts, Tape()).probabilities)
         except Undecided as error:
             raise SolviError(
                 f"{memory.path}: case {case.id}: {error}; `solvi memory remove` takes it out"

@@ -20,11 +20,12 @@ def walk_from(
     """A walk that holds `needed`, if they can be had: as the decision had them, else computed."""
     given = spec.inputs.facts(row)
     stored = decision.get("facts", {})
-    for part in spec.catalog.parts_for(needed):
+    for part in spec.catalog.parts_for(needed) if stored else ():
         for fact in stored.keys() & part.gives:
             given[fact] = decode(stored[fact], spec.linker.modules.find_type)
     walk = Walk(spec.catalog, given, Tape(without_outages(decision.get("recorded", {}))))
-    walk.need(*(fact for fact in needed if fact not in given))
+    if absent := [fact for fact in needed if fact not in given]:
+        walk.need(*absent)
     return walk
 
 

@@ -127,7 +127,7 @@ class Learner:
         case.facts = masked({fact: encode(walk.facts[fact]) for fact in read})
         case.id = case.id or digest([case.facts, case.label])[:16]
         if decision or self._is_new(case, where):
-            case.probabilities = decider.source.opine(walk.view, walk.tape).probabilities
+            case.probabilities = tuple(decider.source.opine(walk.view, walk.tape).probabilities)
             self.learned.known += case.id in self._new
             self._new[case.id] = case
 

@@ -151,10 +151,12 @@ class Refine:
 
     def _is_hopeless(self, walk: Walk, verdict: Verdict) -> bool:
         """Whether the round failed for want of a fact that no later round can bring."""
+        if verdict.decided:
+            return False
         read = (fact for part in self._acceptance.plan.parts for fact in part.reads)
         held = {*read, *self._acceptance.reads} - self.changing - walk.facts.keys()
         causes = [walk.cause(fact) for fact in held]
-        return not verdict.decided and any(why.endswith(tuple(causes)) for why in verdict.reasons)
+        return any(why.endswith(tuple(causes)) for why in verdict.reasons)
 
     def _feedback(self, walk: Walk, index: int, verdict: Verdict) -> str | list[str]:
         call, reasons = self._wording, list(verdict.reasons)

@@ -1,6 +1,6 @@
 """A spec's function of a candidate (a key, `prefer`, `decide`), run through the row's tape."""
 
-from functools import cache, partial
+from functools import partial
 from typing import Any
 
 from solvi_cli.binding.linker import Linker
@@ -32,13 +32,12 @@ class CandidateFunction:
         self._is_repeatable = test and Call(test, self.call.arguments).invoke
 
     def for_row(self, facts: Facts, tape: Tape) -> OfCandidate:
-        @cache
-        def context() -> str:
-            read = [portable(facts[name]) for name in self.call.reads if name in facts]
-            return digest([self._role, without_passwords(canonical(read).encode()).decode()])
+        context = None  # worked out once, if a candidate needs the tape at all
 
         def slot(candidate: Any) -> str:
-            return digest([context(), encode(candidate)])[:32]
+            nonlocal context
+            context = context or self._context(facts)
+            return digest([context, encode(candidate)])[:32]
 
         def apply(candidate: Any) -> Any:
             work = partial(self.call.invoke, facts, private_copy(candidate))
@@ -48,6 +47,10 @@ class CandidateFunction:
             return read_back(entry, self._find_type)
 
         return apply
+
+    def _context(self, facts: Facts) -> str:
+        read = [portable(facts[name]) for name in self.call.reads if name in facts]
+        return digest([self._role, without_passwords(canonical(read).encode()).decode()])
 
 
 def bind(settings: FunctionSettings | None, at: Place, linker: Linker) -> CandidateFunction | None:

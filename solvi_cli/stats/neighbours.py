@@ -19,7 +19,8 @@ class Points:
 
     def __init__(self, probabilities: Floats) -> None:
         self.probabilities = probabilities
-        self.by_option = np.ascontiguousarray(np.ceil(probabilities * _SCALE).astype(np.uint16).T)
+        scaled = probabilities * _SCALE
+        self.by_option = np.ascontiguousarray(np.ceil(scaled, out=scaled).astype(np.uint16).T)
 
 
 class Query:

@@ -6,7 +6,7 @@ What JSON cannot say is an object with one key that starts with `$`, such as {"$
 import sys
 from base64 import b64decode, b64encode
 from collections import Counter, OrderedDict, defaultdict, deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from enum import Enum
@@ -26,6 +26,7 @@ from solvi_cli.values.objects import FindType, fields_of, rebuild, type_name
 MAX_DEPTH = 100
 PLAIN: frozenset[type] = frozenset({str, int, bool, type(None)})
 _SCALARS_OF_JSON = PLAIN | {float}
+_LONG_TABLE = 8
 
 
 class Unrecordable(Undecided):
@@ -50,11 +51,11 @@ def encode(value: Any, depth: int = 0) -> Json:
     return _encode_other(value, depth + 1)
 
 
-def _encode_items(items: Iterable[Any], depth: int) -> list[Json]:
+def _encode_items(items: Collection[Any], depth: int) -> list[Json]:
     kinds = set(map(type, items))
     if _are_json(items, kinds):
         return list(items)
-    if kinds == {dict} and depth < MAX_DEPTH and _is_json_table(items):
+    if kinds == {dict} and depth < MAX_DEPTH and _is_long_table(items):
         return list(map(dict.copy, items))
     return [encode(item, depth) for item in items]
 
@@ -67,7 +68,10 @@ def _are_json(values: Iterable[Any], kinds: set[type]) -> bool:
     return kinds <= _SCALARS_OF_JSON and isfinite(sum(floats))
 
 
-def _is_json_table(records: Iterable[dict[Any, Any]]) -> bool:
+def _is_long_table(records: Collection[dict[Any, Any]]) -> bool:
+    """Whether these are flat JSON objects, and enough of them to be worth checking in bulk."""
+    if len(records) < _LONG_TABLE:
+        return False
     keys, cells = set(map(type, chain.from_iterable(records))), list(cells_of(records))
     could_be_tags = 1 in map(len, records)
     return keys <= {str} and not could_be_tags and _are_json(cells, set(map(type, cells)))
@@ -186,7 +190,7 @@ def decode(tree: Json, find_type: FindType | None = None) -> Any:
         kinds = set(map(type, tree))
         if kinds <= _SCALARS_OF_JSON:
             return list(tree)
-        if kinds == {dict} and _is_json_table(tree):
+        if kinds == {dict} and _is_long_table(tree):
             return list(map(dict.copy, tree))
         return [decode(item, find_type) for item in tree]
     if kind is not dict:

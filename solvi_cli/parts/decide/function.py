@@ -72,8 +72,9 @@ class FunctionSource:
         if type(result) is not dict or list(result) != self._in_order:
             return None
         shares = list(result.values())
-        are_finite = set(map(type, shares)) == {float} and isfinite(sum(shares))
-        return shares if are_finite and min(shares) >= 0 and max(shares) <= 1 else None
+        if set(map(type, shares)) != {float} or not isfinite(total := sum(shares)):
+            return None
+        return shares if min(shares) >= 0 and (total <= 1 or max(shares) <= 1) else None
 
     def _one_by_one(self, result: Any) -> list[float]:
         probabilities = [0.0] * len(self._question.options)

@@ -17,7 +17,7 @@ class Case(msgspec.Struct, kw_only=True, omit_defaults=True, gc=False):
     time: str | None = None
     stored_id: str | None = None  # the record that was corrected
     facts: dict[str, Json]  # what the decider reads, encoded, so that it can be asked again
-    probabilities: list[float] = []
+    probabilities: tuple[float, ...] = ()  # which, unlike a list, the collector soon ignores
     vector: bytes | None = None  # the text's embedding, in half precision
 
 

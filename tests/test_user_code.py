@@ -67,6 +67,16 @@ def test_bytecode_never_outlives_an_edit(solvi, compiler):
     assert solvi.run({"n": 0}, env=caching).answer["value"] == 2
 
 
+def test_a_package_reads_its_own_data_file(solvi):
+    solvi.write("spec.yaml", RETURNS)
+    solvi.write("rules/rates.txt", "standard 20")
+    solvi.write(
+        "rules/__init__.py",
+        "import pkgutil\ndef found(n): return pkgutil.get_data(__name__, 'rates.txt').decode()",
+    )
+    assert solvi.run({"n": 1}).answer["value"] == "standard 20"
+
+
 def test_a_pickle_made_by_a_script_finds_its_class(solvi):
     solvi.write("spec.yaml", RETURNS)
     solvi.write("scorer.py", "class Scorer: ...")

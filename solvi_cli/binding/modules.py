@@ -6,7 +6,7 @@ import itertools
 import sys
 import traceback
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, cached_property
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from importlib.util import find_spec, module_from_spec, source_hash
 from pathlib import Path
@@ -129,17 +129,22 @@ class _Loader(SourceFileLoader):
     def exec_module(self, module: ModuleType) -> None:
         owner = _Finder.packages[module.__name__.partition(".")[0]]
         module.__dict__["__builtins__"] = owner.builtins
-        self._source = Path(self.path).read_bytes()  # once, so that the stamp is of this very text
         super().exec_module(module)
 
     def get_data(self, path: str) -> bytes:
         if path == self.path:
             return self._source
-        compiled = super().get_data(path)
-        return b"" if any(compiled[4:8]) else compiled  # with flags, Python ignores the stamp
+        data = super().get_data(path)
+        ignores_stamps = str(path).endswith(".pyc") and any(data[4:8])  # as its flags say
+        return b"" if ignores_stamps else data
 
     def path_stats(self, path: str) -> dict[str, int]:
         return {"mtime": int.from_bytes(source_hash(self._source)), "size": len(self._source)}
+
+    @cached_property
+    def _source(self) -> bytes:
+        """Read once, so that the stamp is that of the very text that is compiled."""
+        return Path(self.path).read_bytes()
 
 
 class _Finder:

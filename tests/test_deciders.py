@@ -2,6 +2,7 @@
 
 import json
 import math
+import random
 import threading
 
 import pytest
@@ -68,6 +69,19 @@ def test_what_is_not_probabilities_never_gives_an_answer(solvi):
     assert [answer["status"] for answer in found] == ["abstain"] * len(bad)
     assert "did you mean 'billing'" in found[2]["why"]
     assert solvi("replay").code == 0
+
+
+def test_a_whole_list_in_the_options_order_is_held_to_the_same_rules(solvi):
+    write_spec(solvi, TOLD, options=list("abc"))
+    bad = [(0.9, math.nan, 0.1), (0.9, -0.1, 0.2), (1.01, 0.0, 0.0), (0.9, math.inf, -math.inf)]
+    chance = random.Random(0)
+    good = [(1 - p - p / 3, p, p / 3) for p in (chance.random() / 3 for _ in range(200))]
+    good += [(0.9999975, 0.0000025, 0.0), (0.9999965, 0.0000035, -0.0)]
+    found = answers(solvi, *(dict(zip("abc", shares, strict=True)) for shares in bad + good))
+    assert all("not a probability" in answer["why"] for answer in found[: len(bad)])
+    assert [list(answer["probabilities"].values()) for answer in found[len(bad) :]] == [
+        [round(share * 1e6) / 1e6 for share in shares] for shares in good
+    ]
 
 
 def test_yes_no_takes_one_probability_and_a_set_takes_each_on_its_own(solvi):

@@ -180,6 +180,19 @@ def test_reasons_that_differ_only_in_their_particulars_count_together(solvi):
     assert re.findall(r'data-name="Why a person was needed.*: (\d+)"', page) == ["30"]
 
 
+def test_every_decision_is_counted_though_no_two_end_alike(solvi):
+    check = "{expr: n % 2 == 0, hard: true, then: {q: no}, reason: '{{ n }} is odd'}"
+    solvi.write("spec.yaml", f"checks: {{even: {check}}}\nquestions: {{q: {{expr: 'True'}}}}")
+    solvi.run(*({"n": n} for n in range(9001)))
+    assert solvi("report").json["decisions"] == 9001
+    page = (solvi.folder / "report.html").read_text()
+    assert re.findall(r'title="(ok|forced): ([\d,]+)"', page) == [
+        ("ok", "4,501"),
+        ("forced", "4,500"),
+    ]
+    assert "8999 is odd" in page
+
+
 def test_an_edited_decision_is_not_presented_as_made(solvi):
     solvi.write("spec.yaml", PLAIN)
     solvi.run({"n": 1}, {"n": 3})

@@ -49,9 +49,13 @@ def measure(scratch: Path) -> list[Figure]:
 
 
 def _in_use(folder: Path, cases: list[Example], fresh: list[Example]) -> list[Figure]:
-    """Whole processes on both sides."""
-    added, stored = add_cases(folder, cases), time_peer(folder, "memory", "store")
-    figures = [compared(f"add {len(cases):,} cases", added.seconds, stored.seconds, "5x")]
+    """Whole processes on both sides, best of two."""
+    added, stored = [], []
+    for _ in range(2):
+        (folder / "intent.memory.jsonl").unlink(missing_ok=True)
+        added.append(add_cases(folder, cases).seconds)
+        stored.append(time_peer(folder, "memory", "store").seconds)
+    figures = [compared(f"add {len(cases):,} cases", min(added), min(stored), "5x")]
     for count, target in (len(fresh), "5x"), (1, "1.25x"):
         rows = write_rows(folder / "fresh.jsonl", ({"text": text} for text, _ in fresh[:count]))
         ours = min(run_solvi(folder, "memory", "propose", rows).seconds for _ in range(2))

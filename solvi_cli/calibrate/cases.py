@@ -8,7 +8,7 @@ from solvi_cli.batch.rows.row import Row
 from solvi_cli.batch.threads import for_each
 from solvi_cli.calibrate.facts import deciders_walk
 from solvi_cli.calibrate.learning import attach_vectors, vectors_for
-from solvi_cli.engine.tape import Tape
+from solvi_cli.engine.tape import Scratch
 from solvi_cli.errors import BadRow, Exit, Outage, SolviError, Undecided
 from solvi_cli.parts.decide.memory.bound import Memory
 from solvi_cli.parts.decide.memory.case import Case
@@ -56,7 +56,7 @@ def rebuild(spec: Spec, memory: Memory, advance: Callable[[], None]) -> int:
                 raise Undecided(f"it does not hold the fact '{min(absent)}'")
             facts = {name: decode(value, find_type) for name, value in case.facts.items()}
             case.label = memory.question.option(case.label)
-            case.probabilities = tuple(decider.source.opine(facts, Tape()).probabilities)
+            case.probabilities = tuple(decider.source.opine(facts, Scratch()).probabilities)
         except Undecided as error:
             raise SolviError(
                 f"{memory.path}: case {case.id}: {error}; `solvi memory remove` takes it out"

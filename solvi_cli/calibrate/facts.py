@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from solvi_cli.engine.tape import Tape, without_outages
+from solvi_cli.engine.tape import Scratch, Tape, without_outages
 from solvi_cli.engine.walk import Walk
 from solvi_cli.errors import BadRow, Outage
 from solvi_cli.parts.decide import Decider
@@ -23,7 +23,8 @@ def walk_from(
     for part in spec.catalog.parts_for(needed) if stored else ():
         for fact in stored.keys() & part.gives:
             given[fact] = decode(stored[fact], spec.linker.modules.find_type)
-    walk = Walk(spec.catalog, given, Tape(without_outages(decision.get("recorded", {}))))
+    recorded = decision.get("recorded")
+    walk = Walk(spec.catalog, given, Tape(without_outages(recorded)) if recorded else Scratch())
     if absent := [fact for fact in needed if fact not in given]:
         walk.need(*absent)
     return walk

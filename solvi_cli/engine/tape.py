@@ -92,6 +92,12 @@ class Tape:
         return [entries.setdefault(key, found[key]) for key in keys]
 
 
+class Scratch(Tape):
+    """For work beside a decision, which starts from no record and leaves none."""
+
+    __slots__ = ()
+
+
 class Playback(Tape):
     """A tape that calls no model and no service."""
 

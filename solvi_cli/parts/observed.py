@@ -27,3 +27,11 @@ def read_back(entry: Json, find_type: FindType) -> Any:
     if "value" not in entry:
         raise Outage(entry["outage"]) if "outage" in entry else Undecided(entry["error"])
     return decode(entry["value"], find_type)
+
+
+def unobserved(work: Callable[[], Any]) -> Any:
+    """The value or the failure that `read_back` would give, where nothing is to be recorded."""
+    try:
+        return work()
+    except (Exception, SystemExit) as error:
+        raise (Outage if isinstance(error, Outage) else Undecided)(describe(error)) from None

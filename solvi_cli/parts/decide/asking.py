@@ -4,8 +4,8 @@ from collections.abc import Callable
 from hashlib import sha256
 from typing import Any
 
-from solvi_cli.engine.tape import Tape
-from solvi_cli.parts.observed import observe, read_back
+from solvi_cli.engine.tape import Scratch, Tape
+from solvi_cli.parts.observed import observe, read_back, unobserved
 from solvi_cli.trace.masking import masked
 from solvi_cli.values.jsontext import Json, canonical
 
@@ -18,6 +18,8 @@ class Asker:
         self._start = sha256(f"[{canonical(masked(source))},".encode())  # the same for every row
 
     def ask(self, tape: Tape, request: list[Json], work: Callable[[], Any]) -> Any:
+        if type(tape) is Scratch:
+            return unobserved(work)
         key = self._start.copy()
         key.update(canonical(masked(request)).removeprefix("[").encode())
         (entry,) = tape.replies(self._part, [key.hexdigest()[:32]], lambda _: [observe(work)])

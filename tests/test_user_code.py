@@ -77,6 +77,13 @@ def test_a_package_reads_its_own_data_file(solvi):
     assert solvi.run({"n": 1}).answer["value"] == "standard 20"
 
 
+def test_a_c_function_that_imports_can_be_named_directly(solvi):
+    vote = "agreements: {day: {of: days, prefer: time.strptime}}"
+    solvi.write("spec.yaml", f"{vote}\nquestions: {{ok: {{expr: 'True', returns: day}}}}")
+    day = "Sat Jan  2 10:00:00 2027"
+    assert solvi.run({"days": ["soon", "soon", day]}).answer["value"] == day
+
+
 def test_a_pickle_made_by_a_script_finds_its_class(solvi):
     solvi.write("spec.yaml", RETURNS)
     solvi.write("scorer.py", "class Scorer: ...")

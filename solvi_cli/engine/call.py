@@ -1,5 +1,6 @@
 """A user's function together with where each of its arguments comes from."""
 
+import builtins
 from collections.abc import Callable
 from functools import lru_cache
 from types import FunctionType
@@ -84,6 +85,7 @@ def name_in(scope: dict[str, Any], value: Any) -> str:
 def function_from(source: str, scope: dict[str, Any]) -> Callable[..., Any]:
     """The function that generated code defines, with `scope` as its globals."""
     model = _defined(source)
+    scope["__builtins__"] = builtins  # where a C function that it calls looks for `__import__`
     # A copy of the code, since Python tunes code to the globals and functions that it meets.
     return FunctionType(model.__code__.replace(), scope, None, model.__defaults__)
 

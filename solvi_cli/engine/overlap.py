@@ -24,10 +24,10 @@ MOST_AT_ONCE = 256
 
 def work_ahead(scout: "Walk", parts: Sequence[Part]) -> dict[Part, Part]:
     """A stand-in for each part that ran, which gives its value or raises its error."""
-    due = dict.fromkeys(
-        p for p in parts if p.name not in scout.facts and p.name not in scout.missing
+    due = set(parts)
+    graph = TopologicalSorter(
+        {p: filter(due.__contains__, scout.catalog.sources(p)) for p in parts}
     )
-    graph = TopologicalSorter({p: due.keys() & scout.catalog.sources(p) for p in due})
     graph.prepare()
     stand_ins: dict[Part, Part] = {}
     finished: SimpleQueue[Part] = SimpleQueue()

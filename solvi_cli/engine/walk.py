@@ -125,10 +125,14 @@ class Walk:
         if self._stand_ins is not None:  # a reason quotes a fact whose turn has not come
             yield from map(self._stand_ins.get, parts, parts)
             return
+        due = [p for p in parts if p.name not in self.facts and p.name not in self.missing]
+        if sum(part.slow for part in due) < 2:
+            yield from due
+            return
         scout, outage = self.fork({}, frozenset()), self.tape.outage
-        self._stand_ins = work_ahead(scout, parts)
+        self._stand_ins = work_ahead(scout, due)
         self.tape.outage = outage
-        yield from map(self._stand_ins.get, parts, parts)
+        yield from map(self._stand_ins.get, due, due)
         self._stand_ins = None
         for fact in self.computed.keys() & scout.computed.keys():
             self.computed[fact] = scout.computed[fact]  # taken before any later part ran

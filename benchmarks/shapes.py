@@ -3,19 +3,19 @@
 import json
 import shutil
 import time
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
-import solvi_cli
 from benchmarks.harness import (
     PEER_SCRIPTS,
     Figure,
-    best_of,
     compared,
     run_peer,
     run_peer_command,
     run_solvi,
 )
 from benchmarks.workloads import FIVE_STEPS, FIVE_STEPS_FOR_PEER, leave_requests, shapes
+from solvi_cli import load
 from solvi_cli.audit.replay import replay
 
 PARTS = 10_000
@@ -46,8 +46,14 @@ def measure(scratch: Path) -> list[Figure]:
         document = {"questions": {"ok": {"rule": spec["rule"]}}, **sections}
         (scratch / f"{shape}.yaml").write_text(json.dumps(document))
     cold = _cold_starts(scratch)
-    peer = run_peer(scratch, "shapes")
-    ours = {shape: _through_python(shape, scratch) for shape in SPECS}
+    peer, ours = {}, {}
+    with ProcessPoolExecutor(1, max_tasks_per_child=1) as fresh:  # as each of the peer's rounds is
+        for shape in SPECS:
+            rounds = _rounds(shape)
+            peer[shape] = _best([run_peer(scratch, "shapes", shape) for _ in range(rounds)])
+            ours[shape] = _best(
+                [fresh.submit(_through_python, shape, scratch).result() for _ in range(rounds)]
+            )
     figures = [
         compared(f"{title}: {step}", ours[shape][step], peer[shape][step], "5x")
         for shape, title in TITLES.items()
@@ -62,16 +68,27 @@ def measure(scratch: Path) -> list[Figure]:
     ]
 
 
+def _rounds(shape: str) -> int:
+    return 2 if shape == "parts" else 3  # the peer takes most of a minute over the parts
+
+
+def _best(rounds: list[dict[str, float]]) -> dict[str, float]:
+    return {step: min(timings[step] for timings in rounds) for step in rounds[0]}
+
+
 def _through_python(shape: str, scratch: Path) -> dict[str, float]:
     """With a trace. A replay includes loading the spec again."""
     path, trace, rows = scratch / f"{shape}.yaml", scratch / f"{shape}.jsonl", shapes.rows(shape)
-    load = best_of(2, lambda: solvi_cli.load(path))
-    with solvi_cli.load(path, trace=trace) as spec:
-        started = time.perf_counter()
+    trace.unlink(missing_ok=True)
+    started = time.perf_counter()
+    with load(path, trace=trace) as spec:
+        loaded = time.perf_counter()
         assert all(spec.ask(row).answers["ok"]["answer"] == "yes" for row in rows)
-        ask = (time.perf_counter() - started) / len(rows)
+        ask = (time.perf_counter() - loaded) / len(rows)
+    closed = time.perf_counter()
     assert replay(trace).ok
-    return {"load": load, "ask": ask, "replay": best_of(2, lambda: replay(trace)) / len(rows)}
+    again = (time.perf_counter() - closed) / len(rows)
+    return {"load": loaded - started, "ask": ask, "replay": again}
 
 
 def _cold_starts(scratch: Path) -> list[Figure]:

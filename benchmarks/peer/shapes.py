@@ -1,7 +1,9 @@
-"""The `solvi` library on the awkward shapes, with compact records: seconds for each row."""
+"""The `solvi` library on one awkward shape, with compact records: python shapes.py SHAPE."""
 
 import json
+import os
 import runpy
+import sys
 import time
 from pathlib import Path
 
@@ -31,7 +33,7 @@ def build(shape, store):
 
 def timed(shape):
     rows = RULES["rows"](shape)
-    store = JSONLStorage(f"peer-{shape}.jsonl", index=False, record="compact")
+    store = JSONLStorage(f"peer-{shape}-{os.getpid()}.jsonl", index=False, record="compact")
     started = time.perf_counter()
     system = build(shape, store)
     loaded = time.perf_counter()
@@ -43,4 +45,4 @@ def timed(shape):
     return {"load": loaded - started, "ask": (asked - loaded) / len(rows), "replay": replay}
 
 
-print(json.dumps({shape: timed(shape) for shape in (*FUNCTIONS, "parts")}))
+print(json.dumps(timed(sys.argv[1])))

@@ -67,6 +67,15 @@ def test_bytecode_never_outlives_an_edit(solvi, compiler):
     assert solvi.run({"n": 0}, env=caching).answer["value"] == 2
 
 
+def test_bytecode_that_a_full_disk_cut_short_is_passed_over(solvi):
+    solvi.write("spec.yaml", RETURNS)
+    solvi.write("rules.py", "def found(n): return 1")
+    solvi.run({"n": 0}, env={"PYTHONDONTWRITEBYTECODE": ""})
+    (compiled,) = solvi.folder.glob("__pycache__/rules.*.pyc")
+    os.truncate(compiled, 100)
+    assert solvi.run({"n": 0}).answer["value"] == 1
+
+
 def test_a_package_reads_its_own_data_file(solvi):
     solvi.write("spec.yaml", RETURNS)
     solvi.write("rules/rates.txt", "standard 20")

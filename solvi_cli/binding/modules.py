@@ -10,7 +10,7 @@ from functools import cache, cached_property
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from importlib.util import find_spec, module_from_spec, source_hash
 from pathlib import Path
-from types import ModuleType
+from types import CodeType, ModuleType
 from typing import Any, ClassVar, cast
 
 from solvi_cli.errors import Place, SpecError, describe, suggest
@@ -130,6 +130,12 @@ class _Loader(SourceFileLoader):
         owner = _Finder.packages[module.__name__.partition(".")[0]]
         module.__dict__["__builtins__"] = owner.builtins
         super().exec_module(module)
+
+    def get_code(self, fullname: str) -> CodeType | None:
+        try:
+            return super().get_code(fullname)
+        except (EOFError, ValueError):  # a full disk cut the .pyc short
+            return self.source_to_code(self._source, self.path)
 
     def get_data(self, path: str) -> bytes:
         if path == self.path:

@@ -117,6 +117,7 @@ def test_what_is_ambiguous_names_the_option_that_settles_it(solvi, name, content
         ("{'code': 1}", "not JSON"),
         ('{"amount": NaN}', "NaN is not JSON"),
         ('{"amount": 1, "amount": 2}', "duplicate key 'amount'"),
+        ('{"amount": 1, "amount": "\\u003a"}', "duplicate key 'amount'"),
         ('{"amount" : 1, "amount": 2}', "duplicate key 'amount'"),
         ('{"amount": 1, "at": "9:30", "of": [{"n": 1, "n": 2}]}', "duplicate key 'n'"),
         ('{"amount": true}', "amount: True is not a decimal"),

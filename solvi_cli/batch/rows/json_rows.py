@@ -69,8 +69,7 @@ def _line_rows(lines: Iterable[tuple[int, str]], verbatim: Collection[str]) -> I
 def _parse(line: int, text: str, verbatim: Collection[str]) -> Parsed:
     try:
         row = _decode(text)
-        # A key that is there twice loses its colon.
-        if (colons := text.count(":")) != len(row) and colons != dumps(row).count(b":"):
+        if (colons := text.count(":")) != len(row) and _may_repeat_a_key(text, colons, row):
             json.loads(text, object_pairs_hook=without_duplicates)
     except (ValueError, RecursionError):
         return _parse_slowly(line, text, verbatim)
@@ -78,6 +77,11 @@ def _parse(line: int, text: str, verbatim: Collection[str]) -> Parsed:
         if type(row.get(name)) is float:
             row[name] = _decode_verbatim(text)[name]
     return line, row, None
+
+
+def _may_repeat_a_key(text: str, colons: int, row: dict[str, Any]) -> bool:
+    """Such a key loses its colon when read, though an escaped colon could make up for that."""
+    return "\\u003" in text or colons != dumps(row).count(b":")
 
 
 def _parse_slowly(line: int, text: str, verbatim: Collection[str]) -> Parsed:

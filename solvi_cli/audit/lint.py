@@ -9,7 +9,6 @@ from solvi_cli.engine.parts import Part
 from solvi_cli.errors import Place
 from solvi_cli.parts.guarantee import guarantees_of
 from solvi_cli.spec.loader import Spec
-from solvi_cli.values.jsontext import texts_in
 
 _CLOCKS_AND_DICE = frozenset({"now", "utcnow", "today", "time_ns", "uuid4", "urandom", "randint"})
 
@@ -57,10 +56,8 @@ def _unused(spec: Spec, used: list[Part]) -> Iterator[Doubt]:
     for name in settings.inputs or ():
         if name not in read:
             yield "unused", ("inputs", name), f"nothing reads the input '{name}'"
-    askers = {"generators", "agreements", "ensembles", "questions", "refine"}
-    mentioned = set(texts_in(settings.model_dump(include=askers))) if settings.models else set()
     for name in settings.models:
-        if name not in mentioned:
+        if name not in spec.linker.models_asked:
             yield "unused", ("models", name), f"nothing asks the model '{name}'"
     refine = settings.refine
     if refine and not refine.proposer and refine.feedback_into not in read:

@@ -39,7 +39,8 @@ class Job:
                 )
         self.spec = spec
         self.command = command
-        self.questions = [*filter(set(questions).__contains__, known)] if questions else None
+        wanted = set(questions or ())
+        self.questions = [name for name in known if name in wanted] or None
         self.plan = Plan(spec.catalog, self.questions or known)
         self.audit = audit
         # The SQL keys take a database's URL as an input or a fact.

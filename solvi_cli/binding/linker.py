@@ -60,6 +60,7 @@ class Linker:
         self.gives_any_fact = False  # a search whose domains are only known when it runs
         self.modules_used: dict[Place, set[str]] = defaultdict(set)  # by entry, as ("facts", "x")
         self.numerals: Mapping[Place, str] = {}  # the spec's floats as they were typed
+        self.models_asked: set[str] = set()  # by some entry other than their own
         self.resolved: set[str] = set()  # every dotted path
         self.after_linking: list[Callable[[], None]] = []  # run once the catalog is closed
         self._known_names = settings.fact_names()
@@ -124,6 +125,8 @@ class Linker:
         return lookup(self.catalog.questions, name, "question", at)  # type: ignore[no-any-return]
 
     def model(self, name: str, at: Place) -> "Model":
+        if at[0] != "models":
+            self.models_asked.add(name)
         if name not in self._models:
             settings = lookup(self.settings.models, name, "model", at)
             call, code = None, ""

@@ -1,6 +1,5 @@
 """`solvi correct`."""
 
-from pathlib import Path
 from typing import Annotated
 
 from typer import Option
@@ -26,7 +25,7 @@ def correct(
     ] = False,
     source: learn.Source = "human",
     by: learn.By = None,
-    spec: Annotated[Path | None, learn.OTHER_SPEC] = None,
+    spec: opt.OtherSpec = None,
     as_json: opt.Json = False,
 ) -> Exit:
     """Record what a decision's answer should have been, or that it was right.

@@ -12,7 +12,6 @@ Source = Annotated[
     str, Option("--source", metavar="SOURCE", help="Who says so: human, outcome or rule.")
 ]
 By = Annotated[str | None, Option("--by", metavar="NAME", help="The person or process, by name.")]
-OTHER_SPEC = Option("--spec", metavar="FILE", help="Use this spec, not the one each run names.")
 Labelled = Annotated[
     Path | None,
     Argument(metavar="LABELLED", help="An input file whose rows carry the right answers."),

@@ -26,6 +26,9 @@ InputPath = Annotated[
     Argument(metavar="INPUT", help="A .json, .jsonl, .yaml, .csv or .tsv file, or - for stdin."),
 ]
 
+OtherSpec = Annotated[
+    Path | None, Option("--spec", metavar="FILE", help="Use this spec, not the one each run names.")
+]
 Json = Annotated[bool, Option("--json", help="Print JSON, even on a terminal.")]
 Junit = Annotated[Path | None, Option(metavar="FILE", help="Also write a JUnit XML report.")]
 Label = Annotated[

@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import partial
-from pathlib import Path
 from typing import Annotated
 
 from typer import Option
@@ -25,9 +24,7 @@ from solvi_cli.values.jsontext import loads
 
 def replay(
     traces: opt.Traces = opt.DEFAULT_TRACE,
-    spec: Annotated[
-        Path | None, Option(metavar="FILE", help="Use this spec, not the one each run names.")
-    ] = None,
+    spec: opt.OtherSpec = None,
     rerun: Annotated[
         bool, Option("--rerun", help="Ask the models again, in place of the recorded replies.")
     ] = False,

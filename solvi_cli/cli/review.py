@@ -2,7 +2,6 @@
 
 import sys
 from collections import Counter
-from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Option
@@ -24,7 +23,7 @@ def review(
     ] = False,
     source: learn.Source = "human",
     by: learn.By = None,
-    spec: Annotated[Path | None, learn.OTHER_SPEC] = None,
+    spec: opt.OtherSpec = None,
     as_json: opt.Json = False,
 ) -> Exit:
     """Step through the escalations that have no correction yet, and answer them.

@@ -1,18 +1,32 @@
 """A call's outcome, value or failure, as a tape entry and back."""
 
 from collections.abc import Callable
+from hashlib import sha256
 from pathlib import PurePath
 from typing import Any
 
 from solvi_cli.errors import Outage, Undecided, describe
+from solvi_cli.trace.masking import masked
 from solvi_cli.values.codec import decode, encode
-from solvi_cli.values.jsontext import Json
+from solvi_cli.values.jsontext import Json, canonical
 from solvi_cli.values.objects import FindType
 
 
 def portable(argument: Any) -> Json:
     """An argument for a tape's key, as it will be when the trace is replayed in another folder."""
     return argument.name if isinstance(argument, PurePath) else encode(argument)
+
+
+class TapeKey:
+    """The digest of `[source, *request]`: all that an entry depends on, less any password."""
+
+    def __init__(self, source: Json) -> None:
+        self._start = sha256(f"[{canonical(masked(source))},".encode())  # the same for every row
+
+    def of(self, *request: Json) -> str:
+        key = self._start.copy()
+        key.update(canonical(masked(list(request))).removeprefix("[").encode())
+        return key.hexdigest()[:32]
 
 
 def observe(work: Callable[[], Any]) -> Json:

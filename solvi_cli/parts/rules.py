@@ -9,12 +9,10 @@ from solvi_cli.engine.call import Call
 from solvi_cli.engine.parts import Facts, Part, Question, Reason, rule_name
 from solvi_cli.engine.tape import Tape
 from solvi_cli.errors import Place, SpecError, Undecided
-from solvi_cli.parts.observed import observe, portable, read_back
+from solvi_cli.parts.observed import TapeKey, observe, portable, read_back
 from solvi_cli.settings.base import FunctionSettings
 from solvi_cli.settings.parts import CheckSettings, FactSettings, QuestionSettings
-from solvi_cli.trace.masking import masked
 from solvi_cli.values.codec import encode
-from solvi_cli.values.jsontext import digest
 
 
 def add_fact(name: str, settings: FactSettings, linker: Linker) -> None:
@@ -93,7 +91,7 @@ class _TapedCall:
 
     def __init__(self, name: str, call: Call, settings: FunctionSettings, linker: Linker) -> None:
         self._name, self._call, self._find_type = name, call, linker.modules.find_type
-        self._called = [name, settings.call, settings.expr, encode(settings.with_)]
+        self._called = TapeKey([name, settings.call, settings.expr, encode(settings.with_)])
 
     def from_outside(self, facts: Facts, tape: Tape) -> Any:
         fetch = partial(observe, partial(self._call.invoke, facts))
@@ -106,4 +104,4 @@ class _TapedCall:
     def _key(self, facts: Facts) -> str:
         """What was called, and with what: a record stands in for that very call alone."""
         arguments = [portable(facts[fact]) for fact in self._call.reads if fact in facts]
-        return digest(masked([self._called, arguments]))[:32]
+        return self._called.of(arguments)

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from rich.console import Console, RenderableType
     from rich.text import Text
 
-# Control codes, the marks that reverse text, and lone surrogates.
+# Control codes, the marks that reverse text, and lone surrogates. Compiled only when needed.
 _UNSAFE = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
 
 STATUS_STYLES = {"ok": "green", "forced": "yellow", "abstain": "magenta", "error": "red"}

@@ -9,9 +9,9 @@ from typing import Any
 
 from benchmarks.harness import ROOT, Figure, best_of, data_folder, duration, run_solvi, write_rows
 from solvi_cli.errors import Undecided
+from solvi_cli.features.ensemble.reduction import read_draw, reduce_draws
+from solvi_cli.features.ensemble.settings import EnsembleSettings
 from solvi_cli.keys import sql_rows
-from solvi_cli.parts.reduction import read_draw, reduce_draws
-from solvi_cli.settings.ensemble import EnsembleSettings
 
 STOPS = {
     "all 80": None,

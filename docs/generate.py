@@ -9,7 +9,7 @@ from typing import Any, get_args
 import typer
 
 from solvi_cli.cli.app import DECIDING, build_app
-from solvi_cli.settings.spec import SpecSettings
+from solvi_cli.spec.settings import SpecSettings
 
 NOTICE = "<!-- Written by docs/generate.py; edit the source that it reads. -->"
 _TYPE_WORDS = {"string": "text", "object": "mapping", "array": "list"}

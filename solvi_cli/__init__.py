@@ -9,13 +9,13 @@ from solvi_cli.values.tree import Tree
 
 if TYPE_CHECKING:
     from solvi_cli.api import load
-    from solvi_cli.parts.tally import consensus
+    from solvi_cli.features.vote.tally import consensus
 
 __version__ = "0.1.0"
 __all__ = ["Fail", "SolviError", "Tree", "consensus", "load"]
 
 # Every user's rules.py imports this package, so the heavy names wait until they are used.
-_LAZY = {"load": "solvi_cli.api", "consensus": "solvi_cli.parts.tally"}
+_LAZY = {"load": "solvi_cli.api", "consensus": "solvi_cli.features.vote.tally"}
 
 
 def __getattr__(name: str) -> Any:

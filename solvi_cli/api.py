@@ -9,9 +9,9 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, Self
 
-from solvi_cli.batch.job import Job
 from solvi_cli.errors import BadRow
 from solvi_cli.models.gateway import Gateway
+from solvi_cli.runtime.job import Job
 from solvi_cli.spec.loader import Spec, load_spec
 from solvi_cli.trace.records import needs_person
 from solvi_cli.trace.results import result_of

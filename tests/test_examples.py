@@ -7,7 +7,7 @@ import subprocess
 import jsonschema_rs
 import pytest
 import yaml
-from conftest import ROOT, SOLVI, needs
+from project import ROOT, SOLVI, needs
 
 TEMPLATES = sorted(path.name for path in (ROOT / "specs").iterdir())
 WORKFLOW = ".github/workflows/solvi.yml"

@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import Any
 
 from solvi_cli.audit.recompute import Difference, first_difference, same
-from solvi_cli.batch.job import Job
+from solvi_cli.runtime.job import Job
 from solvi_cli.trace.records import Decision
 from solvi_cli.values.jsontext import dumps, loads
 

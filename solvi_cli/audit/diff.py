@@ -11,8 +11,8 @@ from solvi_cli.audit.blame import Blame
 from solvi_cli.audit.flips import Approvals, Flip
 from solvi_cli.audit.recompute import recompute, same
 from solvi_cli.audit.recorded_specs import RecordedSpecs, job_like
-from solvi_cli.batch.job import Job
 from solvi_cli.errors import BadRow, Exit
+from solvi_cli.runtime.job import Job
 from solvi_cli.spec.loader import Spec
 from solvi_cli.trace.reader import Problem, TraceReader
 from solvi_cli.trace.records import Decision, Header

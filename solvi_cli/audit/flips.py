@@ -6,9 +6,9 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, NotRequired, TypedDict
 
-from solvi_cli.batch.rows.reader import NoRows, read_rows
 from solvi_cli.binding.inputs import Input, Inputs
 from solvi_cli.errors import SolviError
+from solvi_cli.tables.reader import NoRows, read_rows
 from solvi_cli.values.codec import encode
 from solvi_cli.values.display import as_text, shown
 from solvi_cli.values.jsontext import canonical

@@ -7,7 +7,7 @@ from typing import TypedDict
 
 from solvi_cli.engine.parts import Part
 from solvi_cli.errors import Place
-from solvi_cli.parts.guarantee import guarantees_of
+from solvi_cli.features.guarantee.guarantee import guarantees_of
 from solvi_cli.spec.loader import Spec
 
 _CLOCKS_AND_DICE = frozenset({"now", "utcnow", "today", "time_ns", "uuid4", "urandom", "randint"})

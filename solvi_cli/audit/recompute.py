@@ -4,9 +4,9 @@ from collections.abc import Container, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from solvi_cli.batch.job import Job
 from solvi_cli.engine.tape import Playback
 from solvi_cli.errors import BadRow
+from solvi_cli.runtime.job import Job
 from solvi_cli.trace.records import Decision
 from solvi_cli.values.codec import PLAIN, Unrecordable, decode, tag_of
 from solvi_cli.values.display import as_text, shortened, shown

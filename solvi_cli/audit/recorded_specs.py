@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from solvi_cli.batch.job import Job
 from solvi_cli.errors import SolviError
 from solvi_cli.models.gateway import Gateway
+from solvi_cli.runtime.job import Job
 from solvi_cli.spec.loader import Spec, load_spec
 from solvi_cli.trace.records import Header
 from solvi_cli.values.jsontext import canonical

@@ -8,8 +8,8 @@ from typing import Any, TypedDict
 
 from solvi_cli.audit.recompute import UNRECORDED, Difference, first_difference, recompute
 from solvi_cli.audit.recorded_specs import RecordedSpecs, job_like
-from solvi_cli.batch.job import Job
 from solvi_cli.errors import BadRow, Exit, describe
+from solvi_cli.runtime.job import Job
 from solvi_cli.spec.loader import Spec
 from solvi_cli.trace import chain
 from solvi_cli.trace.reader import Problem, TraceReader

@@ -4,29 +4,29 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 
 from solvi_cli.audit.replay import Mismatch, Replayer
-from solvi_cli.batch.remote.order import Order
-from solvi_cli.batch.remote.pool import Pool, Spread
+from solvi_cli.batch.remote.job_description import JobDescription
+from solvi_cli.batch.remote.pool import Dispatcher, Pool
 from solvi_cli.errors import Outage
 from solvi_cli.models.governor import Governor
 
 # A line's place among the decisions, the order for its run, and the line.
-Item = tuple[int, Order, bytes]
+Item = tuple[int, JobDescription, bytes]
 
 
 def check_in_pool(
     pool: Pool, rerun: bool, lines: Iterable[tuple[Replayer, bytes]]
 ) -> list[Mismatch]:
-    orders: dict[Replayer, Order] = {}
+    orders: dict[Replayer, JobDescription] = {}
     found: list[tuple[int, Mismatch, str | None]] = []
 
     def items() -> Iterator[Item]:
         for position, (replayer, line) in enumerate(lines):
             if replayer not in orders:
-                orders[replayer] = Order.of(replayer.job, offline=not rerun)
+                orders[replayer] = JobDescription.of(replayer.job, offline=not rerun)
                 pool.provide(orders[replayer], replayer.job.spec)
             yield position, orders[replayer], line
 
-    Spread(pool, partial(_check_chunk, rerun), found.append, _lost).run(items())
+    Dispatcher(pool, partial(_check_chunk, rerun), found.append, _lost).run(items())
     for replayer in orders:
         replayer.outage = next((outage for _, _, outage in found if outage), None)
     return [mismatch for _, mismatch, _ in sorted(found, key=lambda entry: entry[0])]

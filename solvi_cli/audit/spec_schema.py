@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from solvi_cli.settings.spec import SpecSettings
+from solvi_cli.spec.settings import SpecSettings
 
 _VARIABLE = {"type": "string", "pattern": r"\$\{"}
 

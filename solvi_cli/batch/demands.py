@@ -5,13 +5,13 @@ from collections.abc import Collection, Iterator
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from solvi_cli.batch.job import Job
 from solvi_cli.engine.tape import Playback
 from solvi_cli.engine.walk import Walk
+from solvi_cli.features.decider.settings import DeciderSettings
+from solvi_cli.features.generate.generator import Generator
+from solvi_cli.features.search.settings import Domains, SearchSettings
 from solvi_cli.models.model import EMBEDDING_BATCH
-from solvi_cli.parts.generate import Generator
-from solvi_cli.settings.decider import DeciderSettings
-from solvi_cli.settings.search import Domains, SearchSettings
+from solvi_cli.runtime.job import Job
 from solvi_cli.values.codec import encode
 from solvi_cli.values.jsontext import dumps
 

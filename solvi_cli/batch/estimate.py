@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from solvi_cli.batch.demands import Demand, Demands
-from solvi_cli.batch.job import Job
-from solvi_cli.batch.rows.row import Row
 from solvi_cli.errors import BadRow
 from solvi_cli.models.sender import longest_pause
-from solvi_cli.settings.model import ModelSettings
+from solvi_cli.models.settings import ModelSettings
+from solvi_cli.runtime.job import Job
+from solvi_cli.tables.row import Row
 
 _PROBLEMS_KEPT = 10
 _FIGURES = (
@@ -129,7 +129,7 @@ def _ensembles(job: Job, demands: Demands) -> dict[str, Any]:
     settings, needed = job.spec.settings, {}
     for name, ensemble in settings.ensembles.items():
         if name in demands.facts and ensemble.of in settings.generators:
-            from solvi_cli.parts.ensemble import needs
+            from solvi_cli.features.ensemble.ensemble import needs
 
             needed[name] = needs(ensemble, settings.generators[ensemble.of].samples)
     return needed

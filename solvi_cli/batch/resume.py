@@ -6,9 +6,9 @@ from functools import cache
 from hashlib import sha256
 from pathlib import Path
 
-from solvi_cli.batch.job import Job
-from solvi_cli.batch.rows.row import Row
 from solvi_cli.errors import Outage
+from solvi_cli.runtime.job import Job
+from solvi_cli.tables.row import Row
 from solvi_cli.trace.masking import masked
 from solvi_cli.trace.reader import TraceReader
 from solvi_cli.trace.records import Decision, is_final

@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Protocol
 
 import msgspec
 
-from solvi_cli.batch.rows.row import Row
-from solvi_cli.batch.sink import Audience, Sink
+from solvi_cli.batch.sink import ResultOutput, Sink
 from solvi_cli.batch.threads import for_each
-from solvi_cli.batch.worker import Done, Worker
+from solvi_cli.batch.worker import FinishedRow, Worker
 from solvi_cli.engine.tape import without_outages
 from solvi_cli.errors import Exit
+from solvi_cli.tables.row import Row
 from solvi_cli.trace.records import is_final
 from solvi_cli.trace.writer import TraceWriter
 
@@ -51,7 +51,7 @@ def run_here(worker: Worker, rows: Iterable[tuple[int, Row]], sink: Sink) -> Non
 
 
 def decide_each(
-    worker: Worker, rows: Iterable[tuple[int, Row]], put: Callable[[Done], None]
+    worker: Worker, rows: Iterable[tuple[int, Row]], put: Callable[[FinishedRow], None]
 ) -> None:
     def decide(numbered: tuple[int, Row]) -> None:
         position, row = numbered
@@ -66,7 +66,7 @@ def decide_each(
 def run_batch(
     worker: Worker,
     rows: Iterator[Row],
-    audience: Audience,
+    output: ResultOutput,
     trace: Path | None,
     resume: bool = False,
     runner: Runner = run_here,
@@ -76,18 +76,18 @@ def run_batch(
     with ExitStack() as stack:
         writer = stack.enter_context(TraceWriter(trace, job.header(trace))) if trace else None
         for warning in writer.warnings if writer else ():
-            audience.complain(warning)
+            output.complain(warning)
         earlier = None
         if trace and resume:
             from solvi_cli.batch.resume import Earlier
 
             earlier = stack.enter_context(closing(Earlier(trace, job)))
-        sink = Sink(writer, audience, paid=job.spec.gateway.concurrency > 0)
+        sink = Sink(writer, output, paid=job.spec.gateway.concurrency > 0)
         stack.callback(sink.close)
         try:
             runner(worker, _undecided(chain([first], rows), earlier, worker, sink), sink)
         except KeyboardInterrupt:
-            audience.complain(f"interrupted{'; --resume goes on from here' if trace else ''}")
+            output.complain(f"interrupted{'; --resume goes on from here' if trace else ''}")
             raise
         halted = job.spec.gateway.halted
     return Summary(sink.printed, sink.counts, halted)

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from itertools import chain
 from typing import Protocol
 
-from solvi_cli.batch.worker import Done
+from solvi_cli.batch.worker import FinishedRow
 from solvi_cli.trace.writer import TraceWriter
 
 # How far deciding may run ahead of printing, which is what keeps memory flat.
@@ -15,7 +15,7 @@ _MAX_BYTES_AHEAD = 8 << 20
 _GRACE_SECONDS = 3
 
 
-class Audience(Protocol):
+class ResultOutput(Protocol):
     def results(self, lines: list[bytes]) -> None: ...
     def complain(self, message: str) -> None: ...
 
@@ -27,17 +27,17 @@ class Sink:
     the main thread receives, cannot fall between a record and its result.
     """
 
-    def __init__(self, trace: TraceWriter | None, audience: Audience, paid: bool) -> None:
+    def __init__(self, trace: TraceWriter | None, output: ResultOutput, paid: bool) -> None:
         """Rows that were `paid` for are recorded as they finish, not when their turn comes."""
         self.rows_ahead = _MAX_ROWS_AHEAD
         self._paid = paid
         self.counts: Counter[str] = Counter()
         self.printed = 0
         self._trace = trace
-        self._audience = audience
-        self._finished: deque[Done] = deque()
+        self._output = output
+        self._finished: deque[FinishedRow] = deque()
         self._bytes_ahead = 0
-        self._out_of_turn: dict[int, Done] = {}
+        self._out_of_turn: dict[int, FinishedRow] = {}
         self._failure: BaseException | None = None
         self._closing = False
         self._wake = threading.Event()
@@ -45,7 +45,7 @@ class Sink:
         self._closed = threading.Event()
         threading.Thread(target=self._serve, daemon=True).start()
 
-    def put(self, done: Done) -> None:
+    def put(self, done: FinishedRow) -> None:
         self._finished.append(done)
         self._bytes_ahead += len(done.record or done.result)
         if not self._wake.is_set():
@@ -93,7 +93,7 @@ class Sink:
                 self._progress.notify_all()
         self._closed.set()
 
-    def _record(self, batch: list[Done]) -> None:
+    def _record(self, batch: list[FinishedRow]) -> None:
         fresh = [done for done in batch if done.record]
         if self._trace is not None and fresh:
             hashes = self._trace.append([done.record or b"" for done in fresh])
@@ -102,7 +102,7 @@ class Sink:
                     b'"record":null', b'"record":"' + line_hash + b'"', 1
                 )
 
-    def _in_turn(self, batch: list[Done]) -> list[Done]:
+    def _in_turn(self, batch: list[FinishedRow]) -> list[FinishedRow]:
         waiting, positions = self._out_of_turn, [done.position for done in batch]
         if not waiting and positions == list(range(self.printed, self.printed + len(batch))):
             return batch
@@ -112,10 +112,10 @@ class Sink:
             end += 1
         return [waiting.pop(position) for position in range(self.printed, end)]
 
-    def _print(self, ready: list[Done]) -> None:
+    def _print(self, ready: list[FinishedRow]) -> None:
         if ready:
-            self._audience.results([done.result for done in ready])
+            self._output.results([done.result for done in ready])
             self.printed += len(ready)
             self.counts.update(chain.from_iterable([done.tags for done in ready]))
             for complaint in [done.complaint for done in ready if done.complaint]:
-                self._audience.complain(complaint)
+                self._output.complain(complaint)

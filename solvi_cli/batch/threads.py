@@ -6,12 +6,12 @@ from functools import partial
 from itertools import islice
 from typing import TypeVar
 
-from solvi_cli.batch.job import Job
-from solvi_cli.batch.rows.row import Row
-from solvi_cli.engine.threads import Task
 from solvi_cli.errors import BadRow, Outage
 from solvi_cli.models.gateway import Gateway
+from solvi_cli.runtime.job import Job
+from solvi_cli.tables.row import Row
 from solvi_cli.trace.records import Decision
+from solvi_cli.waiting.threads import Task
 
 T = TypeVar("T")
 

@@ -5,10 +5,10 @@ from typing import Any
 
 import msgspec
 
-from solvi_cli.batch.job import Job
-from solvi_cli.batch.rows.row import Row
 from solvi_cli.engine.tape import Tape
 from solvi_cli.errors import BadRow
+from solvi_cli.runtime.job import Job
+from solvi_cli.tables.row import Row
 from solvi_cli.trace.records import Decision, needs_person
 from solvi_cli.trace.results import result_of
 from solvi_cli.values.codec import encode
@@ -16,7 +16,7 @@ from solvi_cli.values.display import shown
 from solvi_cli.values.jsontext import dumps
 
 
-class Done(msgspec.Struct, array_like=True, gc=False):
+class FinishedRow(msgspec.Struct, array_like=True, gc=False):
     position: int  # in the input, from 0
     record: bytes | None  # still to be written to the trace
     result: bytes  # its `record` is null until then
@@ -31,7 +31,7 @@ class Worker:
         self.expect = expect
         self._agreements = job.spec.settings.agreements
 
-    def decide(self, position: int, row: Row) -> Done:
+    def decide(self, position: int, row: Row) -> FinishedRow:
         try:
             if row.problem is not None:
                 raise BadRow(row.problem)
@@ -39,14 +39,14 @@ class Worker:
         except BadRow as error:
             message = f"{row.where}: {error}"
             result = dumps({"id": shown(encode(row.id)), "error": message})
-            return Done(position, None, result, ["error"], message)
+            return FinishedRow(position, None, result, ["error"], message)
         return self.finish(position, decision, dumps(decision))
 
-    def finish(self, position: int, decision: Decision, record: bytes | None) -> Done:
+    def finish(self, position: int, decision: Decision, record: bytes | None) -> FinishedRow:
         tags: list[str] = []
         for answer in decision["answers"].values():
             tags.append(answer["status"])
-        done = Done(position, record, dumps(result_of(decision, self.with_facts)), tags)
+        done = FinishedRow(position, record, dumps(result_of(decision, self.with_facts)), tags)
         if ("refine" in decision or "search" in decision) and needs_person(decision):
             tags.append("escalated")
         if "interrupted" in decision:

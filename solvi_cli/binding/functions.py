@@ -12,9 +12,9 @@ from typing import Any
 
 from solvi_cli.binding.operands import compared_with_literals
 from solvi_cli.engine.call import Argument
-from solvi_cli.engine.threads import Task
 from solvi_cli.errors import Place, SpecError, suggest
-from solvi_cli.settings.base import FunctionSettings
+from solvi_cli.settings import FunctionSettings
+from solvi_cli.waiting.threads import Task
 
 _BUILTINS = vars(builtins)
 _VARIADIC = (Parameter.VAR_POSITIONAL, Parameter.VAR_KEYWORD)

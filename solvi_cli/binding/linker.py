@@ -18,13 +18,13 @@ from solvi_cli.engine.call import Argument, Call
 from solvi_cli.engine.catalog import Catalog
 from solvi_cli.engine.parts import Question
 from solvi_cli.errors import Place, SpecError, suggest
-from solvi_cli.settings.base import FunctionSettings
-from solvi_cli.settings.spec import SpecSettings
+from solvi_cli.settings import FunctionSettings
 from solvi_cli.values.jsontext import digest
 
 if TYPE_CHECKING:
     from solvi_cli.models.gateway import Gateway
     from solvi_cli.models.model import Model
+    from solvi_cli.spec.settings import SpecSettings
 
 
 class Read(msgspec.Struct, frozen=True):
@@ -41,7 +41,7 @@ class Linker:
     inputs: Inputs  # there by the time that the `after_linking` steps run
 
     def __init__(
-        self, path: Path, settings: SpecSettings, gateway: "Gateway", replaying: bool
+        self, path: Path, settings: "SpecSettings", gateway: "Gateway", replaying: bool
     ) -> None:
         self.path = path
         self.folder = path.parent

@@ -4,15 +4,15 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice, product
 from typing import Any
 
-from solvi_cli.batch.rows.row import Row
 from solvi_cli.batch.threads import for_each
 from solvi_cli.calibrate.facts import deciders_walk
 from solvi_cli.calibrate.learning import attach_vectors, vectors_for
 from solvi_cli.engine.tape import Scratch
 from solvi_cli.errors import BadRow, Exit, Outage, SolviError, Undecided
-from solvi_cli.parts.decide.memory.bound import Memory
-from solvi_cli.parts.decide.memory.case import Case
+from solvi_cli.features.memory.case import Case
+from solvi_cli.features.memory.memory import Memory
 from solvi_cli.spec.loader import Spec
+from solvi_cli.tables.row import Row
 from solvi_cli.trace.lookup import MIN_PREFIX
 from solvi_cli.values.codec import decode, encode
 from solvi_cli.values.display import shown

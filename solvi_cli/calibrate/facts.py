@@ -6,7 +6,7 @@ from typing import Any
 from solvi_cli.engine.tape import Scratch, Tape, without_outages
 from solvi_cli.engine.walk import Walk
 from solvi_cli.errors import BadRow, Outage
-from solvi_cli.parts.decide import Decider
+from solvi_cli.features.decider.decider import Decider
 from solvi_cli.spec.loader import Spec
 from solvi_cli.trace.records import Decision
 from solvi_cli.values.codec import decode

@@ -8,14 +8,12 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from solvi_cli.batch.job import Job
-from solvi_cli.batch.rows.row import Row
 from solvi_cli.batch.threads import decide_all
 from solvi_cli.binding.inputs import Inputs
 from solvi_cli.calibrate.facts import HOW_TO_LABEL, walk_from
 from solvi_cli.engine.parts import as_truth, brief
 from solvi_cli.errors import BadRow, Outage, SolviError, Undecided, describe, suggest
-from solvi_cli.parts.guarantee import (
+from solvi_cli.features.guarantee.guarantee import (
     CalibrationFile,
     Guarantee,
     Threshold,
@@ -24,9 +22,11 @@ from solvi_cli.parts.guarantee import (
     parse_calibration,
     rests_on_memory,
 )
-from solvi_cli.parts.learned import rewriting
+from solvi_cli.files import rewriting
+from solvi_cli.runtime.job import Job
 from solvi_cli.spec.loader import Spec
 from solvi_cli.stats.risk import MOST_TESTS, Curve, Point, cases_for_error, cases_for_risk
+from solvi_cli.tables.row import Row
 from solvi_cli.trace.records import Decision
 
 _WEAK_SEPARATION = 0.6

@@ -5,15 +5,15 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from solvi_cli.batch.rows.row import Row
 from solvi_cli.batch.threads import for_each
-from solvi_cli.calibrate.corrections import Corrected, corrected_decisions
 from solvi_cli.calibrate.facts import HOW_TO_LABEL, deciders_walk
 from solvi_cli.errors import Exit, Outage, SolviError, Undecided, suggest
-from solvi_cli.parts.decide.memory.bound import Memory
-from solvi_cli.parts.decide.memory.case import Case, require_trusted, text_of
-from solvi_cli.parts.decide.memory.file import Contents
+from solvi_cli.features.memory.case import Case, require_trusted, text_of
+from solvi_cli.features.memory.file import Contents
+from solvi_cli.features.memory.memory import Memory
+from solvi_cli.review.corrections import Corrected, corrected_decisions
 from solvi_cli.spec.loader import Spec
+from solvi_cli.tables.row import Row
 from solvi_cli.trace.masking import masked
 from solvi_cli.trace.records import Decision
 from solvi_cli.trace.writer import now

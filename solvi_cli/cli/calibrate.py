@@ -3,9 +3,6 @@
 from contextlib import closing
 from functools import partial
 
-from solvi_cli.batch.rows.labelled import read_labelled
-from solvi_cli.batch.rows.reader import estimate_rows
-from solvi_cli.batch.rows.row import Reading
 from solvi_cli.calibrate.guarantees import calibrate_guarantees, guaranteed, with_row_fields
 from solvi_cli.cli import learning_options as learn
 from solvi_cli.cli import options as opt
@@ -15,6 +12,9 @@ from solvi_cli.render.calibration import show_guarantees
 from solvi_cli.render.console import Output
 from solvi_cli.render.progress import Progress
 from solvi_cli.spec.loader import load_spec
+from solvi_cli.tables.labelled import read_labelled
+from solvi_cli.tables.reader import estimate_rows
+from solvi_cli.tables.row import ReadOptions
 
 
 def calibrate(
@@ -42,7 +42,7 @@ def calibrate(
         names = guaranteed(loaded, question)
         loaded = with_row_fields(loaded, names)
         only = names[0] if len(names) == 1 else None
-        rows = read_labelled(labelled, loaded, Reading(encoding, dates, decimal), label, only)
+        rows = read_labelled(labelled, loaded, ReadOptions(encoding, dates, decimal), label, only)
         with Progress("rows", partial(estimate_rows, labelled)) as progress:
             results = calibrate_guarantees(loaded, names, rows, label, progress.advance)
     show_guarantees(results, output)

@@ -4,12 +4,12 @@ from typing import Annotated
 
 from typer import Option
 
-from solvi_cli.calibrate.corrections import Corrector
 from solvi_cli.cli import learning_options as learn
 from solvi_cli.cli import options as opt
 from solvi_cli.errors import Exit, SolviError
 from solvi_cli.render.console import Output
 from solvi_cli.render.review import show_correction
+from solvi_cli.review.corrections import Corrector
 from solvi_cli.trace.lookup import find_decision
 
 

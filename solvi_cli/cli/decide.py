@@ -8,12 +8,9 @@ from typing import Annotated, Any, Literal
 
 from typer import Option
 
-from solvi_cli.batch.job import Job
 from solvi_cli.batch.remote.pool import Pool, open_pool
-from solvi_cli.batch.rows.reader import estimate_rows, read_rows
-from solvi_cli.batch.rows.row import Reading, Row
 from solvi_cli.batch.run import Runner, Summary, run_batch, run_here
-from solvi_cli.batch.sink import Audience
+from solvi_cli.batch.sink import ResultOutput
 from solvi_cli.batch.worker import Worker
 from solvi_cli.cli import options as opt
 from solvi_cli.cli.report_files import GateFiles
@@ -22,7 +19,10 @@ from solvi_cli.models.gateway import Gateway
 from solvi_cli.render.console import Output, say
 from solvi_cli.render.progress import Progress
 from solvi_cli.render.results import Printer, View, summary_text
+from solvi_cli.runtime.job import Job
 from solvi_cli.spec.loader import load_spec
+from solvi_cli.tables.reader import estimate_rows, read_rows
+from solvi_cli.tables.row import ReadOptions, Row
 
 Trace = Annotated[Path, Option(metavar="FILE", help="The trace to append to.")]
 NoTrace = Annotated[bool, Option("--no-trace", help="Record nothing.")]
@@ -89,7 +89,7 @@ def _command(name: str, summary: str, example: str) -> Callable[..., Exit]:
             if source is None or continue_id is not None:
                 rows = _continued(job, trace, continue_id or "")
             else:
-                rows = read_rows(source, job.spec.inputs, Reading(encoding, dates, decimal))
+                rows = read_rows(source, job.spec.inputs, ReadOptions(encoding, dates, decimal))
             runner = _runner(pool, job, cache, offline)
             batch = partial(run_batch, worker, rows, trace=kept_in, resume=resume, runner=runner)
             with Progress("rows", partial(estimate_rows, source or Path())) as progress:
@@ -158,7 +158,7 @@ def _expectations(job: Job, wanted: list[str]) -> dict[str, Any]:
 
 
 def _continued(job: Job, trace: Path, wanted: str) -> Iterator[Row]:
-    from solvi_cli.loops.refine import continuation
+    from solvi_cli.features.refine.refine import continuation
     from solvi_cli.trace.lookup import find_decision
     from solvi_cli.values.codec import decode
 
@@ -173,9 +173,9 @@ def _runner(pool: Pool | None, job: Job, cache: Path | None, offline: bool) -> R
     if pool is None:
         return run_here
     from solvi_cli.batch.remote.deciding import run_in_pool
-    from solvi_cli.batch.remote.order import Order
+    from solvi_cli.batch.remote.job_description import JobDescription
 
-    return partial(run_in_pool, pool, Order.of(job, cache, offline))
+    return partial(run_in_pool, pool, JobDescription.of(job, cache, offline))
 
 
 def _view(shape: str | None, output: Output, worker: Worker) -> View | None:
@@ -191,7 +191,7 @@ def _view(shape: str | None, output: Output, worker: Worker) -> View | None:
 
 
 def _as_gate(
-    batch: Callable[[Audience], Summary], printer: Printer, worker: Worker, files: GateFiles
+    batch: Callable[[ResultOutput], Summary], printer: Printer, worker: Worker, files: GateFiles
 ) -> Summary:
     from solvi_cli.render.expectations import ExpectedRows
 

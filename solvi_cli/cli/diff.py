@@ -11,8 +11,8 @@ from solvi_cli.cli import options as opt
 from solvi_cli.cli.report_files import GateFiles, Markdown
 from solvi_cli.errors import Exit
 from solvi_cli.render.console import Output
+from solvi_cli.render.findings import diff_gate
 from solvi_cli.render.gate import show_gate
-from solvi_cli.render.gates import diff_gate
 from solvi_cli.render.progress import Progress
 from solvi_cli.trace.records import Decision
 from solvi_cli.values.display import as_text, shown

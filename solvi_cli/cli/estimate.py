@@ -5,15 +5,15 @@ from typing import Annotated
 from typer import Option
 
 from solvi_cli.batch.estimate import estimate as estimate_batch
-from solvi_cli.batch.job import Job
-from solvi_cli.batch.rows.reader import read_rows
-from solvi_cli.batch.rows.row import Reading
 from solvi_cli.cli import options as opt
 from solvi_cli.errors import Exit
 from solvi_cli.models.gateway import Gateway
 from solvi_cli.render.console import Output
 from solvi_cli.render.estimate import show_estimate
+from solvi_cli.runtime.job import Job
 from solvi_cli.spec.loader import load_spec
+from solvi_cli.tables.reader import read_rows
+from solvi_cli.tables.row import ReadOptions
 
 
 def estimate(
@@ -34,7 +34,7 @@ def estimate(
     output = Output(as_json)
     spec, source = opt.spec_and_input(spec, source)
     job = Job(load_spec(spec, Gateway(offline=True)))
-    rows = read_rows(source, job.spec.inputs, Reading(encoding, dates, decimal))
+    rows = read_rows(source, job.spec.inputs, ReadOptions(encoding, dates, decimal))
     found = estimate_batch(job, rows, seconds_per_request)
     show_estimate(found, output)
     return Exit.BAD_INPUT if found["bad_rows"] else Exit.DECIDED

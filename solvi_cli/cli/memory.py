@@ -7,9 +7,6 @@ from typing import Annotated
 
 from typer import Argument, Option, Typer
 
-from solvi_cli.batch.rows.labelled import read_labelled
-from solvi_cli.batch.rows.reader import estimate_rows, read_rows
-from solvi_cli.batch.rows.row import Reading
 from solvi_cli.calibrate import cases
 from solvi_cli.calibrate.learning import Learner, learn_rows, memories_of
 from solvi_cli.cli import learning_options as learn
@@ -20,6 +17,9 @@ from solvi_cli.render import memory as render
 from solvi_cli.render.console import Output
 from solvi_cli.render.progress import Progress
 from solvi_cli.spec.loader import load_spec
+from solvi_cli.tables.labelled import read_labelled
+from solvi_cli.tables.reader import estimate_rows, read_rows
+from solvi_cli.tables.row import ReadOptions
 
 memory = Typer(
     no_args_is_help=True,
@@ -57,7 +57,7 @@ def add(
         memories = memories_of(loaded, question)
         names = {memory.question.name for memory in memories}
         only = names.pop() if len(names) == 1 else None
-        rows = read_labelled(labelled, loaded, Reading(encoding, dates, decimal), label, only)
+        rows = read_labelled(labelled, loaded, ReadOptions(encoding, dates, decimal), label, only)
         with Progress("rows", partial(estimate_rows, labelled)) as progress:
             learners = [Learner(loaded, memory, progress.advance) for memory in memories]
             results = learn_rows(learners, list(rows), source, by, restore)
@@ -146,7 +146,7 @@ def propose(
     codes = set()
     with closing(Gateway(cache, offline, max_requests, max_cost)) as gateway:
         loaded = load_spec(spec, gateway)
-        rows = read_rows(source, loaded.inputs, Reading(encoding, dates, decimal))
+        rows = read_rows(source, loaded.inputs, ReadOptions(encoding, dates, decimal))
         for proposal, code in cases.proposals(loaded, memories_of(loaded, question), rows):
             render.show_proposal(proposal, output)
             codes.add(code)

@@ -16,7 +16,7 @@ from solvi_cli.cli.report_files import GateFiles, Markdown
 from solvi_cli.errors import Exit
 from solvi_cli.render.audit import show_replay
 from solvi_cli.render.console import Output, say
-from solvi_cli.render.gates import replay_gate
+from solvi_cli.render.findings import replay_gate
 from solvi_cli.trace import chain
 from solvi_cli.values.display import as_text, shown
 from solvi_cli.values.jsontext import loads

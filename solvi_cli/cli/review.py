@@ -6,13 +6,13 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from solvi_cli.calibrate.corrections import Corrector, awaiting_review
 from solvi_cli.cli import learning_options as learn
 from solvi_cli.cli import options as opt
 from solvi_cli.engine.parts import Question
 from solvi_cli.errors import Exit, Undecided
 from solvi_cli.render.console import Output, say
 from solvi_cli.render.review import ranked_options, show_escalation, show_reviewed
+from solvi_cli.review.corrections import Corrector, awaiting_review
 
 
 def review(

@@ -6,19 +6,19 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from solvi_cli.audit.cases import run_cases
-from solvi_cli.batch.job import Job
-from solvi_cli.batch.rows.labelled import read_labelled
-from solvi_cli.batch.rows.row import Reading
 from solvi_cli.cli import options as opt
 from solvi_cli.cli.report_files import GateFiles, Markdown
 from solvi_cli.errors import Exit
+from solvi_cli.evaluate.cases import run_cases
 from solvi_cli.models.gateway import Gateway
 from solvi_cli.render.console import Output
+from solvi_cli.render.findings import case_key, cases_gate
 from solvi_cli.render.gate import show_gate
-from solvi_cli.render.gates import case_key, cases_gate
 from solvi_cli.render.progress import Progress
+from solvi_cli.runtime.job import Job
 from solvi_cli.spec.loader import load_spec
+from solvi_cli.tables.labelled import read_labelled
+from solvi_cli.tables.row import ReadOptions
 from solvi_cli.values.display import as_text
 
 _DEFAULT_CASES = Path("cases.jsonl")
@@ -68,7 +68,7 @@ def test(
         spec, cases = opt.spec_and_input(spec, cases)
         job = Job(load_spec(spec, gateway), questions=[question] if question and label else None)
         labelled = read_labelled(
-            cases, job.spec, Reading(encoding, dates, decimal), label, question
+            cases, job.spec, ReadOptions(encoding, dates, decimal), label, question
         )
         report = run_cases(job, labelled, min_pass_rate, seen)
         files.write(lambda: cases_gate(report))

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 from msgspec.structs import replace
 
 from solvi_cli.engine.parts import Part, Reason
-from solvi_cli.engine.threads import Task
+from solvi_cli.waiting.threads import Task
 
 if TYPE_CHECKING:
     from solvi_cli.engine.walk import Walk

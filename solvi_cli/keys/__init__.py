@@ -8,16 +8,16 @@ from importlib import import_module
 from typing import Any
 
 _MODULES = {
-    "exact": "plain",
-    "text": "plain",
-    "label": "plain",
-    "json_value": "plain",
-    "number": "amounts",
-    "sql_form": "form",
-    "sql_rows": "rows",
-    "returns_rows": "rows",
-    "test_results": "programs",
-    "passes_tests": "programs",
+    "exact": "keys.plain",
+    "text": "keys.plain",
+    "label": "keys.plain",
+    "json_value": "keys.plain",
+    "number": "keys.amounts",
+    "sql_form": "sql.form",
+    "sql_rows": "sql.rows",
+    "returns_rows": "sql.rows",
+    "test_results": "keys.programs",
+    "passes_tests": "keys.programs",
 }
 __all__ = list(_MODULES)
 
@@ -25,7 +25,7 @@ __all__ = list(_MODULES)
 def __getattr__(name: str) -> Any:
     if name not in _MODULES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
+    return getattr(import_module(f"solvi_cli.{_MODULES[name]}"), name)
 
 
 def __dir__() -> list[str]:

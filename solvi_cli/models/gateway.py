@@ -9,7 +9,7 @@ from solvi_cli.models.governor import Governor, Usage
 
 if TYPE_CHECKING:
     from solvi_cli.models.model import Model
-    from solvi_cli.settings.model import ModelSettings
+    from solvi_cli.models.settings import ModelSettings
 
 
 class Gateway:

@@ -18,7 +18,7 @@ from solvi_cli.models.faults import KEY_ADVICE, Fault, Remedy
 from solvi_cli.models.reply import Reply
 from solvi_cli.models.request import Request
 from solvi_cli.models.secrets import api_key
-from solvi_cli.settings.model import ModelSettings
+from solvi_cli.models.settings import ModelSettings
 
 _LOOPBACK = re.compile(r"(.+\.)?localhost|127(\.\d+){3}|::1|0\.0\.0\.0")
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)

@@ -12,7 +12,7 @@ from solvi_cli.models.governor import Governor
 from solvi_cli.models.reply import Reply
 from solvi_cli.models.request import Message, Request
 from solvi_cli.models.sender import STOPPED, Sender
-from solvi_cli.settings.model import ModelSettings, TokenCap
+from solvi_cli.models.settings import ModelSettings, TokenCap
 
 EMBEDDING_BATCH = 64
 _OFFLINE = Reply(outage="--offline is set, and the cache holds no reply to this request")

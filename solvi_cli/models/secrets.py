@@ -11,7 +11,7 @@ from urllib.parse import parse_qsl, quote, unquote, urlsplit
 from msgspec.structs import replace
 
 from solvi_cli.models.reply import Reply
-from solvi_cli.settings.model import ModelSettings
+from solvi_cli.models.settings import ModelSettings
 
 HIDDEN = "[hidden]"
 _SECRET_NAME = re.compile(r"key|auth|token|secret|passw|cookie|sig", re.IGNORECASE)

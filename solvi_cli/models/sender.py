@@ -8,14 +8,14 @@ from typing import Any, Protocol
 
 from msgspec.structs import replace
 
-from solvi_cli.engine.threads import Task
 from solvi_cli.errors import describe
 from solvi_cli.models.faults import Fault, Remedy
 from solvi_cli.models.governor import Admission, Governor, Limits, Usage
 from solvi_cli.models.reply import Reply
 from solvi_cli.models.request import Request
 from solvi_cli.models.secrets import Secrets
-from solvi_cli.settings.model import ModelSettings
+from solvi_cli.models.settings import ModelSettings
+from solvi_cli.waiting.threads import Task
 
 STOPPED = Reply(outage="the run was stopped")
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.5, 8.0

@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from solvi_cli.errors import Outage, PipeClosed
-from solvi_cli.trace.descriptors import write_all
+from solvi_cli.files import write_all
 from solvi_cli.values.jsontext import dumps
 
 if TYPE_CHECKING:

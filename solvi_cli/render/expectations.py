@@ -4,25 +4,25 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from solvi_cli.batch.run import Summary
-from solvi_cli.batch.sink import Audience
+from solvi_cli.batch.sink import ResultOutput
+from solvi_cli.render.findings import answer_text
 from solvi_cli.render.gate import Finding, Gate
-from solvi_cli.render.gates import answer_text
 from solvi_cli.values.display import as_text
 from solvi_cli.values.jsontext import loads
 
 
 class ExpectedRows:
-    """An audience that notes each row's outcome, and passes everything on."""
+    """An output that notes each row's outcome, and passes everything on."""
 
     def __init__(
-        self, audience: Audience, expect: Mapping[str, Any], add_case: Callable[[str, str], None]
+        self, output: ResultOutput, expect: Mapping[str, Any], add_case: Callable[[str, str], None]
     ) -> None:
-        self._audience, self._expect, self._add_case = audience, expect, add_case
+        self._output, self._expect, self._add_case = output, expect, add_case
         self._findings: list[Finding] = []
         self._rows = 0
 
     def results(self, lines: list[bytes]) -> None:
-        self._audience.results(lines)
+        self._output.results(lines)
         for result in map(loads, lines):
             self._rows += 1
             key, name = str(self._rows), as_text(result["id"])
@@ -36,7 +36,7 @@ class ExpectedRows:
                     self._findings.append(Finding(key, name, f"{why} ({got['why']})"))
 
     def complain(self, message: str) -> None:
-        self._audience.complain(message)
+        self._output.complain(message)
 
     def gate(self, summary: Summary) -> Gate:
         if summary.halted:

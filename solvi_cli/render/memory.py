@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from solvi_cli.calibrate.learning import Learned
-from solvi_cli.parts.decide.memory.bound import Memory
-from solvi_cli.parts.decide.memory.case import Case, text_of
+from solvi_cli.features.memory.case import Case, text_of
+from solvi_cli.features.memory.memory import Memory
 from solvi_cli.render.console import Output, say, styled
 from solvi_cli.values.display import as_text
 

@@ -15,7 +15,7 @@ from solvi_cli.render.blocks import (
     entries_of,
     value_text,
 )
-from solvi_cli.render.gates import answer_text
+from solvi_cli.render.findings import answer_text
 from solvi_cli.render.outline_steps import reply_blocks, step_sections
 from solvi_cli.values.display import as_text, counted
 

@@ -18,7 +18,7 @@ from solvi_cli.audit.survey import Ending, Survey
 from solvi_cli.render.blocks import Section
 from solvi_cli.render.charts import charts_of, outcome_marks
 from solvi_cli.render.console import safe
-from solvi_cli.render.gates import answer_text
+from solvi_cli.render.findings import answer_text
 from solvi_cli.render.outline import money, outline
 from solvi_cli.trace.records import Decision
 from solvi_cli.values.display import as_text, shortened, shown

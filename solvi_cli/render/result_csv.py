@@ -5,7 +5,7 @@ import io
 import re
 from typing import Any
 
-from solvi_cli.batch.job import Job
+from solvi_cli.runtime.job import Job
 from solvi_cli.values.display import as_text
 
 _NUMBER = re.compile(r"-[0-9]+(\.[0-9]+)?([eE][+-]?[0-9]+)?")

@@ -18,7 +18,7 @@ View = Callable[[list[dict[str, Any]]], bytes]
 
 
 class Printer:
-    """A batch's audience. Without a `view` it prints the JSON lines as they are."""
+    """A batch's output. Without a `view` it prints the JSON lines as they are."""
 
     def __init__(self, output: Output, progress: Progress, view: View | None) -> None:
         self._output, self._progress, self._view = output, progress, view

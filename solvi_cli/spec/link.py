@@ -4,8 +4,8 @@ import keyword
 
 from solvi_cli.binding.linker import Linker
 from solvi_cli.errors import SpecError
-from solvi_cli.loops.procedure import Procedure
-from solvi_cli.parts import rules
+from solvi_cli.features.procedure import Procedure
+from solvi_cli.features.rules import rules
 
 _PART_SECTIONS = ("inputs", "facts", "generators", "agreements", "ensembles", "checks")
 
@@ -20,15 +20,15 @@ def add_parts(linker: Linker) -> None:
     for name, fact in settings.facts.items():
         rules.add_fact(name, fact, linker)
     for name, generator in settings.generators.items():
-        from solvi_cli.parts.generate import add_generator
+        from solvi_cli.features.generate.generator import add_generator
 
         add_generator(name, generator, linker)
     for name, agreement in settings.agreements.items():
-        from solvi_cli.parts.agree import add_agreement
+        from solvi_cli.features.vote.agreement import add_agreement
 
         add_agreement(name, agreement, linker)
     for name, ensemble in settings.ensembles.items():
-        from solvi_cli.parts.ensemble import add_ensemble
+        from solvi_cli.features.ensemble.ensemble import add_ensemble
 
         add_ensemble(name, ensemble, linker)
     for name, check in settings.checks.items():
@@ -37,11 +37,11 @@ def add_parts(linker: Linker) -> None:
         if question.decider is None:
             rules.add_rule(name, question, linker)
         else:
-            from solvi_cli.parts.decide import add_decider
+            from solvi_cli.features.decider.decider import add_decider
 
             add_decider(name, question.decider, linker)
         if question.guarantee is not None:
-            from solvi_cli.parts.guarantee import add_guarantee
+            from solvi_cli.features.guarantee.guarantee import add_guarantee
 
             add_guarantee(name, question.guarantee, linker)
 
@@ -49,11 +49,11 @@ def add_parts(linker: Linker) -> None:
 def build_loops(linker: Linker) -> dict[str, Procedure]:
     loops: dict[str, Procedure] = {}
     if linker.settings.search is not None:
-        from solvi_cli.loops.search import Search
+        from solvi_cli.features.search.search import Search
 
         loops["search"] = Search(linker.settings.search, linker)
     if linker.settings.refine is not None:
-        from solvi_cli.loops.refine import Refine
+        from solvi_cli.features.refine.refine import Refine
 
         loops["refine"] = Refine(linker.settings.refine, linker)
     return loops

@@ -11,12 +11,12 @@ from solvi_cli.binding.inputs import Inputs
 from solvi_cli.binding.linker import Linker
 from solvi_cli.engine.catalog import Catalog
 from solvi_cli.errors import Place, SolviError, SpecError
-from solvi_cli.loops.procedure import Procedure
+from solvi_cli.features.procedure import Procedure
 from solvi_cli.models.gateway import Gateway
-from solvi_cli.settings.spec import SpecSettings
 from solvi_cli.spec import link, wiring
 from solvi_cli.spec.environment import Environment
 from solvi_cli.spec.fingerprint import Fingerprints, take_fingerprints
+from solvi_cli.spec.settings import SpecSettings
 from solvi_cli.spec.validation import validated
 from solvi_cli.spec.yaml_reader import YamlReader
 

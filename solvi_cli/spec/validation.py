@@ -5,10 +5,10 @@ from typing import Any, get_args
 
 from pydantic import BaseModel, ValidationError
 
+from solvi_cli.binding.deferred import Deferred
 from solvi_cli.engine.parts import brief
 from solvi_cli.errors import Place, SpecError, suggest
-from solvi_cli.settings.deferred import Deferred
-from solvi_cli.settings.spec import SpecSettings
+from solvi_cli.spec.settings import SpecSettings
 
 _WORDING = {
     "dict_type": "expected a mapping (`key: value` lines)",

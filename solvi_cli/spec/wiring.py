@@ -11,7 +11,7 @@ from solvi_cli.binding.inputs import ABSENT, Input, Inputs
 from solvi_cli.binding.linker import Linker, Read
 from solvi_cli.binding.types import NAMED_TYPES, core_type, type_label
 from solvi_cli.errors import SpecError, suggest
-from solvi_cli.settings.parts import InputSettings
+from solvi_cli.features.rules.settings import InputSettings
 
 
 def refuse_idle_checks(linker: Linker) -> None:

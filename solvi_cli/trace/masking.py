@@ -12,6 +12,6 @@ def masked(tree: T) -> T:
     text = dumps(tree)
     if b"postgres" not in text:
         return tree
-    from solvi_cli.keys.postgres import without_passwords
+    from solvi_cli.sql.postgres import without_passwords
 
     return cast(T, loads(without_passwords(text)))

@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import Any, Self
 
 from solvi_cli.errors import Outage, SolviError
+from solvi_cli.files import locked, write_all
 from solvi_cli.trace import chain
-from solvi_cli.trace.descriptors import locked, write_all
 from solvi_cli.trace.records import FORMAT, Header
 from solvi_cli.values.jsontext import dumps, loads
 

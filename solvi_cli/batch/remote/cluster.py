@@ -8,9 +8,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any, Self, cast
 
-from solvi_cli.batch.remote import order as orders
+from solvi_cli.batch.remote import job_description as orders
 from solvi_cli.batch.remote.bundle import bundle, unpack
-from solvi_cli.batch.remote.pool import Errand, GovernorProxy, WorkerLost
+from solvi_cli.batch.remote.pool import ChunkTask, GovernorProxy, WorkerLost
 from solvi_cli.errors import Outage, import_extra
 from solvi_cli.models.governor import Governor
 from solvi_cli.spec.loader import Spec
@@ -39,15 +39,15 @@ class Cluster:
             self.lanes = 2 * sum(self._client.nthreads().values())
         self.governor = cast(Governor, GovernorProxy(self._ask_governor))
 
-    def provide(self, order: orders.Order, spec: Spec) -> None:
+    def provide(self, order: orders.JobDescription, spec: Spec) -> None:
         plugin = _SpecFiles(order, bundle(spec))
         with self._as_outage():
             self._client.register_plugin(plugin)
         self._plugins.append(plugin.name)
 
-    def call(self, lane: int, errand: Errand, chunk: list[Any]) -> list[Any]:
+    def call(self, lane: int, task: ChunkTask, chunk: list[Any]) -> list[Any]:
         # In a partial, or Dask would search every row for tasks of its own.
-        task = partial(_run_errand, self._run, errand, chunk)
+        task = partial(_run_task, self._run, task, chunk)
         try:
             with self._as_outage():
                 return self._client.submit(task, pure=False).result()
@@ -88,7 +88,7 @@ class Cluster:
 class _SpecFiles(distributed.WorkerPlugin):
     """Dask also sets this up on workers that join later."""
 
-    def __init__(self, order: orders.Order, files: dict[str, bytes]) -> None:
+    def __init__(self, order: orders.JobDescription, files: dict[str, bytes]) -> None:
         self.name = f"solvi-{order.token}"
         self._token, self._folder, self._files = order.token, order.spec.parent, files
 
@@ -102,9 +102,9 @@ class _SpecFiles(distributed.WorkerPlugin):
         self._root.cleanup()
 
 
-def _run_errand(run: str, errand: Errand, chunk: list[Any]) -> list[Any]:
+def _run_task(run: str, task: ChunkTask, chunk: list[Any]) -> list[Any]:
     ask = partial(distributed.get_client().run_on_scheduler, _answer, run)
-    return errand(chunk, cast(Governor, GovernorProxy(ask)))
+    return task(chunk, cast(Governor, GovernorProxy(ask)))
 
 
 def _open_governor(run: str, max_requests: int | None, max_cost: float | None) -> None:

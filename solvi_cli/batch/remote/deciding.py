@@ -5,47 +5,47 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from solvi_cli.batch.remote.order import Order
-from solvi_cli.batch.remote.pool import Pool, Spread
-from solvi_cli.batch.rows.row import Row
+from solvi_cli.batch.remote.job_description import JobDescription
+from solvi_cli.batch.remote.pool import Dispatcher, Pool
 from solvi_cli.batch.run import decide_each
 from solvi_cli.batch.sink import Sink
-from solvi_cli.batch.worker import Done, Worker
+from solvi_cli.batch.worker import FinishedRow, Worker
 from solvi_cli.models.governor import Governor
+from solvi_cli.tables.row import Row
 
 
 def run_in_pool(
-    pool: Pool, order: Order, worker: Worker, rows: Iterable[tuple[int, Row]], sink: Sink
+    pool: Pool, order: JobDescription, worker: Worker, rows: Iterable[tuple[int, Row]], sink: Sink
 ) -> None:
     gateway = worker.job.spec.gateway
     pool.provide(order, worker.job.spec)
     sink.rows_ahead *= pool.lanes
 
-    def deliver(done: Done) -> None:
+    def deliver(done: FinishedRow) -> None:
         sink.put(done)
         if "outage" in done.tags and gateway.halted:
             spread.stop()
 
-    def lost(numbered: tuple[int, Row]) -> Done:
+    def lost(numbered: tuple[int, Row]) -> FinishedRow:
         numbered[1].problem = "every worker that tried this row died; run it alone to see why"
         done = worker.decide(*numbered)
         done.tags.append("outage")
         return done
 
-    errand = partial(_decide_chunk, order, worker.with_facts, worker.expect)
+    task = partial(_decide_chunk, order, worker.with_facts, worker.expect)
     # Paid rows come back in small chunks, since a worker's death loses the whole of one.
-    spread = Spread(pool, errand, deliver, lost, chunk_size=gateway.concurrency or None)
+    spread = Dispatcher(pool, task, deliver, lost, chunk_size=gateway.concurrency or None)
     spread.run(rows)
 
 
 def _decide_chunk(
-    order: Order,
+    order: JobDescription,
     with_facts: bool,
     expect: Mapping[str, Any],
     chunk: list[tuple[int, Row]],
     governor: Governor,
-) -> list[Done]:
-    finished: list[Done] = []
+) -> list[FinishedRow]:
+    finished: list[FinishedRow] = []
     with suppress(KeyboardInterrupt):
         decide_each(Worker(order.job(governor), with_facts, expect), chunk, finished.append)
     return finished

@@ -11,13 +11,13 @@ from solvi_cli.errors import SolviError
 from solvi_cli.models.governor import Governor
 
 if TYPE_CHECKING:
-    from solvi_cli.batch.remote.order import Order
+    from solvi_cli.batch.remote.job_description import JobDescription
     from solvi_cli.spec.loader import Spec
 
 T = TypeVar("T")
 
 # A module-level function, run by a worker on a chunk, with the governor that all of them share.
-Errand = Callable[[list[Any], Governor], list[Any]]
+ChunkTask = Callable[[list[Any], Governor], list[Any]]
 
 _CHUNK_SECONDS = 0.25
 _MAX_CHUNK = 1024
@@ -32,10 +32,10 @@ class Pool(Protocol):
     lanes: int  # chunks to keep under way
     governor: Governor
 
-    def provide(self, order: "Order", spec: "Spec") -> None:
+    def provide(self, order: "JobDescription", spec: "Spec") -> None:
         """Make the spec of an order loadable by every worker."""
 
-    def call(self, lane: int, errand: Errand, chunk: list[Any]) -> list[Any]: ...
+    def call(self, lane: int, task: ChunkTask, chunk: list[Any]) -> list[Any]: ...
 
     def interrupt(self) -> None:
         """Have the chunks under way end early, with what they have."""
@@ -68,7 +68,7 @@ def open_pool(
     return nullcontext()
 
 
-class Spread(Generic[T]):
+class Dispatcher(Generic[T]):
     """Each lane takes the items that are waiting, up to a chunk's worth of time.
 
     So cheap rows travel in bulk, while slow ones, and a pipe's lone row, go at once.
@@ -77,13 +77,13 @@ class Spread(Generic[T]):
     def __init__(
         self,
         pool: Pool,
-        errand: Errand,
+        task: ChunkTask,
         deliver: Callable[[Any], object],
         lost: Callable[[T], Any],
         chunk_size: int | None = None,
     ) -> None:
         """`lost` gives the result for an item that kills every worker that tries it."""
-        self._pool, self._errand, self._deliver, self._lost = pool, errand, deliver, lost
+        self._pool, self._errand, self._deliver, self._lost = pool, task, deliver, lost
         self._size, self._adapts = chunk_size or 1, chunk_size is None
         self._waiting: deque[T] = deque()
         self._changed = threading.Condition()

@@ -8,11 +8,11 @@ from contextlib import suppress
 from multiprocessing.connection import Connection, wait
 from typing import TYPE_CHECKING, Any, Self, cast
 
-from solvi_cli.batch.remote.pool import Errand, GovernorProxy, WorkerLost
+from solvi_cli.batch.remote.pool import ChunkTask, GovernorProxy, WorkerLost
 from solvi_cli.models.governor import Governor
 
 if TYPE_CHECKING:
-    from solvi_cli.batch.remote.order import Order
+    from solvi_cli.batch.remote.job_description import JobDescription
     from solvi_cli.spec.loader import Spec
 
 
@@ -25,14 +25,14 @@ class Processes:
         for worker in self._workers:
             worker.answer_for(governor)
 
-    def provide(self, order: "Order", spec: "Spec") -> None:
+    def provide(self, order: "JobDescription", spec: "Spec") -> None:
         """They share this disk."""
 
-    def call(self, lane: int, errand: Errand, chunk: list[Any]) -> list[Any]:
+    def call(self, lane: int, task: ChunkTask, chunk: list[Any]) -> list[Any]:
         worker = self._workers[lane]
         try:
-            worker.errands.send((errand, chunk))
-            outcome = worker.errands.recv()
+            worker.tasks.send((task, chunk))
+            outcome = worker.tasks.recv()
         except (EOFError, OSError):
             worker.end()
             self._workers[lane] = _Worker("spawn")
@@ -53,7 +53,7 @@ class Processes:
     def __exit__(self, *_: object) -> None:
         for worker in self._workers:
             with suppress(OSError):
-                worker.errands.send(None)
+                worker.tasks.send(None)
         for worker in self._workers:
             worker.end()
 
@@ -61,11 +61,11 @@ class Processes:
 class _Worker:
     def __init__(self, start_method: str) -> None:
         context: Any = multiprocessing.get_context(start_method)
-        self.errands, their_errands = context.Pipe()
+        self.tasks, their_tasks = context.Pipe()
         self._questions, their_questions = context.Pipe()
-        self.process = context.Process(target=_work, args=(their_errands, their_questions))
+        self.process = context.Process(target=_work, args=(their_tasks, their_questions))
         self.process.start()
-        their_errands.close()
+        their_tasks.close()
         their_questions.close()
 
     def answer_for(self, governor: Governor) -> None:
@@ -82,7 +82,7 @@ class _Worker:
         self.process.kill()
 
 
-def _work(errands: Connection, questions: Connection) -> None:
+def _work(tasks: Connection, questions: Connection) -> None:
     import atexit
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what Ctrl-C means
@@ -97,15 +97,15 @@ def _work(errands: Connection, questions: Connection) -> None:
 
     governor = cast(Governor, GovernorProxy(ask_governor))
     with suppress(EOFError, OSError):
-        while message := errands.recv():
-            errands.send(_outcome(message[0], message[1], governor))
+        while message := tasks.recv():
+            tasks.send(_outcome(message[0], message[1], governor))
     atexit._run_exitfuncs()  # a forked process would skip the user's handlers
 
 
-def _outcome(errand: Errand, chunk: list[Any], governor: Governor) -> Any:
+def _outcome(task: ChunkTask, chunk: list[Any], governor: Governor) -> Any:
     try:
         signal.signal(signal.SIGUSR1, signal.default_int_handler)
-        return errand(chunk, governor)
+        return task(chunk, governor)
     except (Exception, KeyboardInterrupt) as error:
         return error
     finally:

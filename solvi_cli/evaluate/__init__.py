@@ -1,0 +1,1 @@
+"""How a spec does on labelled rows."""

@@ -1,0 +1,1 @@
+"""Many draws of one prompt, reduced to one result."""

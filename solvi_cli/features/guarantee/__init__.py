@@ -1,0 +1,1 @@
+"""A promise about the answers that a question gives alone."""

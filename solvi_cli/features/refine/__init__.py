@@ -1,0 +1,1 @@
+"""Asking again, with the reasons why a round was not accepted."""

@@ -1,0 +1,212 @@
+"""Propose, check, and ask again with the reasons, until a round is accepted or a person must."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from solvi_cli.binding.linker import Linker, lookup
+from solvi_cli.engine.call import Call
+from solvi_cli.engine.parts import brief
+from solvi_cli.engine.plan import Plan
+from solvi_cli.engine.tape import Recording, Tape, without_outages
+from solvi_cli.engine.walk import Walk
+from solvi_cli.errors import SpecError, Undecided, describe
+from solvi_cli.features.acceptance import Acceptance, Verdict
+from solvi_cli.features.generate.reask import REASK, Reask
+from solvi_cli.features.procedure import answer
+from solvi_cli.features.refine.settings import RefineSettings
+from solvi_cli.models.model import Model
+from solvi_cli.settings import FunctionSettings
+from solvi_cli.trace.records import Decision
+from solvi_cli.values.copying import private_copy
+
+PART, _EARLIER = "refine", "earlier rounds"
+_AT = (PART,)
+_ROUND_NAMES = ("round", "reasons", "proposal")
+
+
+@dataclass(frozen=True, slots=True)
+class Round:
+    """What a `feedback` function is told of a round that was not accepted."""
+
+    index: int
+    proposal: Any  # None if the reply was rejected
+    reasons: list[str]
+    failed_checks: list[str]
+
+    def __getitem__(self, field: str) -> Any:
+        return getattr(self, field)
+
+
+class Refine:
+    def __init__(self, settings: RefineSettings, linker: Linker) -> None:
+        self._settings = settings
+        if settings.proposer:
+            lookup(linker.generators, settings.proposer, "generator", (*_AT, "proposer"))
+        elif part := linker.catalog.providers.get(settings.feedback_into):
+            raise SpecError(
+                f"'{settings.feedback_into}' is defined twice, also by refine; "
+                "rename it, or set `feedback_into`",
+                part.at,
+            )
+        else:
+            linker.give(settings.feedback_into, [])
+        self._acceptance = Acceptance(settings.question, settings.accept, linker, _AT)
+        self._proposal = settings.proposer or self._acceptance.question.returns
+        self._wording = _link_feedback(settings.feedback, linker) if settings.feedback else None
+        linker.after_linking.append(lambda: self._find_what_changes(linker))
+
+    def __call__(self, plan: Plan, given: dict[str, Any], tape: Tape) -> Decision:
+        played: list[tuple[Decision, Verdict]] = []
+        walk, escalation = self._play(Walk(plan.catalog, given, tape), played)
+        accepted = escalation is None
+        decision = answer(plan, walk.fork({}, frozenset()))
+        decision["rounds"] = [record for record, _ in played]
+        decision["refine"] = {
+            "accepted": accepted,
+            "proposal": walk.computed.get(self._proposal or "") if accepted else None,
+            "escalation": escalation,
+            "rounds": [
+                {"index": index, "accepted": verdict.accepted, "reasons": list(verdict.reasons)}
+                for index, (_, verdict) in enumerate(played)
+            ],
+        }
+        return decision
+
+    def _play(self, walk: Walk, played: list[tuple[Decision, Verdict]]) -> tuple[Walk, str | None]:
+        """Adds each round to `played`. Gives the last one's walk, and why a person is needed."""
+        settings, acceptance = self._settings, self._acceptance
+        limit = settings.rounds + (walk.tape.carried(PART, _EARLIER) or 0)
+        reask = Reask(0, settings.proposer, models=self.first_models)
+        feedback: list[str] = []
+        while True:
+            told = {} if settings.proposer else {settings.feedback_into: feedback}
+            walk = walk.fork({REASK: reask, **told}, self.changing)
+            record = answer(acceptance.plan, walk)
+            found = record["answers"][acceptance.question.name]
+            verdict = acceptance.verdict(walk, found)
+            if verdict.accepted and found["status"] != "ok":
+                # A guarantee withheld it. Asking again would be more tries than were calibrated.
+                played.append((record, Verdict(False, reasons=(found["why"],))))
+                return walk, found["why"]
+            played.append((record, verdict))
+            if verdict.accepted:
+                return walk, None
+            if escalation := self._why_stop(walk, reask, verdict, limit):
+                return walk, escalation
+            try:
+                said = self._feedback(walk, reask.index, verdict)
+            except (Exception, SystemExit) as error:
+                return walk, f"the feedback function failed: {describe(error)}"
+            record.setdefault("notes", {})[PART] = {"feedback": said}
+            feedback = [*feedback, *([said] if isinstance(said, str) else said)]
+            reask.feedback = said if isinstance(said, str) else _as_turn(said)
+            reask = Reask(reask.index + 1, settings.proposer, (*reask.earlier, reask))
+
+    def _find_what_changes(self, linker: Linker) -> None:
+        """Every other fact is computed once, and held for all rounds."""
+        proposer, catalog = self._settings.proposer, linker.catalog
+        sources = catalog.providers[proposer].gives if proposer else [self._settings.feedback_into]
+        self.changing = catalog.downstream(sources)
+        judged = [*self._acceptance.reads, *(part.name for part in self._acceptance.plan.parts)]
+        if self.changing.isdisjoint(judged):
+            if proposer:
+                raise SpecError(
+                    f"nothing that judges '{self._acceptance.question.name}' reads '{proposer}', "
+                    "so asking it again could change nothing; have a hard check read it",
+                    (*_AT, "proposer"),
+                )
+            # Nothing hears the feedback, so a round is new only if the generators write anew.
+            self.changing = catalog.downstream([*sources, *_written_facts(linker)])
+        self.first_models: dict[str, Model] = {}  # by generator
+        if first := self._settings.first:
+            model = linker.model(first, (*_AT, "first"))
+            self.first_models = dict.fromkeys(
+                [proposer] if proposer else self._writers(linker), model
+            )
+
+    def _writers(self, linker: Linker) -> list[str]:
+        """The generators that the feedback reaches before any other."""
+        told = [name for name in linker.generators if name in self.changing]
+        later = linker.catalog.downstream(told)
+        writers = [name for name in told if later.isdisjoint(linker.generators[name].part.reads)]
+        if not writers:
+            fact = self._settings.feedback_into
+            raise SpecError(
+                f"`first` has no model to replace; name a `proposer`, or prompt with '{fact}'",
+                (*_AT, "first"),
+            )
+        return writers
+
+    def _why_stop(self, walk: Walk, reask: Reask, verdict: Verdict, limit: int) -> str | None:
+        if walk.tape.outage:
+            return f"the proposer failed: {walk.tape.outage}"
+        proposer, rounds = self._settings.proposer, reask.index + 1
+        # With no reply to answer, the next round would only repeat this one.
+        never_asked = proposer is not None and not reask.replies
+        if never_asked and not verdict.false_checks:
+            return f"the proposer failed: {'; '.join(verdict.reasons)}"
+        if never_asked or rounds == limit or self._is_hopeless(walk, verdict):
+            return f"not accepted after {rounds} round(s): {'; '.join(verdict.reasons)}"
+        return None
+
+    def _is_hopeless(self, walk: Walk, verdict: Verdict) -> bool:
+        """Whether the round failed for want of a fact that no later round can bring."""
+        if verdict.decided:
+            return False
+        read = (fact for part in self._acceptance.plan.parts for fact in part.reads)
+        held = {*read, *self._acceptance.reads} - self.changing - walk.facts.keys()
+        causes = [walk.cause(fact) for fact in held]
+        return any(why.endswith(tuple(causes)) for why in verdict.reasons)
+
+    def _feedback(self, walk: Walk, index: int, verdict: Verdict) -> str | list[str]:
+        call, reasons = self._wording, list(verdict.reasons)
+        if call is None:
+            return reasons
+        proposal = private_copy(walk.facts.get(self._proposal or ""))
+        this = Round(index, proposal, reasons, list(verdict.false_checks))
+        wanted = [fact for fact in call.reads if fact not in _ROUND_NAMES]
+        walk.need(*wanted)
+        # A rejected reply leaves facts missing, and that round needs its feedback too.
+        facts = {f: walk.view.get(f) for f in wanted if f in walk.facts or f not in call.optional}
+        facts |= {"round": this, "reasons": reasons, "proposal": proposal}
+        said = walk.tape.unless_timed_out(
+            PART, lambda: str(index), lambda: call.invoke(facts, this)
+        )
+        if isinstance(said, str):
+            return said
+        if isinstance(said, list | tuple) and all(isinstance(line, str) for line in said):
+            return list(said)
+        raise Undecided(f"it returned {brief(said)}; return text, or a list of texts")
+
+
+def continuation(stored: Decision) -> Recording:
+    """The tape with which a stored refinement runs again, and then goes on for more rounds."""
+    # A round that an outage broke off is asked again. One that went on despite it is history.
+    broke_off, recorded = "outage" in stored, stored.get("recorded", {})
+    recording = without_outages(recorded) if broke_off else recorded
+    return recording | {
+        PART: recording.get(PART, {}) | {_EARLIER: len(stored["rounds"]) - broke_off}
+    }
+
+
+def _written_facts(linker: Linker) -> list[str]:
+    """A vote that draws on demand gives its generator's fact along with its own."""
+    return [fact for name in linker.generators for fact in linker.catalog.providers[name].gives]
+
+
+def _link_feedback(settings: FunctionSettings, linker: Linker) -> Call:
+    """It takes facts, `round`, `reasons` and `proposal` by name, or else the round first."""
+    at = (*_AT, "feedback")
+    call = linker.function(settings, at, reads_facts=False)
+    named = not call.reads or call.reads[0] in {*_ROUND_NAMES, *linker.settings.fact_names()}
+    if settings.expr is not None or not (named or "reasons" in call.reads):
+        call = linker.function(settings, at, subject="round", reads_facts=False)
+    for fact in call.reads:
+        if fact not in _ROUND_NAMES:
+            linker.read(fact, at, optional=fact in call.optional)
+    return call
+
+
+def _as_turn(reasons: list[str]) -> str:
+    listed = "".join(f"- {reason}\n" for reason in reasons)
+    return f"That reply was not accepted:\n{listed}Write the whole reply again, corrected."

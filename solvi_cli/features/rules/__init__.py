@@ -1,0 +1,1 @@
+"""Facts, checks and questions that are plain functions."""

@@ -1,0 +1,143 @@
+"""One row's vote while its candidates come in: by a key, or field by field."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import is_dataclass, replace
+from typing import Any, NamedTuple, Protocol
+
+from solvi_cli.errors import Undecided, describe
+from solvi_cli.features.vote.tally import OUTCOMES, Ballot, OfCandidate, Tally, cast, count, group
+from solvi_cli.values.sameness import as_mapping
+
+Judge = Callable[[list[Any]], int]
+
+
+class Standing(NamedTuple):
+    """The sizes of the groups. Unless `steady`, one more candidate can regroup the earlier ones."""
+
+    sizes: list[int]
+    steady: bool
+
+
+class Poll(Protocol):
+    def add(self, candidates: Sequence[Any]) -> None: ...
+
+    def standings(self) -> list[Standing]:
+        """One for each thing that is voted on."""
+
+    def tally(self, k: int, policies: Mapping[str, str], judge: Judge | None) -> Tally: ...
+
+
+class KeyPoll:
+    def __init__(self, key: OfCandidate, prefer: OfCandidate | None) -> None:
+        self._key, self._prefer = key, prefer
+        self._by_text: dict[str, Ballot] = {}  # samples repeat, and a key may run a program
+        self.candidates: list[Any] = []
+        self.ballots: list[Ballot] = []
+
+    def add(self, candidates: Sequence[Any]) -> None:
+        self.candidates += candidates
+        self.ballots += map(self._ballot, candidates)
+
+    def standings(self) -> list[Standing]:
+        steady = self._prefer is None or any(ballot.preferred for ballot in self.ballots)
+        return [Standing([len(members) for members in group(self.ballots)], steady)]
+
+    def tally(self, k: int, policies: Mapping[str, str], judge: Judge | None) -> Tally:
+        return count(self.candidates, self.ballots, k, policies, judge=judge)
+
+    def _ballot(self, candidate: Any) -> Ballot:
+        if type(candidate) is not str:
+            return cast(candidate, self._key, self._prefer)
+        if candidate not in self._by_text:
+            self._by_text[candidate] = cast(candidate, self._key, self._prefer)
+        return self._by_text[candidate]
+
+
+class FieldsPoll:
+    """A vote for each group of fields. The record of the winners is as weak as its weakest vote."""
+
+    def __init__(
+        self,
+        groups: Sequence[Sequence[str]],
+        keys: Mapping[str, OfCandidate],
+        prefer: OfCandidate | None,
+    ) -> None:
+        self._keys = keys
+        self._polls = {tuple(names): KeyPoll(self._key_of(names), prefer) for names in groups}
+        self._records: list[Any] = []
+
+    def add(self, candidates: Sequence[Any]) -> None:
+        self._records += candidates
+        for poll in self._polls.values():
+            poll.add(candidates)
+
+    def standings(self) -> list[Standing]:
+        return [standing for poll in self._polls.values() for standing in poll.standings()]
+
+    def tally(self, k: int, policies: Mapping[str, str], judge: Judge | None) -> Tally:
+        votes = {
+            names: poll.tally(k, policies, judge and _shown_only(names, judge))
+            for names, poll in self._polls.items()
+        }
+        for names, vote in votes.items():
+            vote["value"] = None if vote["why"] else _pick(vote["value"], names)
+        weakest = min(votes.values(), key=lambda vote: vote["support"])
+        least_clear = min(votes.values(), key=lambda vote: OUTCOMES.index(vote["outcome"]))
+        undecided = [f"{'+'.join(names)}: {v['why']}" for names, v in votes.items() if v["why"]]
+        why, record, authors = "; ".join(undecided) or None, None, []
+        if why is None:
+            authors = sorted(set.intersection(*map(_winners, votes.values())))
+            try:
+                record = self._assemble(list(votes.values()))
+            except Exception as error:  # a model's validator may raise anything
+                why = f"the assembled record is not valid: {_first_problem(error)}"
+        return weakest | {
+            "index": authors[0] if authors and not why else -1,
+            "value": record,
+            "key": None if why else {f: key for v in votes.values() for f, key in v["key"].items()},
+            "outcome": least_clear["outcome"],
+            "settled_by": None if why else least_clear["settled_by"],
+            "why": why,
+            "written_by": authors,
+            "synthetic": why is None and not authors,
+            "fields": {"+".join(names): vote for names, vote in votes.items()},
+        }
+
+    def _key_of(self, names: Sequence[str]) -> OfCandidate:
+        def key(record: Any) -> Any:
+            values = _pick(record, names)
+            # A null is a vote for "there is none"; a field that is left out is no vote.
+            if not values:
+                raise Undecided(f"it gives no {' or '.join(names)}")
+            keys = {name: self._keys[name](v) for name, v in values.items() if v is not None}
+            return None if any(found is None for found in keys.values()) else keys
+
+        return key
+
+    def _assemble(self, votes: list[Tally]) -> Any:
+        """The winning fields, in the samples' own class if the vote covers all of its fields."""
+        fields = {name: value for vote in votes for name, value in vote["value"].items()}
+        sample = self._records[votes[0]["index"]]
+        if isinstance(sample, Mapping) or fields.keys() != (as_mapping(sample) or {}).keys():
+            return fields
+        if hasattr(sample, "model_validate"):
+            return sample.model_validate(fields, by_name=True)
+        return replace(sample, **fields) if is_dataclass(sample) else sample._replace(**fields)  # type: ignore[type-var]
+
+
+def _pick(record: Any, names: Sequence[str]) -> dict[str, Any]:
+    if (fields := as_mapping(record)) is None:
+        raise Undecided(f"a {type(record).__name__} has no fields; give the generator a `schema:`")
+    return {name: fields[name] for name in names if name in fields}
+
+
+def _shown_only(names: Sequence[str], judge: Judge) -> Judge:
+    return lambda records: judge([_pick(record, names) for record in records])
+
+
+def _winners(vote: Tally) -> set[int]:
+    return next(set(members) for members in vote["groups"] if vote["index"] in members)
+
+
+def _first_problem(error: Exception) -> str:
+    return str(error.errors()[0]["msg"]) if hasattr(error, "errors") else describe(error)

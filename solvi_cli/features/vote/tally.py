@@ -1,0 +1,184 @@
+"""The one tally: ballots in, groups and an outcome out."""
+
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import msgspec
+from msgspec.structs import replace
+
+from solvi_cli.errors import Outage, Undecided, describe
+from solvi_cli.values.sameness import identity
+
+# From the weakest to the strongest.
+OUTCOMES = ("no_answer", "scattered", "tie", "plurality", "majority")
+
+Tally = dict[str, Any]
+OfCandidate = Callable[[Any], Any]
+
+
+class Ballot(msgspec.Struct, frozen=True):
+    """One candidate's key, or why it has none."""
+
+    key: Any = None
+    group: Hashable = None
+    preferred: bool = False
+    why: str | None = None
+
+
+class Failed(NamedTuple):
+    """Stands in for a sample that gave no candidate."""
+
+    why: str
+
+
+def cast(candidate: Any, key: OfCandidate, prefer: OfCandidate | None = None) -> Ballot:
+    """A failure is no vote, or failures would agree with each other and could win."""
+    if candidate is None:
+        return Ballot(why="there is no candidate")
+    if isinstance(candidate, Failed):
+        return Ballot(why=candidate.why)
+    try:
+        value = key(candidate)
+        if value is None:
+            return Ballot(why="its key is None")
+        ballot = Ballot(value, identity(value))
+    except Outage:
+        raise
+    except (Exception, SystemExit) as error:
+        return Ballot(why=describe(error))
+    try:
+        return replace(ballot, preferred=True) if prefer and prefer(candidate) else ballot
+    except Outage:
+        raise
+    except (Exception, SystemExit) as error:
+        return replace(ballot, why=f"`prefer` failed: {describe(error)}")
+
+
+def group(ballots: Sequence[Ballot]) -> list[list[int]]:
+    """The indexes that vote, by key: the largest group first, then the one that began first."""
+    any_preferred = any(ballot.preferred for ballot in ballots)
+    groups: dict[Hashable, list[int]] = {}
+    for index, ballot in enumerate(ballots):
+        if ballot.key is not None and ballot.preferred == any_preferred:
+            groups.setdefault(ballot.group, []).append(index)
+    return sorted(groups.values(), key=len, reverse=True)
+
+
+def outcome_of(sizes: Sequence[int]) -> str:
+    if not sizes:
+        return "no_answer"
+    if len(sizes) > 1 and sizes[0] == sizes[1]:
+        return "scattered" if sizes[0] == 1 else "tie"
+    return "majority" if 2 * sizes[0] > sum(sizes) else "plurality"
+
+
+def count(
+    candidates: Sequence[Any],
+    ballots: Sequence[Ballot],
+    k: int,
+    policies: Mapping[str, str],
+    *,
+    representative: Callable[[list[int]], int] = min,
+    judge: Callable[[list[Any]], int] | None = None,
+) -> Tally:
+    """The record of a vote among the first of `k` candidates.
+
+    `representative` picks the member that stands for a group. `judge` picks one of some
+    candidates, or raises Undecided.
+    """
+    groups = group(ballots)
+    sizes = [len(members) for members in groups]
+    support, outcome = max(sizes, default=0), outcome_of(sizes)
+    policy = policies.get(outcome)
+    index, why = -1, None
+    if not groups:
+        why = _why_nothing_voted(ballots)
+    elif policy == "abstain":
+        why = _why_no_winner(outcome, sizes)
+    elif policy == "judge" and judge:
+        leaders = [representative(members) for members in groups if len(members) == support]
+        try:
+            index = leaders[judge([candidates[leader] for leader in leaders])]
+        except Undecided as error:
+            why = f"{_why_no_winner(outcome, sizes)}, and {error}"
+    else:
+        index = representative(groups[0])
+    voters = {member for members in groups for member in members}
+    return {
+        "index": index,
+        "value": None if why else candidates[index],
+        "key": None if why else ballots[index].key,
+        # Of all K, or one survivor out of five, or a vote stopped early, would look unanimous.
+        "share": support / k if k else 0.0,
+        "k": k,
+        "drawn": len(ballots),
+        "counted": len(voters),
+        "support": support,
+        "outcome": outcome,
+        "settled_by": None if why else policy,
+        "why": why,
+        "groups": groups,
+        "candidates": [_entry(i, ballot, i in voters) for i, ballot in enumerate(ballots)],
+    }
+
+
+def _entry(index: int, ballot: Ballot, voted: bool) -> dict[str, Any]:
+    entry: dict[str, Any] = {"index": index}
+    if ballot.key is not None:
+        entry["key"] = ballot.key
+    if ballot.why is not None:
+        entry["why"] = ballot.why
+    entry["voted"] = voted
+    return entry
+
+
+def _why_nothing_voted(ballots: Sequence[Ballot]) -> str:
+    by_reason: dict[str | None, list[str]] = {}
+    for index, ballot in enumerate(ballots):
+        by_reason.setdefault(ballot.why, []).append(str(index))
+    reasons = [f"candidate {', '.join(indexes)}: {why}" for why, indexes in by_reason.items()]
+    return f"nothing voted ({'; '.join(reasons) or 'there are no candidates'})"
+
+
+def _why_no_winner(outcome: str, sizes: list[int]) -> str:
+    if outcome == "scattered":
+        return f"the vote is scattered: no two of {len(sizes)} candidates agree"
+    return f"the vote is a tie between {sizes.count(sizes[0])} groups of {sizes[0]}"
+
+
+def consensus(
+    candidates: Iterable[Any],
+    key: Callable[..., Any] | None = None,
+    prefer: Callable[..., Any] | None = None,
+    facts: Mapping[str, Any] | None = None,
+    *,
+    on_tie: str = "first",
+    on_scattered: str = "abstain",
+) -> Tally:
+    """Vote among candidates, as an agreement in a spec does, and return the tally.
+
+    `key` and `prefer` take a candidate and, by name, any of `facts`. With no winner, `index` is -1
+    and `why` says why. Agreement measures consistency, not correctness.
+    """
+    if not {on_tie, on_scattered} <= {"first", "abstain"}:
+        raise ValueError("on_tie and on_scattered take 'first' or 'abstain'")
+    if isinstance(candidates, str | bytes | Mapping):
+        raise TypeError(f"candidates must be a list, not a {type(candidates).__name__}")
+    listed = list(candidates)
+    key = _given(key, facts) if key else lambda candidate: candidate
+    prefer = prefer and _given(prefer, facts)
+    ballots = [cast(candidate, key, prefer) for candidate in listed]
+    return count(listed, ballots, len(listed), {"tie": on_tie, "scattered": on_scattered})
+
+
+def _given(function: Callable[..., Any], facts: Mapping[str, Any] | None) -> OfCandidate:
+    if not facts:
+        return function
+    from inspect import signature
+
+    try:
+        names = list(signature(function).parameters)[1:]
+    except ValueError:  # a builtin, such as `int`
+        return function
+    wanted = {name: facts[name] for name in names if name in facts}
+    return lambda candidate: function(candidate, **wanted)

@@ -1,1 +1,0 @@
-"""The procedures that decide a row: ask once, re-ask, or search."""

@@ -1,1 +1,0 @@
-"""Each kind of spec entry, compiled to ordinary parts of the catalog."""

@@ -1,0 +1,1 @@
+"""A loaded spec at work. Every way in decides through it."""

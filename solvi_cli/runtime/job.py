@@ -1,0 +1,119 @@
+"""One spec put to one use. The commands, the Python API, replay and diff all decide through it."""
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, cast
+
+from solvi_cli import __version__
+from solvi_cli.engine.plan import Plan
+from solvi_cli.engine.tape import Tape
+from solvi_cli.errors import BadRow, SolviError, suggest
+from solvi_cli.features.procedure import Procedure, ask
+from solvi_cli.spec.loader import Spec
+from solvi_cli.trace.masking import masked
+from solvi_cli.trace.records import Decision, Header
+from solvi_cli.values.codec import PLAIN, Unrecordable, encode
+
+if TYPE_CHECKING:
+    from solvi_cli.features.search.search import Search
+
+
+class Job:
+    def __init__(
+        self,
+        spec: Spec,
+        command: str = "run",
+        questions: Sequence[str] | None = None,
+        audit: int = 0,
+    ) -> None:
+        """`command` is run, ask, refine or search. Without `questions`, all are answered.
+
+        `audit` is how many of its cuts a search reopens.
+        """
+        known = spec.catalog.questions
+        for name in questions or ():
+            if name not in known:
+                raise SolviError(
+                    f"{spec.source.name} has no question '{name}'{suggest(name, known)}"
+                )
+        self.spec = spec
+        self.command = command
+        wanted = set(questions or ())
+        self.questions = [name for name in known if name in wanted] or None
+        self.plan = Plan(spec.catalog, self.questions or known)
+        self.audit = audit
+        # The SQL keys take a database's URL as an input or a fact.
+        self.may_hold_passwords = any(path.endswith("_rows") for path in spec.linker.resolved)
+        self._procedure = self._choose_procedure()
+        searches = command in ("run", "search")
+        self._search = cast("Search | None", spec.loops.get("search") if searches else None)
+        if self._search is not None:
+            self._search.audit = audit
+        elif audit:
+            raise SolviError("--audit reopens a search's cuts, and no search is run here")
+
+    def report_progress(self, tell: Callable[[str], None]) -> None:
+        """Have a long search say now and then how far it is."""
+        if self._search is not None:
+            self._search.tell = tell
+
+    def decide(self, row_id: Any, row: Mapping[str, Any], tape: Tape | None = None) -> Decision:
+        """The record of one row. Raises BadRow if an input does not convert to its type."""
+        tape = Tape() if tape is None else tape
+        try:
+            stored_id = row_id if type(row_id) in PLAIN else encode(row_id)
+            decision: Decision = {"id": stored_id, "input": encode(row)}
+        except Unrecordable as error:
+            raise BadRow(f"{_unrecordable_field(row)}: {error}") from None
+        decision |= self._procedure(self.plan, self.spec.inputs.facts(row), tape)
+        if tape.recorded:
+            # Sorted, because parts that overlap finish in any order.
+            decision["recorded"] = {part: tape.recorded[part] for part in sorted(tape.recorded)}
+        if tape.outage:
+            decision["outage"] = tape.outage
+        return masked(decision) if self.may_hold_passwords else decision
+
+    def header(self, trace: Path) -> Header:
+        spec, fingerprints = self.spec, self.spec.fingerprints
+        return {
+            "version": __version__,
+            "command": self.command,
+            "name": spec.settings.name,
+            "spec": os.path.relpath(spec.path, trace.resolve().parent),
+            "questions": self.questions,
+            "audit": self.audit,
+            "checks": {name: check.hard for name, check in spec.settings.checks.items()},
+            "texts": {name: q.text for name, q in spec.catalog.questions.items() if q.text},
+            "fingerprint": fingerprints.whole,
+            "parts": fingerprints.parts,
+            "code": fingerprints.code,
+            "learned": fingerprints.learned,
+            "env": spec.environment.recordable,
+        }
+
+    def _choose_procedure(self) -> Procedure:
+        loops = self.spec.loops
+        if self.command == "run":
+            return self._search_then_refine if len(loops) == 2 else next(iter(loops.values()), ask)
+        if self.command != "ask" and self.command not in loops:
+            raise SolviError(
+                f"{self.spec.source.name} has no `{self.command}:` section; "
+                "add one, or use `solvi run`"
+            )
+        return loops.get(self.command, ask)
+
+    def _search_then_refine(self, plan: Plan, given: dict[str, Any], tape: Tape) -> Decision:
+        searched = self.spec.loops["search"](plan, dict(given), tape)
+        if not searched["search"]["escalation"] or "interrupted" in searched or tape.outage:
+            return searched
+        return {**self.spec.loops["refine"](plan, given, tape), "search": searched["search"]}
+
+
+def _unrecordable_field(row: Mapping[str, Any]) -> str:
+    for name, value in row.items():
+        try:
+            encode(value, depth=1)
+        except Unrecordable:
+            return name
+    return "the row"

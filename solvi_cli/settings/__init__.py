@@ -1,1 +1,0 @@
-"""What a spec may say, as pydantic models: one module for each section."""

@@ -1,0 +1,1 @@
+"""Running model-written SQL, and comparing what it returns."""

@@ -1,0 +1,39 @@
+"""A row of input, and how its file is to be read."""
+
+import re
+from typing import Any
+
+import msgspec
+
+from solvi_cli.engine.tape import Recording
+from solvi_cli.values.spelling import DateOrder, DecimalMark
+
+MAX_ROW_CHARACTERS = 32 << 20
+TOO_LONG = f"a row may be {MAX_ROW_CHARACTERS >> 20} MiB at most; pass a path to large data"
+NOT_UTF8 = "this is not UTF-8; save the file as UTF-8, or name its encoding (--encoding cp1252)"
+UNDECODED = re.compile("[\udc80-\udcff]")  # how reading keeps bytes that are not text
+
+
+class Row(msgspec.Struct):
+    id: Any
+    data: dict[str, Any]
+    source: str
+    line: int
+    problem: str | None = None  # why it cannot be decided
+    earlier: Recording | None = None  # replies already paid for
+
+    @property
+    def where(self) -> str:
+        return f"{self.source}:{self.line}"
+
+
+class ReadOptions(msgspec.Struct, frozen=True):
+    """What a file cannot always say for itself."""
+
+    encoding: str | None = None
+    dates: DateOrder | None = None
+    decimal: DecimalMark | None = None
+
+
+# What a format's reader yields: the line, the row's fields, and what is wrong with it.
+Parsed = tuple[int, dict[str, Any], str | None]

@@ -1,0 +1,1 @@
+"""The one home of threads, the event loop and deadlines."""

@@ -1,7 +1,7 @@
 """Working parts out ahead of their turn, each as soon as what it reads is there.
 
-A scout's walk takes them as they finish, and is then thrown away. The row's own walk meets their
-outcomes in the usual order, so no record shows who was first.
+A copy of the row's walk takes them as they finish, and is then thrown away. The row's own walk
+meets their outcomes in the usual order, so no record shows which finished first.
 """
 
 from collections import deque
@@ -9,25 +9,32 @@ from collections.abc import Sequence
 from functools import partial
 from graphlib import TopologicalSorter
 from queue import SimpleQueue
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import Any, NoReturn, Protocol
 
 from msgspec.structs import replace
 
-from solvi_cli.engine.parts import Part, Reason
+from solvi_cli.engine.catalog import Catalog, Steps
+from solvi_cli.engine.parts import Facts, Part, Reason
+from solvi_cli.engine.tape import Tape
 from solvi_cli.waiting.threads import Task
-
-if TYPE_CHECKING:
-    from solvi_cli.engine.walk import Walk
 
 MOST_AT_ONCE = 256
 
 
-def work_ahead(scout: "Walk", parts: Sequence[Part]) -> dict[Part, Part]:
+class WalkCopy(Protocol):
+    catalog: Catalog
+    tape: Tape
+    view: Facts
+
+    def lacking(self, part: Part) -> str | None: ...
+
+    def run(self, steps: Steps) -> None: ...
+
+
+def work_ahead(walk: WalkCopy, parts: Sequence[Part]) -> dict[Part, Part]:
     """A stand-in for each part that ran, which gives its value or raises its error."""
     due = set(parts)
-    graph = TopologicalSorter(
-        {p: filter(due.__contains__, scout.catalog.sources(p)) for p in parts}
-    )
+    graph = TopologicalSorter({p: filter(due.__contains__, walk.catalog.sources(p)) for p in parts})
     graph.prepare()
     stand_ins: dict[Part, Part] = {}
     finished: SimpleQueue[Part] = SimpleQueue()
@@ -35,7 +42,7 @@ def work_ahead(scout: "Walk", parts: Sequence[Part]) -> dict[Part, Part]:
 
     def attempt(part: Part) -> None:
         try:
-            value = part.run(scout.view, scout.tape)
+            value = part.run(walk.view, walk.tape)
             stand_ins[part] = replace(part, run=lambda *_: value)
         except BaseException as error:
             if isinstance(error, KeyboardInterrupt) and not part.slow:
@@ -46,7 +53,7 @@ def work_ahead(scout: "Walk", parts: Sequence[Part]) -> dict[Part, Part]:
     while graph.is_active():
         quick = []
         for part in graph.get_ready():
-            if scout.lacking(part):
+            if walk.lacking(part):
                 finished.put(part)
             elif part.slow:
                 waiting.append(part)
@@ -58,9 +65,9 @@ def work_ahead(scout: "Walk", parts: Sequence[Part]) -> dict[Part, Part]:
         for part in quick:  # on this thread, as they are everywhere else
             attempt(part)
         started.discard(part := finished.get())
-        # A reason may quote any fact, so its words depend on the order; they are not the scout's.
+        # A reason may quote any fact, so it is worded later, in the usual order.
         unworded = replace(stand_ins.get(part, part), reason=part.reason and Reason(""))
-        scout.run([((unworded,), False)])
+        walk.run([((unworded,), False)])
         graph.done(part)
     return stand_ins
 

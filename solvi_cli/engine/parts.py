@@ -7,9 +7,10 @@ from typing import Any, Literal
 import msgspec
 
 from solvi_cli.engine.call import Call
+from solvi_cli.engine.names import StepName
 from solvi_cli.engine.tape import Tape
 from solvi_cli.errors import Place, Undecided, suggest
-from solvi_cli.values.codec import PLAIN
+from solvi_cli.values.codec import PLAIN, encode
 from solvi_cli.values.fail import Fail
 from solvi_cli.values.jsontext import Json
 
@@ -57,6 +58,24 @@ class Part(msgspec.Struct, eq=False):
         self.plain_types = _PLAIN_RESULTS[self.kind]
         self.looks_up_first = self.call is not None and self.call.optional == self.optional
 
+    def settle(self, value: Any) -> tuple[Any, Json]:
+        """The fact that a result of `run` stands for, and its record. Raises Undecided.
+
+        However a part is run, its result passes through here, unless it is of `plain_types`.
+        """
+        if self.kind == "fact":
+            return value, encode(value)
+        if self.kind == "rule":
+            return value, None  # only the answer that it leads to is recorded
+        if (passed := as_truth(value)) is None:
+            raise Undecided(f"it returned {brief(value)}; a check returns True, False or Fail(...)")
+        return passed, passed
+
+    @property
+    def label(self) -> str:
+        """What messages call it."""
+        return StepName.parse(self.name).entry
+
     @property
     def gives(self) -> tuple[str, ...]:
         return (self.name, *self.also)
@@ -79,7 +98,7 @@ class Ruling(msgspec.Struct, frozen=True):
 
 def rule_name(question: str) -> str:
     """The part that answers a question. No fact can have this name."""
-    return f"{question}?"
+    return StepName(question, "").key
 
 
 class Question(msgspec.Struct, eq=False):

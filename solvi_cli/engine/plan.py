@@ -159,5 +159,5 @@ def _abstain(why: str) -> Answer:
 def _why_unmet(walk: Walk, check: str) -> str:
     label = f"hard check {check}" if walk.catalog.parts[check].hard else f"check {check}"
     if check in walk.reasons:
-        return f"{label} is false: {'; '.join(walk.reasons[check])}"
+        return f"{label} is false: {'; '.join(walk.reasons[check] + walk.causes_behind(check))}"
     return f"{label} could not run: {walk.cause(check)}"

@@ -5,10 +5,9 @@ from typing import Any
 
 from solvi_cli.engine.catalog import Catalog, Steps
 from solvi_cli.engine.overlap import work_ahead
-from solvi_cli.engine.parts import Facts, Part, Reason, Several, as_truth, brief
+from solvi_cli.engine.parts import Facts, Part, Reason, Several
 from solvi_cli.engine.tape import Tape
-from solvi_cli.errors import Outage, Undecided, describe
-from solvi_cli.values.codec import encode
+from solvi_cli.errors import Outage, describe
 from solvi_cli.values.copying import IMMUTABLE, private_copy
 from solvi_cli.values.fail import Fail
 from solvi_cli.values.jsontext import Json
@@ -97,12 +96,16 @@ class Walk:
         """The root cause of a fact's absence."""
         return self.missing.get(fact) or f"the input '{fact}' is missing"
 
-    def keep(self, fact: str, value: Any) -> None:
-        """Add a fact. Raises `Unrecordable` for a value that no trace could hold."""
-        self.computed[fact] = encode(value)
-        self.facts[fact] = value
-        if type(value) not in IMMUTABLE and self.view is self.facts:
-            self.view = CopyOnRead(self.facts)
+    def causes_behind(self, check: str) -> list[str]:
+        """Why a part that a check rests on gave only some of its facts, as a vote with no winner.
+
+        The check then runs on what is left, such as an agreement of 0, and cannot say this itself.
+        """
+        if not self.missing:
+            return []
+        behind = self.catalog.parts_for([check])
+        ran = (part for part in behind if not self.facts.keys().isdisjoint(part.also))
+        return [self.missing[part.name] for part in ran if part.name in self.missing]
 
     def lacking(self, part: Part) -> str | None:
         """The first fact that a part needs and cannot have."""
@@ -115,7 +118,7 @@ class Walk:
         if lacking := self.lacking(part):
             cause = self.cause(lacking)
         else:
-            cause = f"{part.name.removesuffix('?')}: {describe(error)}"
+            cause = f"{part.label}: {describe(error)}"
         self.missing.update((fact, cause) for fact in part.gives if fact not in self.facts)
         if isinstance(error, Outage):
             self.tape.outage = self.tape.outage or cause
@@ -129,32 +132,30 @@ class Walk:
         if sum(part.slow for part in due) < 2:
             yield from due
             return
-        scout, outage = self.fork({}, frozenset()), self.tape.outage
-        self._stand_ins = work_ahead(scout, due)
+        ahead, outage = self.fork({}, frozenset()), self.tape.outage
+        self._stand_ins = work_ahead(ahead, due)
         self.tape.outage = outage
         yield from map(self._stand_ins.get, due, due)
         self._stand_ins = None
-        for fact in self.computed.keys() & scout.computed.keys():
-            self.computed[fact] = scout.computed[fact]  # taken before any later part ran
+        for fact in self.computed.keys() & ahead.computed.keys():
+            self.computed[fact] = ahead.computed[fact]  # taken before any later part ran
 
-    def _settle(self, part: Part, value: Any) -> None:
-        if part.reason:
-            self._settle_check(part.name, part.reason, value)
-        elif type(value) is Several:
-            for fact, given in value.facts.items():
-                self.keep(fact, given)
-            for fact, why in value.missing.items():
-                self.missing[fact] = f"{fact}: {why}"
-        else:
-            self.keep(part.name, value)
+    def _settle(self, part: Part, result: Any) -> None:
+        if type(result) is Several:
+            for name, value in result.facts.items():
+                self._keep(name, *part.settle(value))
+            self.missing.update((name, f"{name}: {why}") for name, why in result.missing.items())
+            return
+        fact, recorded = part.settle(result)
+        said = list(map(str, result.reasons)) if part.reason and isinstance(result, Fail) else None
+        self._keep(part.name, fact, recorded)
+        if part.reason and not fact:
+            self.reasons[part.name] = said or [self._reason(part.reason)]
 
-    def _settle_check(self, name: str, reason: Reason, value: Any) -> None:
-        if (passed := as_truth(value)) is None:
-            raise Undecided(f"it returned {brief(value)}; a check returns True, False or Fail(...)")
-        said = list(map(str, value.reasons)) if isinstance(value, Fail) else None
-        self.facts[name] = self.computed[name] = passed
-        if not passed:
-            self.reasons[name] = said or [self._reason(reason)]
+    def _keep(self, name: str, fact: Any, recorded: Json) -> None:
+        self.facts[name], self.computed[name] = fact, recorded
+        if type(fact) not in IMMUTABLE and self.view is self.facts:
+            self.view = CopyOnRead(self.facts)
 
     def _reason(self, reason: Reason) -> str:
         """Wording alone never calls a model, and never turns a false check into an error."""

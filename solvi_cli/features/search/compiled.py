@@ -1,8 +1,9 @@
-"""The steps that read the candidate, written out as one straight-line Python function.
+"""The steps that read the candidate, compiled into one straight-line Python function.
 
-A screen settles only the plain cases: a check that gives True, False or a Fail, a rule that gives
-an option, an objective that can be ranked. Anything else (an exception, an odd value, a missing
-fact, a part with a model, a timeout or a record) goes to `otherwise`, which is the ordinary ask.
+This is what makes a search some 100 times faster than asking each candidate. The function decides
+only the plain cases: every result settles, the rule gives an option, the objective can be ranked.
+Anything else (an exception, a missing fact, a part with a model, a timeout or a record) goes to
+`otherwise`, which is the ordinary ask.
 """
 
 from collections.abc import Callable, Iterable
@@ -17,13 +18,12 @@ from solvi_cli.features.search.criteria import Criteria, Shape
 from solvi_cli.features.search.isolation import HeldCopies, copier
 from solvi_cli.features.search.ranking import why_unranked
 from solvi_cli.values.copying import IMMUTABLE
-from solvi_cli.values.fail import Fail
 
 # What a candidate that passed every check is counted under when `accept` turns it down.
 UNWANTED = "(accept)"
 
 _FRAME = """
-def screen(candidate):
+def judge(candidate):
     try:
         {}
     except KeyboardInterrupt:
@@ -39,7 +39,7 @@ class _NotPlain(Exception):
 
 
 class LoopCompiler:
-    """Writes one screen, for the facts that one row holds."""
+    """Compiles one function, for the facts that one row holds."""
 
     def __init__(
         self, criteria: Criteria, shape: Shape, held: Walk, held_copies: HeldCopies
@@ -50,7 +50,6 @@ class LoopCompiler:
         self._held_copies = held_copies
         self._scope: dict[str, Any] = {
             "IMMUTABLE": IMMUTABLE,
-            "Fail": Fail,
             "copier": copier,
             "truth": _truth,
             "why_unranked": why_unranked,
@@ -63,16 +62,16 @@ class LoopCompiler:
     def first_false(
         self, checks: Iterable[str], otherwise: Callable[[Any], str | None]
     ) -> Callable[[Any], str | None]:
-        """A screen that gives the first of these checks that is false, or None."""
+        """A function that gives the first of these checks that is false, or None."""
         with suppress(_NotPlain):
-            self._gates(checks)
+            self._checks(checks)
             self._lines.append("return None")
         return self._function(otherwise)
 
     def verdict(self, otherwise: Callable[[Any], Any]) -> Callable[[Any], Any]:
-        """A screen that gives what rejects a candidate, or else `(objective,)`."""
+        """A function that gives what rejects a candidate, or else `(objective,)`."""
         with suppress(_NotPlain):
-            self._gates(self._criteria.checks)
+            self._checks(self._criteria.checks)
             self._answer()
             self._rank()
         return self._function(otherwise)
@@ -96,7 +95,7 @@ class LoopCompiler:
     def _combination(self) -> str:
         return f"{{{', '.join(f'{n!r}: {self._private(n)}' for n in self._shape.domains)}}}"
 
-    def _gates(self, checks: Iterable[str]) -> None:
+    def _checks(self, checks: Iterable[str]) -> None:
         catalog = self._criteria.catalog
 
         def is_costly(check: str) -> bool:
@@ -149,10 +148,12 @@ class LoopCompiler:
             if part.call is None or part.name in self._held.missing:
                 raise _NotPlain
             value = self._assign(part.name, self._call(part.call))
-            if part.kind == "check":
+            if part.kind != "rule":
+                plain, settle = (name_in(self._scope, of) for of in (part.plain_types, part.settle))
+                # The test for a bool comes first, as it is the quickest and most checks give one.
+                not_bool = f"{value} is not True and {value} is not False and " * bool(part.reason)
                 self._lines.append(
-                    f"if {value} is not True and {value} is not False: "
-                    f"{value} = type({value}) is not Fail and truth({value})"
+                    f"if {not_bool}type({value}) not in {plain}: {value} = {settle}({value})[0]"
                 )
         if fact not in self._variables:  # one of several that a held part could not give
             raise _NotPlain
@@ -161,7 +162,7 @@ class LoopCompiler:
     def _private(self, fact: str, reader: Call | None = None) -> str:
         """An expression for a fact's value that its reader is free to change."""
         if fact in self._held.facts:
-            take = self._held_copies.lend(reader, fact, self._held.facts[fact])
+            take = self._held_copies.supplier(reader, fact, self._held.facts[fact])
             return f"{name_in(self._scope, take)}()" if take else self._shared(fact)
         name = self._shared(fact)
         provider = self._criteria.catalog.providers.get(fact)
@@ -173,7 +174,7 @@ class LoopCompiler:
         return f"(copy_{name}({name}) if copy_{name} else {name})"
 
     def _call(self, call: Call, supplied: str | None = None) -> str:
-        """`supplied` is a name that the call reads from the screen's variable, not from a fact."""
+        """`supplied` is a name that the call reads from a local variable, not from a fact."""
         known = (self._variables, self._held.facts, self._criteria.catalog.providers)
 
         def source(argument: Argument) -> str:

@@ -1,7 +1,7 @@
 """Keeping a part that changes its arguments from affecting any other call, at little cost.
 
 A candidate and the facts made from it are copied for each reader. A held fact may be too large
-for that, so it is lent: each reader has one copy for the whole search, which is watched.
+for that, so each reader has one copy for the whole search, which is watched for changes.
 """
 
 from collections.abc import Callable, Collection
@@ -11,7 +11,7 @@ from typing import Any
 from solvi_cli.values.copying import IMMUTABLE, private_copy
 from solvi_cli.values.objects import fields_of
 
-# A loan is compared with its original before each call that has the credit, counted in items.
+# A copy is compared with its original before each call that has the credit, counted in items.
 # So a short search or a small fact is checked at every call, and anything else at intervals.
 _FIRST_CREDIT = 1_000_000
 _CREDIT_PER_CALL = 12
@@ -20,7 +20,7 @@ _all_immutable = IMMUTABLE.issuperset
 
 
 class HeldFactChanged(BaseException):
-    """A part changed a lent fact, so the search's verdicts cannot be trusted."""
+    """A part changed its copy of a held fact, so the search's verdicts cannot be trusted."""
 
 
 def copier(value: Any) -> Callable[[Any], Any] | None:
@@ -71,7 +71,7 @@ class WatchedCopy:
         try:
             if self._copy != self._original:
                 self._changed = True
-        except Exception:  # an array, say: what cannot be compared is not lent again
+        except Exception:  # an array, say: what cannot be compared is copied for every call
             self._changed = True
         return self._changed
 
@@ -94,7 +94,7 @@ class HeldCopies:
         self._distrusted = distrusted
         self._copies: dict[tuple[object, str], WatchedCopy] = {}
 
-    def lend(self, reader: object, fact: str, value: Any) -> Callable[[], Any] | None:
+    def supplier(self, reader: object, fact: str, value: Any) -> Callable[[], Any] | None:
         """What gives `reader` the fact for one call; None if it can have `value` itself."""
         if (copy := copier(value)) is None:
             return None
@@ -104,8 +104,8 @@ class HeldCopies:
             self._copies[reader, fact] = WatchedCopy(value)
         return self._copies[reader, fact].take
 
-    def look(self) -> None:
-        """Raises HeldFactChanged if a lent fact has ever been seen changed, and distrusts it."""
+    def verify(self) -> None:
+        """Raises HeldFactChanged if a copy was ever seen changed, and distrusts that fact."""
         if changed := {fact for (_, fact), loan in self._copies.items() if loan.has_changed()}:
             self._distrusted.update(changed)
             raise HeldFactChanged

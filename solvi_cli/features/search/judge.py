@@ -1,4 +1,4 @@
-"""What one row's search makes of a candidate: by a screen if it can, else by the ordinary ask."""
+"""What a search makes of a candidate: by compiled code if it can, else by the ordinary ask."""
 
 from collections.abc import Callable
 from functools import partial
@@ -32,9 +32,9 @@ class Judge:
         self._shape = shape
         self._held = held
         self._spared = criteria.spared(criteria.acceptance.plan, shape)
-        self._writer = partial(LoopCompiler, criteria, shape, held, held_copies)
+        self._compiler = partial(LoopCompiler, criteria, shape, held, held_copies)
         self._single_checks: dict[str, Callable[[Any], str | None]] = {}
-        self.verdict = self._writer().verdict(self._ask)
+        self.verdict = self._compiler().verdict(self._ask)
         self.cut = self._first_false(self.prune)
 
     def undecided(self, why: str) -> str:
@@ -55,7 +55,7 @@ class Judge:
             facts = self._checked(checks, node)
             return next((check for check in checks if facts.get(check) is False), None)
 
-        return self._writer().first_false(checks, ask)
+        return self._compiler().first_false(checks, ask)
 
     def _checked(self, checks: tuple[str, ...], node: Any) -> dict[str, Any]:
         try:

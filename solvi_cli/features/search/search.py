@@ -110,7 +110,7 @@ class Search:
         def pause() -> None:
             if self._gateway.closed:  # how Ctrl-C reaches a row that runs on another thread
                 raise KeyboardInterrupt
-            held_copies.look()
+            held_copies.verify()
             if self.tell:
                 self.tell(best_so_far(explorer))
 
@@ -127,7 +127,7 @@ class Search:
         except (Exception, SystemExit) as error:
             stopped = f"the space failed: {describe(error)}"
         if not interrupted:  # starting again would ignore Ctrl-C; the full ask still has its say
-            held_copies.look()
+            held_copies.verify()
         findings = findings_of(explorer, shape.domains, stopped)
         if outage:
             findings["outage"] = outage

@@ -40,9 +40,9 @@ SPEC = """
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_cuts_and_the_screen_change_no_result(solvi, seed):
+def test_cuts_and_the_compiled_loop_change_no_result(solvi, seed):
     solvi.write("rules.py", RULES)
-    screened = solvi_cli.load(solvi.write("screened.yaml", SPEC % ""))
+    compiled = solvi_cli.load(solvi.write("compiled.yaml", SPEC % ""))
     # A part with a timeout sends every candidate through the ordinary ask.
     ordinary = solvi_cli.load(solvi.write("ordinary.yaml", SPEC % ", timeout: 600"))
     rng = random.Random(seed)
@@ -53,8 +53,61 @@ def test_cuts_and_the_screen_change_no_result(solvi, seed):
         accepted = [
             {"candidate": chosen, "value": sum(items[i][1] for i in chosen)}
             for chosen in subsets
-            if screened.ask(row | {"chosen": chosen})["answers"]["ok"]["answer"] == "yes"
+            if compiled.ask(row | {"chosen": chosen})["answers"]["ok"]["answer"] == "yes"
         ]
-        found = screened.search(row)["search"]
+        found = compiled.search(row)["search"]
         assert found["kept"] == sorted(accepted, key=lambda entry: -entry["value"])[:3]
         assert found["exact"] and found == ordinary.search(row)["search"]
+
+
+MISBEHAVING = """
+    import re, sys
+    from decimal import Decimal
+    import numpy
+    from solvi_cli import Fail
+
+    def cyclic():
+        found = []
+        found.append(found)
+        return found
+
+    WAYS = [
+        lambda: True, lambda: True, lambda: True, lambda: False, lambda: Fail("no"), lambda: None,
+        lambda: 1, lambda: "yes", lambda: numpy.bool_(True), lambda: re.match("a", "a"),
+        lambda: [object()], lambda: {"a": iter(())}, cyclic, lambda: float("nan"),
+        lambda: Decimal(2), lambda: 1 / 0, lambda: sys.exit(0), lambda: (1, [2]),
+    ]
+
+    def made(ways):
+        return WAYS[ways.pop(0)]()  # it changes its argument too
+
+    def checked(made, ways):
+        return WAYS[ways[1]]()
+
+    def ruled(ways):
+        return WAYS[ways[2]]()
+
+    def space(listed):
+        return listed
+"""
+MISBEHAVING_SPEC = """
+    facts: {made: {call: rules.made%s}}
+    checks: {checked: {call: rules.checked, hard: true}}
+    questions: {ok: {rule: rules.ruled}}
+    search: {space: rules.space, into: ways, accept: yes, keep: 1000}
+"""
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_misbehaving_parts_are_settled_as_in_a_plain_ask(solvi, seed):
+    solvi.write("rules.py", MISBEHAVING)
+    compiled = solvi_cli.load(solvi.write("compiled.yaml", MISBEHAVING_SPEC % ""))
+    ordinary = solvi_cli.load(solvi.write("ordinary.yaml", MISBEHAVING_SPEC % ", timeout: 600"))
+    rng = random.Random(seed)
+    listed = [[rng.randrange(18), rng.randrange(10), rng.randrange(10)] for _ in range(300)]
+    accepted = [
+        ways for ways in listed if compiled.ask({"ways": ways}).answers["ok"]["answer"] == "yes"
+    ]
+    found = compiled.search({"listed": listed}).search
+    assert accepted and [kept["candidate"] for kept in found["kept"]] == accepted
+    assert found == ordinary.search({"listed": listed}).search

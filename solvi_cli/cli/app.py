@@ -78,7 +78,17 @@ def run(arguments: list[str]) -> NoReturn:
         print(f"solvi {__version__}")
         sys.exit(0)
     command = typer.main.get_command(build_app(arguments[0] if arguments else None))
+    _hide_flag_types(command)
     sys.exit(command.main(arguments, prog_name="solvi"))
+
+
+def _hide_flag_types(command: Any) -> None:
+    """typer's help would show `<bool>` after each flag, as if it took a value."""
+    for parameter in command.get_params(typer.Context(command)):
+        if getattr(parameter, "is_flag", False):
+            parameter.metavar = ""
+    for subcommand in getattr(command, "commands", {}).values():
+        _hide_flag_types(subcommand)
 
 
 def _exit_with(code: int | None, **_: Any) -> None:

@@ -10,14 +10,15 @@ from solvi_cli.calibrate.learning import Learner, memories_of
 from solvi_cli.calibrate.memory import calibrate_memory as set_threshold
 from solvi_cli.cli import learning_options as learn
 from solvi_cli.cli import options as opt
+from solvi_cli.cli.option_groups import Models, with_groups
 from solvi_cli.errors import Exit, Outage, SolviError
-from solvi_cli.models.gateway import Gateway
 from solvi_cli.render.calibration import show_memory_calibrations
 from solvi_cli.render.console import Output, say
 from solvi_cli.render.progress import Progress
 from solvi_cli.spec.loader import load_spec
 
 
+@with_groups
 def calibrate_memory(
     spec: opt.SpecPath = opt.DEFAULT_SPEC,
     max_risk: Annotated[
@@ -31,10 +32,8 @@ def calibrate_memory(
     ] = opt.DEFAULT_TRACE,
     question: learn.Question = None,
     as_json: opt.Json = False,
-    cache: opt.Cache = None,
-    offline: opt.Offline = False,
-    max_requests: opt.MaxRequests = None,
-    max_cost: opt.MaxCost = None,
+    *,
+    models: Models,
 ) -> Exit:
     """Learn a trace's corrections, then set each memory's abstain threshold.
 
@@ -46,7 +45,7 @@ def calibrate_memory(
     if trace != opt.DEFAULT_TRACE and not trace.exists():
         say(f"{trace} does not exist, so no corrections are learned")
     results = {}
-    with closing(Gateway(cache, offline, max_requests, max_cost)) as gateway:
+    with closing(models.gateway()) as gateway:
         loaded = load_spec(spec, gateway)
         for memory in memories_of(loaded, question):
             with Progress("corrections") as progress:

@@ -13,9 +13,9 @@ from solvi_cli.batch.run import Runner, Summary, run_batch, run_here
 from solvi_cli.batch.sink import ResultOutput
 from solvi_cli.batch.worker import Worker
 from solvi_cli.cli import options as opt
+from solvi_cli.cli.option_groups import Models, with_groups
 from solvi_cli.cli.report_files import GateFiles
 from solvi_cli.errors import Exit, SolviError, Undecided, suggest
-from solvi_cli.models.gateway import Gateway
 from solvi_cli.render.console import Output, say
 from solvi_cli.render.progress import Progress
 from solvi_cli.render.results import Printer, View, summary_text
@@ -48,6 +48,7 @@ Continue = Annotated[
 
 
 def _command(name: str, summary: str, example: str) -> Callable[..., Exit]:
+    @with_groups
     def command(
         spec: opt.OptionalSpec = None,
         source: opt.InputPath = None,
@@ -62,13 +63,9 @@ def _command(name: str, summary: str, example: str) -> Callable[..., Exit]:
         shape: Format = None,
         audit: Audit = 0,
         continue_id: Continue = None,
-        encoding: opt.Encoding = None,
-        dates: opt.Dates = None,
-        decimal: opt.Decimal = None,
-        cache: opt.Cache = None,
-        offline: opt.Offline = False,
-        max_requests: opt.MaxRequests = None,
-        max_cost: opt.MaxCost = None,
+        *,
+        reading: ReadOptions,
+        models: Models,
         jobs: opt.Jobs = 1,
         cluster: opt.Cluster = None,
     ) -> Exit:
@@ -79,18 +76,16 @@ def _command(name: str, summary: str, example: str) -> Callable[..., Exit]:
         _refuse_clashes(source, kept_in, resume, junit, expect)
         with (
             GateFiles(name, junit, None) as files,
-            open_pool(jobs, cluster, max_requests, max_cost) as pool,
-            closing(
-                Gateway(cache, offline, max_requests, max_cost, pool.governor if pool else None)
-            ) as gateway,
+            open_pool(jobs, cluster, models.max_requests, models.max_cost) as pool,
+            closing(models.gateway(pool.governor if pool else None)) as gateway,
         ):
             job = Job(load_spec(spec or opt.DEFAULT_SPEC, gateway), name, _split(question), audit)
             worker = Worker(job, facts, _expectations(job, expect or []))
             if source is None or continue_id is not None:
                 rows = _continued(job, trace, continue_id or "")
             else:
-                rows = read_rows(source, job.spec.inputs, ReadOptions(encoding, dates, decimal))
-            runner = _runner(pool, job, cache, offline)
+                rows = read_rows(source, job.spec.inputs, reading)
+            runner = _runner(pool, job, models)
             batch = partial(run_batch, worker, rows, trace=kept_in, resume=resume, runner=runner)
             with Progress("rows", partial(estimate_rows, source or Path())) as progress:
                 job.report_progress(partial(setattr, progress, "detail"))
@@ -169,13 +164,13 @@ def _continued(job: Job, trace: Path, wanted: str) -> Iterator[Row]:
     return iter([Row(decode(stored["id"]), row, str(trace), 1, earlier=continuation(stored))])
 
 
-def _runner(pool: Pool | None, job: Job, cache: Path | None, offline: bool) -> Runner:
+def _runner(pool: Pool | None, job: Job, models: Models) -> Runner:
     if pool is None:
         return run_here
     from solvi_cli.batch.remote.deciding import run_in_pool
     from solvi_cli.batch.remote.job_description import JobDescription
 
-    return partial(run_in_pool, pool, JobDescription.of(job, cache, offline))
+    return partial(run_in_pool, pool, JobDescription.of(job, models.cache, models.offline))
 
 
 def _view(shape: str | None, output: Output, worker: Worker) -> View | None:

@@ -6,6 +6,7 @@ from typer import Option
 
 from solvi_cli.batch.estimate import estimate as estimate_batch
 from solvi_cli.cli import options as opt
+from solvi_cli.cli.option_groups import with_groups
 from solvi_cli.errors import Exit
 from solvi_cli.models.gateway import Gateway
 from solvi_cli.render.console import Output
@@ -16,6 +17,7 @@ from solvi_cli.tables.reader import read_rows
 from solvi_cli.tables.row import ReadOptions
 
 
+@with_groups
 def estimate(
     spec: opt.OptionalSpec = None,
     source: opt.InputPath = None,
@@ -23,9 +25,8 @@ def estimate(
         float, Option(min=0, max=86_400, metavar="S", help="How long one request usually takes.")
     ] = 5.0,
     as_json: opt.Json = False,
-    encoding: opt.Encoding = None,
-    dates: opt.Dates = None,
-    decimal: opt.Decimal = None,
+    *,
+    reading: ReadOptions,
 ) -> Exit:
     """Show the most that `run` could ask, cost and take. Sends no request.
 
@@ -34,7 +35,7 @@ def estimate(
     output = Output(as_json)
     spec, source = opt.spec_and_input(spec, source)
     job = Job(load_spec(spec, Gateway(offline=True)))
-    rows = read_rows(source, job.spec.inputs, ReadOptions(encoding, dates, decimal))
+    rows = read_rows(source, job.spec.inputs, reading)
     found = estimate_batch(job, rows, seconds_per_request)
     show_estimate(found, output)
     return Exit.BAD_INPUT if found["bad_rows"] else Exit.DECIDED

@@ -11,8 +11,8 @@ from solvi_cli.calibrate import cases
 from solvi_cli.calibrate.learning import Learner, learn_rows, memories_of
 from solvi_cli.cli import learning_options as learn
 from solvi_cli.cli import options as opt
+from solvi_cli.cli.option_groups import Models, with_groups
 from solvi_cli.errors import Exit
-from solvi_cli.models.gateway import Gateway
 from solvi_cli.render import memory as render
 from solvi_cli.render.console import Output
 from solvi_cli.render.progress import Progress
@@ -29,6 +29,7 @@ memory = Typer(
 
 
 @memory.command()
+@with_groups
 def add(
     spec: opt.OptionalSpec = None,
     labelled: learn.Labelled = None,
@@ -38,13 +39,9 @@ def add(
     label: opt.Label = None,
     restore: Annotated[bool, Option("--restore", help="Also add cases that were removed.")] = False,
     as_json: opt.Json = False,
-    encoding: opt.Encoding = None,
-    dates: opt.Dates = None,
-    decimal: opt.Decimal = None,
-    cache: opt.Cache = None,
-    offline: opt.Offline = False,
-    max_requests: opt.MaxRequests = None,
-    max_cost: opt.MaxCost = None,
+    *,
+    reading: ReadOptions,
+    models: Models,
 ) -> Exit:
     """Store labelled rows as cases. A case that is there already is not added twice.
 
@@ -52,12 +49,12 @@ def add(
     """
     output = Output(as_json)
     spec, labelled = opt.spec_and_input(spec, labelled)
-    with closing(Gateway(cache, offline, max_requests, max_cost)) as gateway:
+    with closing(models.gateway()) as gateway:
         loaded = load_spec(spec, gateway)
         memories = memories_of(loaded, question)
         names = {memory.question.name for memory in memories}
         only = names.pop() if len(names) == 1 else None
-        rows = read_labelled(labelled, loaded, ReadOptions(encoding, dates, decimal), label, only)
+        rows = read_labelled(labelled, loaded, reading, label, only)
         with Progress("rows", partial(estimate_rows, labelled)) as progress:
             learners = [Learner(loaded, memory, progress.advance) for memory in memories]
             results = learn_rows(learners, list(rows), source, by, restore)
@@ -66,19 +63,21 @@ def add(
 
 
 @memory.command("learn")
+@with_groups
 def learn_corrections(
     spec: opt.SpecPath = opt.DEFAULT_SPEC,
     trace: Annotated[Path, Option(metavar="FILE", help="The trace.")] = opt.DEFAULT_TRACE,
     question: learn.Question = None,
     as_json: opt.Json = False,
-    cache: opt.Cache = None,
+    *,
+    models: Models,
 ) -> Exit:
     """Store a trace's corrections as cases, and leave the threshold as it is.
 
     Example: solvi memory learn spec.yaml --trace traces.jsonl
     """
     output = Output(as_json)
-    with closing(Gateway(cache)) as gateway, Progress("corrections") as progress:
+    with closing(models.gateway()) as gateway, Progress("corrections") as progress:
         loaded = load_spec(spec, gateway)
         results = {
             memory.name: Learner(loaded, memory, progress.advance).from_trace(trace)
@@ -124,18 +123,15 @@ def remove(
 
 
 @memory.command()
+@with_groups
 def propose(
     spec: opt.OptionalSpec = None,
     source: opt.InputPath = None,
     question: learn.Question = None,
     as_json: opt.Json = False,
-    encoding: opt.Encoding = None,
-    dates: opt.Dates = None,
-    decimal: opt.Decimal = None,
-    cache: opt.Cache = None,
-    offline: opt.Offline = False,
-    max_requests: opt.MaxRequests = None,
-    max_cost: opt.MaxCost = None,
+    *,
+    reading: ReadOptions,
+    models: Models,
 ) -> Exit:
     """Show what the memory proposes for each row, and the cases behind it. Nothing is recorded.
 
@@ -144,9 +140,9 @@ def propose(
     output = Output(as_json)
     spec, source = opt.spec_and_input(spec, source)
     codes = set()
-    with closing(Gateway(cache, offline, max_requests, max_cost)) as gateway:
+    with closing(models.gateway()) as gateway:
         loaded = load_spec(spec, gateway)
-        rows = read_rows(source, loaded.inputs, ReadOptions(encoding, dates, decimal))
+        rows = read_rows(source, loaded.inputs, reading)
         for proposal, code in cases.proposals(loaded, memories_of(loaded, question), rows):
             render.show_proposal(proposal, output)
             codes.add(code)
@@ -154,20 +150,20 @@ def propose(
 
 
 @memory.command()
+@with_groups
 def rebuild(
     spec: opt.SpecPath = opt.DEFAULT_SPEC,
     question: learn.Question = None,
     as_json: opt.Json = False,
-    cache: opt.Cache = None,
-    max_requests: opt.MaxRequests = None,
-    max_cost: opt.MaxCost = None,
+    *,
+    models: Models,
 ) -> Exit:
     """After the decider has changed, have it read every case anew. Calibrate again afterwards.
 
     Example: solvi memory rebuild spec.yaml && solvi calibrate-memory
     """
     output = Output(as_json)
-    with closing(Gateway(cache, False, max_requests, max_cost)) as gateway:
+    with closing(models.gateway()) as gateway:
         loaded = load_spec(spec, gateway, learned=False)
         with Progress("cases") as progress:
             counts = {

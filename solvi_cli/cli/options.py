@@ -1,7 +1,7 @@
 """Arguments and options that several commands share."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 from typer import Argument, Option
 
@@ -10,7 +10,7 @@ from solvi_cli.errors import SolviError
 DEFAULT_SPEC = Path("spec.yaml")
 DEFAULT_TRACE = Path("traces.jsonl")
 
-_READING, _MODELS, _SCALE = "Reading the input", "Models", "Scale"
+_SCALE = "Scale"
 
 SpecPath = Annotated[Path, Argument(metavar="SPEC", help="The spec file.")]
 Traces = Annotated[Path, Argument(metavar="TRACES", help="A trace file.")]
@@ -22,8 +22,7 @@ OptionalSpec = Annotated[
     Path | None, Argument(metavar="[SPEC]", help="The spec file; spec.yaml if left out.")
 ]
 InputPath = Annotated[
-    Path | None,
-    Argument(metavar="INPUT", help="A .json, .jsonl, .yaml, .csv or .tsv file, or - for stdin."),
+    Path | None, Argument(metavar="INPUT", help="A file of rows, a folder, or - for stdin.")
 ]
 
 OtherSpec = Annotated[
@@ -33,41 +32,6 @@ Json = Annotated[bool, Option("--json", help="Print JSON, even on a terminal.")]
 Junit = Annotated[Path | None, Option(metavar="FILE", help="Also write a JUnit XML report.")]
 Label = Annotated[
     str | None, Option(metavar="COLUMN", help="The column of right answers, if not `expected`.")
-]
-
-Encoding = Annotated[
-    str | None,
-    Option(metavar="NAME", help="The input's encoding, if not UTF-8.", rich_help_panel=_READING),
-]
-Dates = Annotated[
-    Literal["dmy", "mdy"] | None,
-    Option(help="Whether 03/04/2026 has the day or the month first.", rich_help_panel=_READING),
-]
-Decimal = Annotated[
-    Literal["point", "comma"] | None,
-    Option(help="The decimal mark, for numbers such as 1,234.", rich_help_panel=_READING),
-]
-
-Cache = Annotated[
-    Path | None,
-    Option(
-        file_okay=False,
-        metavar="DIR",
-        help="Keep replies here, and reuse them.",
-        rich_help_panel=_MODELS,
-    ),
-]
-Offline = Annotated[
-    bool,
-    Option("--offline", help="Send nothing; use cached replies alone.", rich_help_panel=_MODELS),
-]
-MaxRequests = Annotated[
-    int | None,
-    Option(min=0, metavar="N", help="Stop before request N + 1.", rich_help_panel=_MODELS),
-]
-MaxCost = Annotated[
-    float | None,
-    Option(min=0, metavar="X", help="Stop before the cost could pass X.", rich_help_panel=_MODELS),
 ]
 
 Jobs = Annotated[

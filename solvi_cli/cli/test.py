@@ -7,10 +7,10 @@ from typing import Annotated
 from typer import Argument, Option
 
 from solvi_cli.cli import options as opt
+from solvi_cli.cli.option_groups import Models, with_groups
 from solvi_cli.cli.report_files import GateFiles, Markdown
 from solvi_cli.errors import Exit
 from solvi_cli.evaluate.cases import run_cases
-from solvi_cli.models.gateway import Gateway
 from solvi_cli.render.console import Output
 from solvi_cli.render.findings import case_key, cases_gate
 from solvi_cli.render.gate import show_gate
@@ -24,6 +24,7 @@ from solvi_cli.values.display import as_text
 _DEFAULT_CASES = Path("cases.jsonl")
 
 
+@with_groups
 def test(
     spec: opt.OptionalSpec = None,
     cases: Annotated[
@@ -40,13 +41,9 @@ def test(
     junit: opt.Junit = None,
     markdown: Markdown = None,
     as_json: opt.Json = False,
-    encoding: opt.Encoding = None,
-    dates: opt.Dates = None,
-    decimal: opt.Decimal = None,
-    cache: opt.Cache = None,
-    offline: opt.Offline = False,
-    max_requests: opt.MaxRequests = None,
-    max_cost: opt.MaxCost = None,
+    *,
+    reading: ReadOptions,
+    models: Models,
 ) -> Exit:
     """Decide labelled cases as `run` would, and compare the results. Writes no trace.
 
@@ -55,7 +52,7 @@ def test(
     output = Output(as_json)
     with (
         GateFiles("test", junit, markdown) as files,
-        closing(Gateway(cache, offline, max_requests, max_cost)) as gateway,
+        closing(models.gateway()) as gateway,
         Progress("cases") as progress,
     ):
 
@@ -67,9 +64,7 @@ def test(
             spec, cases = opt.DEFAULT_SPEC, _DEFAULT_CASES
         spec, cases = opt.spec_and_input(spec, cases)
         job = Job(load_spec(spec, gateway), questions=[question] if question and label else None)
-        labelled = read_labelled(
-            cases, job.spec, ReadOptions(encoding, dates, decimal), label, question
-        )
+        labelled = read_labelled(cases, job.spec, reading, label, question)
         report = run_cases(job, labelled, min_pass_rate, seen)
         files.write(lambda: cases_gate(report))
     if output.as_json:

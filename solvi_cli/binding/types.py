@@ -12,6 +12,7 @@ from typing import Any, Union, get_args, get_origin
 
 from solvi_cli.engine.parts import brief
 from solvi_cli.errors import describe
+from solvi_cli.values.document import Document
 from solvi_cli.values.spelling import Ambiguous, read_moment, read_number
 
 Convert = Callable[[Any], Any]
@@ -81,6 +82,8 @@ def converter(hint: Any, folder: Path) -> Convert:
 
 
 def _text(value: Any) -> str | None:
+    if isinstance(value, Document):
+        return value
     return str(value) if isinstance(value, str) or type(value) is int else None
 
 

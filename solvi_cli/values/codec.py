@@ -19,6 +19,7 @@ from uuid import UUID
 
 from solvi_cli.errors import Undecided
 from solvi_cli.values.copying import cells_of
+from solvi_cli.values.document import Document
 from solvi_cli.values.fail import Fail
 from solvi_cli.values.jsontext import Json, canonical
 from solvi_cli.values.objects import FindType, fields_of, rebuild, type_name
@@ -161,6 +162,7 @@ _SCALARS: dict[type, tuple[str, Callable[[Any], Json], Callable[[Json], Any]]] =
     bytearray: ("$bytearray", _base64, lambda text: bytearray(b64decode(text))),
     Fraction: ("$fraction", str, Fraction),
     complex: ("$complex", str, complex),
+    Document: ("$document", Document.to_tree, Document.from_tree),
     UUID: ("$uuid", str, UUID),
     range: ("$range", lambda r: [r.start, r.stop, r.step], lambda r: range(*r)),
 }

@@ -8,9 +8,11 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
+from solvi_cli.values.document import Document
+
 IMMUTABLE = frozenset(
     {str, int, float, bool, type(None), bytes, Decimal, date, datetime, time, timedelta}
-    | {type(Path()), frozenset, range}
+    | {type(Path()), frozenset, range, Document}
 )
 
 

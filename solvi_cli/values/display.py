@@ -34,6 +34,8 @@ def _untagged(tag: str, body: Json) -> Json:
             return {_key_text(shown(key)): shown(item) for key, item in body}
         case "$object":
             return shown(body["fields"])
+        case "$document":
+            return body["text"]
         case "$enum" | "$numpy":
             return shown(body["value"])
         case "$datetime" | "$time":

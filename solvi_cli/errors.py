@@ -55,6 +55,14 @@ class Undecided(Exception):
     """Raised by a part that has no value to give. The message is the cause, word for word."""
 
 
+class OverLimit(Undecided):
+    """Raised by a key whose candidate was stopped by a limit on its memory or its output.
+
+    Such a candidate may have been right, so enough of them leave a vote with no winner. For a limit
+    on time raise TimeoutError, which counts the same and which the trace keeps for replay.
+    """
+
+
 def suggest(word: object, known: Iterable[object]) -> str:
     """The tail of a message about an unknown word: the nearest known one, or a few of them."""
     from difflib import get_close_matches

@@ -64,12 +64,46 @@ def _differences(
     planned = [fact for part in job.plan.parts for fact in part.gives]
     computed = {**new.get("facts", {}), **new.get("missing", {}), **new.get("notes", {})}
     order = dict.fromkeys([*planned, *recorded, *computed])
+    old, reworked = _in_todays_shape(job, old, new)
+    if reworked and "answers" in old and not any(_answer_differences(old, new)):
+        order = dict.fromkeys(name for name in order if name not in reworked)
     # A step that did not run this time is the effect of one that did, so those come first.
     for name in sorted(order, key=lambda name: name not in computed):
         if name in unrecorded and name in computed:
             yield Difference(name.removesuffix("?"), UNRECORDED)
         elif name in recorded and (why := _step_change(name, old, new)):
             yield Difference(name.removesuffix("?"), why)
+    yield from _answer_differences(old, new)
+
+
+def _in_todays_shape(job: Job, old: Decision, new: Decision) -> tuple[Decision, frozenset[str]]:
+    """`old` with the keys that features' records have gained, and the facts that may differ.
+
+    A record that lacks keys, such as a vote's tally, is from an earlier release. If it differs in
+    more than those, as when a key is now written another way, its step and all that follows from it
+    are held to the answers alone.
+    """
+    facts, notes = dict(old.get("facts", {})), old.get("notes", {})
+    reworked: list[str] = []
+    for part in job.plan.parts:
+        for name in part.also:
+            was, now = facts.get(name), new.get("facts", {}).get(name)
+            if isinstance(was, dict) and isinstance(now, dict) and was.keys() < now.keys():
+                facts[name] = now
+                reworked += () if same(_with_gained_keys(was, now), now) else part.gives
+    notes = {n: _with_gained_keys(was, new.get("notes", {}).get(n)) for n, was in notes.items()}
+    return {**old, "facts": facts, "notes": notes}, job.spec.catalog.downstream(reworked)
+
+
+def _with_gained_keys(was: Json, now: Json) -> Json:
+    if isinstance(was, dict) and isinstance(now, dict):
+        return now | {key: _with_gained_keys(item, now.get(key)) for key, item in was.items()}
+    if isinstance(was, list) and isinstance(now, list) and len(was) == len(now):
+        return list(map(_with_gained_keys, was, now))
+    return was
+
+
+def _answer_differences(old: Decision, new: Decision) -> Iterator[Difference]:
     for question, was in old.get("answers", {}).items():
         now: Any = new.get("answers", {}).get(question)
         if now is None:

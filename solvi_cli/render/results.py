@@ -52,8 +52,9 @@ def summary_text(summary: Summary, usage: Usage | None) -> str:
     }
     said += [f"{counts[tag]:,} {words}" for tag, words in rare.items() if counts[tag]]
     lines = [f"{counted(summary.rows, 'row')}: {', '.join(said)}"]
-    if any(counts[f"vote:{outcome}"] for outcome in _VOTE_OUTCOMES):
-        votes = ", ".join(f"{counts[f'vote:{name}']:,} {name}" for name in _VOTE_OUTCOMES)
+    outcomes = [*_VOTE_OUTCOMES, *["over_limit"] * bool(counts["vote:over_limit"])]
+    if any(counts[f"vote:{outcome}"] for outcome in outcomes):
+        votes = ", ".join(f"{counts[f'vote:{name}']:,} {name}" for name in outcomes)
         lines.append(f"votes: {votes}; {counted(counts['vote:first'], 'tie')} settled by the first")
     if usage is not None:
         lines.append(

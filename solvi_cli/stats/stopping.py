@@ -26,12 +26,15 @@ class StoppingRule(NamedTuple):
     first: int
     step: int
     confidence: float = 0.95
+    by: int = 3
 
     def is_clear(self, sizes: Sequence[int], left: int) -> bool:
         """`sizes` are those of the groups, largest first, and `left` samples are still undrawn."""
         top, second, *_ = *sizes, 0, 0
         if self.name == "settled":
             return top > second + left
+        if self.name == "lead":
+            return top - second >= self.by
         if self.name == "majority":
             return 2 * top > sum(sizes)
         return chance_leader_is_ahead(top, second) >= self.confidence

@@ -11,11 +11,10 @@ from solvi_cli.features.vote.candidate_function import CandidateFunction, bind
 from solvi_cli.features.vote.candidates import CandidateSource, Drawn, Listed
 from solvi_cli.features.vote.clusters import ClusterPoll, ask_judge
 from solvi_cli.features.vote.polls import FieldsPoll, KeyPoll, Poll
-from solvi_cli.features.vote.settings import AgreementSettings, StopSettings
+from solvi_cli.features.vote.settings import AgreementSettings
 from solvi_cli.features.vote.tally import Failed
 from solvi_cli.keys.plain import exact
 from solvi_cli.models.asking import embed
-from solvi_cli.stats.stopping import StoppingRule
 
 
 def add_agreement(name: str, settings: AgreementSettings, linker: Linker) -> None:
@@ -35,7 +34,7 @@ class Agreement:
         at = ("agreements", name)
         self._name, self._settings, self._supply = name, settings, supply
         self._policies = settings.policies
-        self._rule = _stopping_rule(settings.stop) if settings.stop else None
+        self._rule = settings.stop.stopping_rule() if settings.stop else None
         self._key = bind(settings.key, (*at, "key"), linker)
         self._prefer = bind(settings.prefer, (*at, "prefer"), linker)
         self._field_keys = {
@@ -106,10 +105,3 @@ class Agreement:
         generator = self._supply.generator
         messages = generator.start(facts, tape).messages if generator else []
         return "\n\n".join(turn["content"] for turn in messages if isinstance(turn["content"], str))
-
-
-def _stopping_rule(stop: StopSettings) -> StoppingRule:
-    is_majority = stop.rule == "majority"
-    step = stop.step or (2 if is_majority else 1)
-    first = stop.first or (5 if is_majority else step)
-    return StoppingRule(stop.rule, first, step, stop.confidence)

@@ -84,14 +84,17 @@ class FieldsPoll:
         weakest = min(votes.values(), key=lambda vote: vote["support"])
         least_clear = min(votes.values(), key=lambda vote: OUTCOMES.index(vote["outcome"]))
         undecided = [f"{'+'.join(names)}: {v['why']}" for names, v in votes.items() if v["why"]]
-        why, record, authors = "; ".join(undecided) or None, None, []
+        why, record = "; ".join(undecided) or None, None
+        authors: list[int] = []
         if why is None:
             authors = sorted(set.intersection(*map(_winners, votes.values())))
             try:
                 record = self._assemble(list(votes.values()))
             except Exception as error:  # a model's validator may raise anything
                 why = f"the assembled record is not valid: {_first_problem(error)}"
-        return weakest | {
+        return {
+            **weakest,
+            "lead": min(vote["lead"] for vote in votes.values()),
             "index": authors[0] if authors and not why else -1,
             "value": record,
             "key": None if why else {f: key for v in votes.values() for f, key in v["key"].items()},

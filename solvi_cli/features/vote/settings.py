@@ -5,6 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from solvi_cli.settings import ONE_OR_MORE, Function, Settings
+from solvi_cli.stats.stopping import StoppingRule
 
 Policy = Literal["first", "abstain", "judge"]
 
@@ -12,9 +13,10 @@ Policy = Literal["first", "abstain", "judge"]
 class StopSettings(Settings):
     """Draw only until the vote is clear."""
 
-    rule: Literal["settled", "majority", "beta"] = Field(
+    rule: Literal["settled", "majority", "beta", "lead"] = Field(
         description="`settled`: the leader cannot be caught. `majority`: over half of the votes "
-        "agree. `beta`: the leader is probably more common than the runner-up."
+        "agree. `beta`: the leader is probably more common than the runner-up. `lead`: the "
+        "leader is `by` votes ahead of it."
     )
     first: int | None = Field(
         None,
@@ -25,12 +27,20 @@ class StopSettings(Settings):
         None, ge=1, description="Samples drawn between looks: 2 for `majority`, else 1."
     )
     confidence: float = Field(0.95, gt=0.5, lt=1, description="How sure `beta` must be.")
+    by: int = Field(3, ge=1, description="How far ahead `lead` must be.")
 
     @model_validator(mode="after")
-    def _confidence_is_for_beta(self) -> Self:
-        if self.rule != "beta" and "confidence" in self.model_fields_set:
-            raise ValueError("`confidence:` belongs to `rule: beta`")
+    def _options_belong_to_the_rule(self) -> Self:
+        for option, rule in (("confidence", "beta"), ("by", "lead")):
+            if self.rule != rule and option in self.model_fields_set:
+                raise ValueError(f"`{option}:` belongs to `rule: {rule}`")
         return self
+
+    def stopping_rule(self) -> StoppingRule:
+        is_majority = self.rule == "majority"
+        step = self.step or (2 if is_majority else 1)
+        first = self.first or (5 if is_majority else step)
+        return StoppingRule(self.rule, first, step, self.confidence, self.by)
 
 
 class ClusterSettings(Settings):

@@ -1,19 +1,50 @@
 """The one tally: ballots in, groups and an outcome out."""
 
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple, NotRequired, TypedDict, get_args
 
 import msgspec
 from msgspec.structs import replace
 
-from solvi_cli.errors import Outage, Undecided, describe
+from solvi_cli.errors import Outage, OverLimit, Undecided, describe
 from solvi_cli.values.sameness import identity
 
 # From the weakest to the strongest.
-OUTCOMES = ("no_answer", "scattered", "tie", "plurality", "majority")
+Outcome = Literal["no_answer", "over_limit", "scattered", "tie", "plurality", "majority"]
+OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)
 
-Tally = dict[str, Any]
 OfCandidate = Callable[[Any], Any]
+
+
+class CandidateEntry(TypedDict):
+    index: int
+    key: NotRequired[Any]
+    why: NotRequired[str]
+    voted: bool
+
+
+class Tally(TypedDict):
+    """The record of a vote. docs/voting.md says what each field means."""
+
+    index: int
+    value: Any
+    key: Any
+    share: float
+    drawn_share: float
+    k: int
+    drawn: int
+    counted: int
+    support: int
+    lead: int
+    outcome: Outcome
+    settled_by: str | None
+    why: str | None
+    groups: list[list[int]]
+    candidates: list[CandidateEntry]
+    # Only in a vote by fields.
+    written_by: NotRequired[list[int]]
+    synthetic: NotRequired[bool]
+    fields: NotRequired[dict[str, "Tally"]]
 
 
 class Ballot(msgspec.Struct, frozen=True):
@@ -23,6 +54,7 @@ class Ballot(msgspec.Struct, frozen=True):
     group: Hashable = None
     preferred: bool = False
     why: str | None = None
+    over_limit: bool = False
 
 
 class Failed(NamedTuple):
@@ -45,13 +77,18 @@ def cast(candidate: Any, key: OfCandidate, prefer: OfCandidate | None = None) ->
     except Outage:
         raise
     except (Exception, SystemExit) as error:
-        return Ballot(why=describe(error))
+        return Ballot(why=describe(error), over_limit=is_over_limit(error))
     try:
         return replace(ballot, preferred=True) if prefer and prefer(candidate) else ballot
     except Outage:
         raise
     except (Exception, SystemExit) as error:
-        return replace(ballot, why=f"`prefer` failed: {describe(error)}")
+        why = f"`prefer` failed: {describe(error)}"
+        return replace(ballot, why=why, over_limit=is_over_limit(error))
+
+
+def is_over_limit(error: BaseException) -> bool:
+    return isinstance(error, OverLimit | TimeoutError)
 
 
 def group(ballots: Sequence[Ballot]) -> list[list[int]]:
@@ -64,7 +101,7 @@ def group(ballots: Sequence[Ballot]) -> list[list[int]]:
     return sorted(groups.values(), key=len, reverse=True)
 
 
-def outcome_of(sizes: Sequence[int]) -> str:
+def outcome_of(sizes: Sequence[int]) -> Outcome:
     if not sizes:
         return "no_answer"
     if len(sizes) > 1 and sizes[0] == sizes[1]:
@@ -88,13 +125,22 @@ def count(
     """
     groups = group(ballots)
     sizes = [len(members) for members in groups]
-    support, outcome = max(sizes, default=0), outcome_of(sizes)
+    support, second, *_ = *sizes, 0, 0
+    voters = {member for members in groups for member in members}
+    stopped = [b for index, b in enumerate(ballots) if b.over_limit and index not in voters]
+    outcome = outcome_of(sizes)
     policy = policies.get(outcome)
     index, why = -1, None
     if not groups:
         why = _why_nothing_voted(ballots)
     elif policy == "abstain":
         why = _why_no_winner(outcome, sizes)
+    elif len(stopped) > support:
+        outcome = "over_limit"
+        why = (
+            f"{len(stopped)} candidates were stopped by a limit, and the largest group of the "
+            f"others has only {support} ({stopped[0].why})"
+        )
     elif policy == "judge" and judge:
         leaders = [representative(members) for members in groups if len(members) == support]
         try:
@@ -103,17 +149,18 @@ def count(
             why = f"{_why_no_winner(outcome, sizes)}, and {error}"
     else:
         index = representative(groups[0])
-    voters = {member for members in groups for member in members}
     return {
         "index": index,
         "value": None if why else candidates[index],
         "key": None if why else ballots[index].key,
         # Of all K, or one survivor out of five, or a vote stopped early, would look unanimous.
         "share": support / k if k else 0.0,
+        "drawn_share": support / len(ballots) if ballots else 0.0,
         "k": k,
         "drawn": len(ballots),
         "counted": len(voters),
         "support": support,
+        "lead": support - second,
         "outcome": outcome,
         "settled_by": None if why else policy,
         "why": why,
@@ -122,13 +169,12 @@ def count(
     }
 
 
-def _entry(index: int, ballot: Ballot, voted: bool) -> dict[str, Any]:
-    entry: dict[str, Any] = {"index": index}
+def _entry(index: int, ballot: Ballot, voted: bool) -> CandidateEntry:
+    entry: CandidateEntry = {"index": index, "voted": voted}
     if ballot.key is not None:
         entry["key"] = ballot.key
     if ballot.why is not None:
         entry["why"] = ballot.why
-    entry["voted"] = voted
     return entry
 
 

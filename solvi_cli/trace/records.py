@@ -30,6 +30,8 @@ class Header(TypedDict, total=False):
     code: dict[str, str]
     learned: dict[str, str]
     env: dict[str, str]
+    entries: dict[str, str]  # the section of each of the spec's entries
+    data: dict[str, str]  # a stamp of each data file that the spec reads, for `--resume`
 
 
 class Decision(TypedDict, total=False):
@@ -48,6 +50,7 @@ class Decision(TypedDict, total=False):
     refine: dict[str, Any]
     search: dict[str, Any]
     recorded: Recording
+    files: dict[str, str]  # a stamp of each file that the row names, for `--resume`
     outage: str
     interrupted: bool  # Ctrl-C cut a search short
 

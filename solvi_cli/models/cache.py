@@ -1,69 +1,126 @@
-"""Replies kept on disk. An entry is one line of JSON, so `cat` turns a cache into a recording."""
+"""Replies kept on disk, each for the server or the function that gave it."""
 
-import hashlib
-import json
 import logging
-import os
-import tempfile
+import re
 import threading
+from collections.abc import Iterable
+from contextvars import ContextVar
+from hashlib import sha256
 from pathlib import Path
+from urllib.parse import parse_qsl, urlsplit
 
 from solvi_cli.errors import Outage
+from solvi_cli.models.cache_files import (
+    FORMAT,
+    KEY_DIGITS,
+    Entry,
+    add_entry,
+    find_entries,
+    find_format_1_entry,
+    parse_entry,
+)
 from solvi_cli.models.reply import Reply
 from solvi_cli.models.request import Request
+from solvi_cli.models.settings import ModelSettings
+from solvi_cli.values.jsontext import Json, digest
 
-VERSION = 1
+# The stored input of the decision under way, by which erasure finds replies that no record holds.
+current_input: ContextVar[Json] = ContextVar("current_input", default=None)
 
-
-def _read_entry(line: bytes) -> dict[str, Reply]:
-    """A damaged entry, or one of another version, is as good as none."""
-    try:
-        entry = json.loads(line)
-        if entry["version"] == VERSION:
-            return {entry["key"]: Reply.from_json(entry["reply"])}
-    except (ValueError, LookupError, TypeError, RecursionError):
-        pass
-    return {}
+_FUNCTION = "call:"
+_CREDENTIAL = re.compile(r"(?i)key|token|secret|auth|sig|password|cookie|^code$")
+_SAME_HOST = {"127.0.0.1": "localhost", "::1": "localhost"}
 
 
 class Cache:
-    """A file per reply, renamed into place, so any number of processes can share the folder."""
+    """One model's view of a cache folder. Any number of threads and processes can share that."""
 
-    def __init__(self, folder: Path, code: str, offline: bool) -> None:
+    def __init__(self, folder: Path, code: str, offline: bool, server: str = "") -> None:
+        """A `call:` model has the digest of its `code`, and any other its `server_digest`."""
         self._folder = folder
         self._code = code
         self._offline = offline
+        self._source = f"{_FUNCTION}{code[:12]}" if code else server
 
     def get(self, request: Request) -> Reply | None:
-        key, path = self._locate(request)
-        try:
-            reply = _read_entry(path.read_bytes()).get(key)
-        except OSError:
-            return None
+        reply = self._stored(request)
         # A refused request cost nothing, and the server may have been set up anew since.
         return None if reply and reply.invalid is not None and not self._offline else reply
 
     def put(self, request: Request, reply: Reply) -> Reply:
         """Gives the reply that later runs will see: another process may have stored one first."""
-        if earlier := self.get(request):
-            return earlier
-        key, path = self._locate(request)
-        entry = {"version": VERSION, "key": key, "reply": reply.to_json()}
-        try:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            handle, draft = tempfile.mkstemp(".tmp", dir=path.parent)  # readable by its owner only
-            with open(handle, "w", encoding="ascii") as file:
-                file.write(json.dumps(entry) + "\n")
-            os.replace(draft, path)
-        except OSError as error:
-            raise Outage(f"cannot write to the cache {self._folder}: {error.strerror}") from error
-        return reply
+        if reply.invalid is None or not self._stored(request):
+            row = current_input.get()
+            entry = Entry(
+                version=FORMAT,
+                key=request.key[:KEY_DIGITS],
+                source=self._source,
+                row="" if row is None else row_digest(row),
+                reply=reply,
+            )
+            try:
+                add_entry(self._folder, entry)
+            except OSError as error:
+                raise Outage(
+                    f"cannot write to the cache {self._folder}: {error.strerror}"
+                ) from error
+        return self.get(request) or reply
 
-    def _locate(self, request: Request) -> tuple[str, Path]:
+    def _stored(self, request: Request) -> Reply | None:
+        entries = list(find_entries(self._folder, request.key[:KEY_DIGITS]))
+        if reply := choose_reply(entries, self._source):
+            return reply
         key = request.key
         if self._code:
-            key = hashlib.sha256(f"{key} {self._code}".encode()).hexdigest()
-        return key, self._folder / key[:2] / f"{key}.json"
+            key = sha256(f"{key} {self._code}".encode()).hexdigest()
+        entry = find_format_1_entry(self._folder, key)
+        return entry.reply if entry else None
+
+
+def choose_reply(entries: list[Entry], source: str) -> Reply | None:
+    """The first answer that `source` gave to a request, or else its refusal.
+
+    With no source named, it is the last server that was asked.
+    """
+    if source:
+        entries = [entry for entry in entries if entry.source == source]
+    else:
+        entries = [entry for entry in entries if not entry.source.startswith(_FUNCTION)]
+    answers = [entry for entry in entries if entry.reply.invalid is None] or entries
+    return next((entry.reply for entry in answers if entry.source == answers[-1].source), None)
+
+
+def choose_replies(entries: Iterable[Entry], source: str = "") -> dict[str, Reply]:
+    by_key: dict[str, list[Entry]] = {}
+    for entry in entries:
+        by_key.setdefault(entry.key[:KEY_DIGITS], []).append(entry)
+    return {key: reply for key, same in by_key.items() if (reply := choose_reply(same, source))}
+
+
+def server_digest(settings: ModelSettings) -> str:
+    """Tells servers apart by whatever can route a request. Empty if there is no URL.
+
+    Credentials are left out, so a new key keeps the cache.
+    """
+    if not settings.url:
+        return ""
+    try:
+        url = urlsplit(settings.url.strip())
+        port = url.port or {"http": 80, "https": 443}.get(url.scheme)
+    except ValueError:  # reported when a request is sent
+        return "invalid"
+    host = _SAME_HOST.get(url.hostname or "", url.hostname)
+    path = url.path.rstrip("/").removesuffix("/chat/completions").removesuffix("/embeddings")
+    routing = [
+        (name.lower(), value)
+        for name, value in (*parse_qsl(url.query), *settings.headers.items())
+        if not _CREDENTIAL.search(name)
+    ]
+    return digest([host, port, path, sorted(routing)])[:12]
+
+
+def row_digest(stored_input: Json) -> str:
+    return digest(stored_input)[:12]
 
 
 class Recording:
@@ -77,7 +134,7 @@ class Recording:
 
     def get(self, request: Request) -> Reply:
         try:
-            reply = self._load().get(request.key)
+            reply = self._load().get(request.key[:KEY_DIGITS])
         except OSError as error:
             return Reply(outage=f"cannot read the recording {self._path.name}: {error.strerror}")
         return reply or Reply(
@@ -91,8 +148,8 @@ class Recording:
     def _load(self) -> dict[str, Reply]:
         with self._lock:
             if self._replies is None:
-                entries = map(_read_entry, self._path.read_bytes().splitlines())
-                self._replies = {key: reply for entry in entries for key, reply in entry.items()}
+                lines = self._path.read_bytes().removeprefix(b"\xef\xbb\xbf").splitlines()
+                self._replies = choose_replies(filter(None, map(parse_entry, lines)))
                 authors = {reply.model for reply in self._replies.values() if reply.model}
                 logging.getLogger(__name__).warning(
                     "model '%s' has no server: using replies recorded from %s (%s)",

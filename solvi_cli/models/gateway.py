@@ -39,7 +39,7 @@ class Gateway:
         folder: Path = Path(),
     ) -> "Model":
         """Needs no key, URL or network. `code` is the digest of `call`; `folder` is the spec's."""
-        from solvi_cli.models.cache import Cache, Recording
+        from solvi_cli.models.cache import Cache, Recording, server_digest
         from solvi_cli.models.model import Model
         from solvi_cli.models.sender import Sender
 
@@ -53,7 +53,8 @@ class Gateway:
                 ("models", name),
             )
         else:
-            store = Cache(self._cache, code, self._offline) if self._cache else None
+            if self._cache:
+                store = Cache(self._cache, code, self._offline, server_digest(settings))
             sender = None if self._offline else Sender(name, settings, call, self.governor)
         self._models.append(Model(name, settings, sender, store, self.governor))
         return self._models[-1]

@@ -6,12 +6,14 @@ the row's record is written, and only `--resume` reads it.
 
 import os
 import time
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from contextvars import ContextVar
 from pathlib import Path
+from typing import Any
 
 from solvi_cli.errors import Outage
+from solvi_cli.models.cache import current_input
 from solvi_cli.models.cache_files import KEY_DIGITS, append_line
 from solvi_cli.models.reply import Reply
 from solvi_cli.models.request import Request
@@ -22,22 +24,24 @@ _KEPT_DAYS = 30
 
 
 class Journal:
+    """A row's file holds its `id` and `input`, for erasure, and `replies` by request key."""
+
     def __init__(self, trace: Path) -> None:
         self.folder = f"{trace.absolute()}.journal"
 
-    def read(self, row: str) -> dict[str, Json]:
-        """By the keys of their requests."""
-        replies: dict[str, Json] = {}
+    def read(self, row: str) -> dict[str, Any]:
+        """The lines of a row's file as one."""
+        found: dict[str, Any] = {"replies": {}}
         with suppress(OSError), open(self._file(row), "rb") as file:
             for line in file:
                 with suppress(ValueError, LookupError, TypeError):  # torn by the kill
                     if (entry := loads(line))["version"] == FORMAT:
-                        replies.update(entry["replies"])
-        return replies
+                        found |= {**entry, "replies": found["replies"] | entry["replies"]}
+        return found
 
-    def add(self, row: str, replies: Mapping[str, Json]) -> None:
+    def add(self, row: str, entry: dict[str, Json]) -> None:
         try:
-            append_line(self._file(row), dumps({"version": FORMAT, "replies": replies}) + b"\n")
+            append_line(self._file(row), dumps({"version": FORMAT, **entry}) + b"\n")
         except OSError as error:
             raise Outage(f"cannot write the journal {self.folder}: {error.strerror}") from None
 
@@ -61,13 +65,15 @@ class RowJournal:
     """One row's part of the journal."""
 
     def __init__(
-        self, journal: Journal, row: str, resume: bool, functions_changed: bool = False
+        self, journal: Journal, row: str, row_id: Json, resume: bool, functions_changed: bool
     ) -> None:
         """With `functions_changed`, what `call:` models replied earlier is not used."""
         self._journal = journal
         self._row = row
-        self._earlier = journal.read(row) if resume else {}
+        self._id = row_id
+        self._earlier = journal.read(row)["replies"] if resume else {}
         self._functions_changed = functions_changed
+        self._named = False
 
     def take(self, request: Request, is_function: bool) -> Reply | None:
         """The reply that this row got before its run was cut short."""
@@ -79,28 +85,27 @@ class RowJournal:
     def keep(self, request: Request, reply: Reply) -> None:
         """Raises Outage if the disk fails."""
         if reply.outage is None and reply.invalid is None:
-            self._journal.add(self._row, {request.key[:KEY_DIGITS]: reply.to_json()})
-
-    @contextmanager
-    def in_use(self) -> Iterator[None]:
-        token = current_journal.set(self)
-        try:
-            yield
-        finally:
-            current_journal.reset(token)
+            whose = {} if self._named else {"id": self._id, "input": current_input.get()}
+            self._journal.add(self._row, {**whose, "replies": {request.key[:KEY_DIGITS]: reply}})
+            self._named = True
 
 
 current_journal: ContextVar[RowJournal | None] = ContextVar("current_journal", default=None)
 
 
-def erase_journal(trace: Path) -> None:
-    """All of it goes, since a row with no record cannot be told from another."""
-    folder = Journal(trace).folder
+def erase_journal(trace: Path, matches: Callable[[Json, Json], bool]) -> list[dict[str, Json]]:
+    """Remove the rows whose stored id and input match, and any whose file is too damaged to tell.
+
+    Gives them in the shape of decisions, for `erase_replies`.
+    """
+    journal, erased = Journal(trace), []
     try:
-        for name in os.listdir(folder):
-            Path(folder, name).unlink(missing_ok=True)
-    except FileNotFoundError:
-        return
+        for file in list(Path(journal.folder).glob("*.jsonl")):
+            row = journal.read(file.stem)
+            if row.get("input") is None or matches(row["id"], row["input"]):
+                file.unlink(missing_ok=True)
+                erased.append({"input": row.get("input"), "recorded": {"": row["replies"]}})
     except OSError as error:
-        raise Outage(f"cannot erase the journal {folder}: {error.strerror}") from None
-    Journal(trace).tidy()
+        raise Outage(f"cannot erase from the journal {journal.folder}: {error.strerror}") from None
+    journal.tidy()
+    return erased

@@ -8,9 +8,9 @@ import sys
 from collections.abc import Callable, Collection, Container, Iterator
 from functools import partial
 from inspect import Parameter
-from typing import Any
+from types import SimpleNamespace
+from typing import Any, get_type_hints
 
-from solvi_cli.binding.operands import compared_with_literals
 from solvi_cli.engine.call import Argument
 from solvi_cli.errors import Place, SpecError, suggest
 from solvi_cli.settings import FunctionSettings
@@ -30,8 +30,11 @@ def expression_function(
     def is_parameter(name: str) -> bool:
         if name not in _BUILTINS or name in facts or name in (*settings.reads, *settings.with_):
             return True
-        only_called = source.count(name) == source.count(f"{name}(")  # which spares a parse
-        return not only_called and name in compared_with_literals(ast.parse(body, mode="eval"))
+        if source.count(name) == source.count(f"{name}("):  # only called, so no need to parse
+            return False
+        from solvi_cli.binding.builtin_names import used_as_values
+
+        return name in used_as_values(ast.parse(body, mode="eval"))
 
     try:
         names = _free_names(symtable.symtable(f"lambda: {body}", "<expr>", "eval"))
@@ -111,13 +114,19 @@ def _parameters(
 def annotation_of(function: Callable[..., Any], parameter: Parameter) -> Any:
     """The parameter's type, or Any. One that cannot be resolved leaves the others usable."""
     hint = parameter.annotation
-    if isinstance(hint, str):
-        module = sys.modules.get(getattr(inspect.unwrap(function), "__module__", ""))
-        try:
-            return eval(hint, vars(module) if module else {})
-        except Exception:
-            return Any
-    return Any if hint is parameter.empty else hint
+    if hint is parameter.empty:
+        return Any
+    if type(hint) is type:
+        return hint
+    defined = inspect.unwrap(function.func if isinstance(function, partial) else function)
+    module = sys.modules.get(getattr(defined, "__module__", ""))
+    alone = SimpleNamespace(__annotations__={"hint": hint})
+    try:
+        # With separate locals, `typing` does not reuse what a name meant in another spec.
+        hints = get_type_hints(alone, vars(module) if module else {}, {}, include_extras=True)
+    except Exception:
+        return Any
+    return hints["hint"]
 
 
 def guarded(function: Callable[..., Any], timeout: float | None) -> Callable[..., Any]:

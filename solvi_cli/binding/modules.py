@@ -6,13 +6,13 @@ import itertools
 import sys
 import traceback
 from collections.abc import Sequence
-from functools import cache, cached_property
-from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
-from importlib.util import find_spec, module_from_spec, source_hash
+from functools import cache
+from importlib.util import find_spec
 from pathlib import Path
-from types import CodeType, ModuleType
-from typing import Any, ClassVar, cast
+from types import ModuleType
+from typing import Any
 
+from solvi_cli.binding import import_hooks
 from solvi_cli.errors import Place, SpecError, describe, suggest
 from solvi_cli.values.objects import SPEC_PACKAGE
 
@@ -31,14 +31,13 @@ class Modules:
         self.builtins = {**vars(builtins), "__import__": self._import}
         self._local: dict[str, bool] = {}
         self._import_once = cache(importlib.import_module)
-        root = ModuleSpec(self.package, None, is_package=True)
-        root.submodule_search_locations = [str(folder)]
-        sys.modules[self.package] = module_from_spec(root)
-        _Finder.packages[self.package] = self
-        if _Finder not in sys.meta_path:
-            sys.meta_path[:] = [_Finder, *sys.meta_path, _by_name]
-        _by_name.forget()
-        importlib.invalidate_caches()
+        self.unloaded: dict[str, ModuleType] = {}  # taken out of `sys.modules` by `close`
+        import_hooks.register(self)
+
+    def close(self) -> None:
+        """Let the modules be freed once nothing else uses them."""
+        self._import_once.cache_clear()
+        import_hooks.unregister(self)
 
     def is_local(self, name: str) -> bool:
         top = name.partition(".")[0]
@@ -87,7 +86,8 @@ class Modules:
     def find_type(self, name: str) -> type | None:
         """A class named in stored data, among the modules that are already loaded."""
         module, _, qualified = name.partition(":")
-        found: Any = sys.modules.get(f"{self.package}.{module}") or sys.modules.get(module)
+        local = f"{self.package}.{module}"
+        found: Any = sys.modules.get(local) or self.unloaded.get(local) or sys.modules.get(module)
         for step in qualified.split("."):
             found = getattr(found, "__dict__", {}).get(step)
         return found if isinstance(found, type) else None
@@ -121,85 +121,3 @@ class Modules:
             return builtins.__import__(name, globals, locals, fromlist, level)
         module = builtins.__import__(f"{self.package}.{name}", globals, locals, fromlist)
         return module if fromlist else sys.modules[f"{self.package}.{name.partition('.')[0]}"]
-
-
-class _Loader(SourceFileLoader):
-    """Stamps a .pyc with its source's hash: a time and a size would miss a quick edit."""
-
-    def exec_module(self, module: ModuleType) -> None:
-        owner = _Finder.packages[module.__name__.partition(".")[0]]
-        module.__dict__["__builtins__"] = owner.builtins
-        super().exec_module(module)
-
-    def get_code(self, fullname: str) -> CodeType | None:
-        try:
-            return super().get_code(fullname)
-        except (EOFError, ValueError):  # a full disk cut the .pyc short
-            return self.source_to_code(self._source, self.path)
-
-    def get_data(self, path: str) -> bytes:
-        if path == self.path:
-            return self._source
-        data = super().get_data(path)
-        ignores_stamps = str(path).endswith(".pyc") and any(data[4:8])  # as its flags say
-        return b"" if ignores_stamps else data
-
-    def path_stats(self, path: str) -> dict[str, int]:
-        return {"mtime": int.from_bytes(source_hash(self._source)), "size": len(self._source)}
-
-    @cached_property
-    def _source(self) -> bytes:
-        """Read once, so that the stamp is that of the very text that is compiled."""
-        return Path(self.path).read_bytes()
-
-
-class _Finder:
-    packages: ClassVar[dict[str, Modules]] = {}
-
-    @classmethod
-    def find_spec(
-        cls, name: str, path: Sequence[str] | None, target: ModuleType | None = None
-    ) -> ModuleSpec | None:
-        if (top := name.partition(".")[0]) not in cls.packages:
-            return _by_name.find_spec(name, path) if top in _by_name.aliases else None
-        spec = PathFinder.find_spec(name, path)
-        if spec and spec.origin and isinstance(spec.loader, SourceFileLoader):
-            spec.loader = _Loader(name, spec.origin)
-        return spec
-
-
-class _ByName:
-    """Python's last resort, for `importlib` and `pickle`, which go round the import statement.
-
-    It serves a spec's own code alone. The alias that Python then keeps is seen by all, so a name
-    that another spec's folder also has stays unknown.
-    """
-
-    def __init__(self) -> None:
-        self.aliases: set[str] = set()
-
-    def find_spec(
-        self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
-    ) -> ModuleSpec | None:
-        top, specs = name.partition(".")[0], dict(_Finder.packages)
-        stack = traceback.walk_stack(sys._getframe())
-        callers = (str(frame.f_globals.get("__name__")) for frame, _ in stack)
-        owner = next(filter(None, (specs.get(caller.split(".")[0]) for caller in callers)), None)
-        if owner is None or {m.folder for m in specs.values() if m.has(top)} != {owner.folder}:
-            return None
-        full = f"{owner.package}.{name}"
-        return ModuleSpec(name, cast(Any, self), loader_state=full) if find_spec(full) else None
-
-    def create_module(self, spec: ModuleSpec) -> None:
-        return None
-
-    def exec_module(self, module: Any) -> None:
-        sys.modules[module.__name__] = importlib.import_module(module.__spec__.loader_state)
-        self.aliases.add(module.__name__)
-
-    def forget(self) -> None:
-        while self.aliases:
-            sys.modules.pop(self.aliases.pop(), None)
-
-
-_by_name = _ByName()

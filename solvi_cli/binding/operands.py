@@ -1,4 +1,4 @@
-"""How code uses a name, for the two places where a wrong kind of value would raise no error."""
+"""The names that code computes with, where a table's untyped text would give a wrong result."""
 
 import ast
 import inspect
@@ -7,21 +7,10 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 
-def compared_with_literals(tree: ast.AST) -> set[str]:
-    """Such as `type` in `type == "refund"`, which cannot mean Python's own."""
-    return {
-        operand.id
-        for node in ast.walk(tree)
-        if isinstance(node, ast.Compare) and any(_literals(_operands(node)))
-        for operand in _operands(node)
-        if isinstance(operand, ast.Name)
-    }
-
-
 def computed_with(code: str | Callable[..., Any]) -> set[str]:
-    """The names that an expression or a function compares, adds or tests, with no text beside.
+    """The names that an expression or a function compares, adds or tests, except with text.
 
-    Were they a table's cells, "9" would be over "10", and "false" would be true.
+    As text, "9" would be greater than "10", and "false" would be true.
     """
     try:
         source = f"(\n{code}\n)" if isinstance(code, str) else inspect.getsource(code)

@@ -1,5 +1,6 @@
 """Ordinary Python habits in a spec's modules and expressions."""
 
+import json
 import os
 import pickle
 import py_compile
@@ -156,3 +157,120 @@ def test_a_set_in_a_template_reads_the_same_in_every_process(solvi):
     why = solvi.run({}, env={"PYTHONHASHSEED": "1"}).answer["why"]
     assert "abcde {'in': [{9, 10}, {'a', 'b', 'c', 'd', 'e'}]}" in why
     assert solvi("replay", env={"PYTHONHASHSEED": "2"}).code == 0
+
+
+def test_sets_inside_records_read_the_same_in_every_process(solvi):
+    solvi.write(
+        "rules.py",
+        """
+        import collections, dataclasses, typing, pydantic
+
+        @dataclasses.dataclass(frozen=True, slots=True)
+        class Data:
+            tags: frozenset
+
+        class Model(pydantic.BaseModel):
+            tags: set[str]
+
+            @property
+            def vowels(self):
+                return self.tags & set("aeiou")
+
+        class Pair(typing.NamedTuple):
+            inner: object
+
+        def model(): return Model(tags=set("edcba"))
+        def nested():
+            return collections.OrderedDict(k=collections.deque([Pair({Data(frozenset("zyx"))})]))
+        """,
+    )
+    reason = (
+        "{{ nested }}; {{ model }}; {{ model.model_dump() }}; {{ model.model_dump_json() }}; "
+        "{{ model.vowels | join }}; {{ (model.tags - model.vowels) | join }}"
+    )
+    solvi.write(
+        "spec.yaml",
+        f"""
+        facts: {{model: rules.model, nested: rules.nested}}
+        checks: {{never: {{expr: "False", hard: true, reason: "{reason}"}}}}
+        questions: {{ok: {{expr: "True"}}}}
+        """,
+    )
+    why = solvi.run({}, env={"PYTHONHASHSEED": "1"}).answer["why"]
+    tags = "{'a', 'b', 'c', 'd', 'e'}"
+    assert "Pair(inner={Data(tags={'x', 'y', 'z'})})" in why
+    assert f"""tags={tags}; {{'tags': {tags}}}; {{"tags":["a","b","c","d","e"]}}; ae; bcd""" in why
+    assert solvi("replay", env={"PYTHONHASHSEED": "2"}).code == 0
+
+
+def test_a_builtins_name_is_a_fact_wherever_it_is_used_as_a_value(solvi):
+    values = {
+        "type not in blocked": False,
+        "id in blocked or sum > max": True,
+        "not filter": True,
+        "type.upper() + f'{id}' + str(sum)": "FRAUD79",
+        "{'fraud': 1}.get(type, 0) + blocked.count(type)": 2,
+        "input['n'] + len(list)": 3,
+        "[type, license][1]": "MIT",
+    }
+    builtins = {
+        "isinstance(n, (str, int | float)) and type(n) in (int, float) and type(n) != str": True,
+        "sorted(map(str, filter(bool, [10, 0, 9])), key=len)": ["9", "10"],
+        "(min if n else max)(1, 2) + {'up': max}['up'](1, 2)": 3,
+        "[f([1, 2]) for f in (min, sum)] + list(map(str.upper, 'a'))": [1, 3, "A"],
+        "dict.fromkeys('a', n).get('b', int)() if n.__class__ is int else 1": 0,
+    }
+    expected = values | builtins
+    facts = {f"f{at}": {"expr": expr} for at, expr in enumerate(expected)}
+    questions = {f"q{name}": {"expr": "True", "returns": name} for name in facts}
+    solvi.write("spec.yaml", json.dumps({"facts": facts, "questions": questions}))
+    row = {"type": "fraud", "blocked": ["fraud"], "id": 7, "sum": 9, "max": 5, "filter": "", "n": 1}
+    full, bare = solvi.run({**row, "input": {"n": 1}, "list": [0, 0], "license": "MIT"}, {}).rows
+    assert [answer["value"] for answer in full["answers"].values()] == list(expected.values())
+    assert "is missing" in bare["answers"]["qf0"]["why"]
+
+
+def test_a_name_of_jinjas_is_a_fact_unless_it_is_called(solvi):
+    solvi.write(
+        "spec.yaml",
+        """
+        checks:
+          plain: {expr: "False", hard: true, reason: "in {{ namespace }}"}
+          jinja: {expr: "False", hard: true, reason: "{{ dict | upper }} {{ range(2) | list }}"}
+          other: {expr: "False", hard: true, reason: "{{ joiner | upper }}"}
+        questions: {ok: {expr: "True"}}
+        """,
+    )
+    why = solvi.run({"namespace": "prod", "dict": "oed"}).answer["why"]
+    assert "in prod" in why and "OED [0, 1]" in why and "JINJA" not in why
+
+
+def test_quoted_types_are_resolved_at_any_depth_and_for_each_spec(solvi):
+    for folder, kind in ("a", "int"), ("b", "float"):
+        solvi.write(
+            f"{folder}/rules.py",
+            f"""
+            from typing import Optional
+            import pydantic
+
+            def found(lines: list["Line"], last: Optional["Line"], other: list["Unknown"]):
+                return repr([lines[0].amount, last.amount, other])
+
+            class Line(pydantic.BaseModel):
+                amount: {kind}
+            """,
+        )
+        with solvi_cli.load(solvi.write(f"{folder}/spec.yaml", RETURNS)) as spec:
+            row = {"lines": [{"amount": "1"}], "last": {"amount": "2"}, "other": [3]}
+            value = spec.ask(row).answers["ok"]["value"]
+        assert value == {"int": "[1, 2, [3]]", "float": "[1.0, 2.0, [3]]"}[kind]
+
+
+def test_bytecode_is_of_the_standard_checked_kind(solvi):
+    solvi.write("spec.yaml", RETURNS)
+    rules = solvi.write("rules.py", "def found(n): return 1")
+    solvi.run({"n": 0}, env={"PYTHONDONTWRITEBYTECODE": ""})
+    (compiled,) = solvi.folder.glob("__pycache__/rules.*.pyc")
+    ours = compiled.read_bytes()[:16]
+    py_compile.compile(rules, invalidation_mode=py_compile.PycInvalidationMode.CHECKED_HASH)
+    assert ours == compiled.read_bytes()[:16]

@@ -3,7 +3,11 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from solvi_cli.audit.usage import outcome_of, replies_of, usage_of
+from solvi_cli.audit.entries import entries_in
+from solvi_cli.audit.usage import replies_of, usage_of
+from solvi_cli.engine.names import StepName
+from solvi_cli.runtime.outcome import outcome_of, questions_for_a_person
+from solvi_cli.spec.sections import explainers
 from solvi_cli.trace.records import Decision, Header
 from solvi_cli.trace.results import result_of
 from solvi_cli.values.display import shown
@@ -22,6 +26,7 @@ def explanation_of(header: Header, decision: Decision, corrections: Iterable[Jso
     explanation = {
         **result_of(decision),
         "outcome": outcome_of(decision),
+        "for_a_person": questions_for_a_person(decision),
         "run": {key: header.get(key) for key in _OF_THE_RUN},
         "corrections": [{key: made[key] for key in _OF_A_CORRECTION} for made in corrections],
         "texts": header.get("texts", {}),
@@ -40,6 +45,7 @@ def explanation_of(header: Header, decision: Decision, corrections: Iterable[Jso
 class _Steps:
     def __init__(self, header: Header, decision: Decision) -> None:
         self.input = shown(decision["input"])
+        self._header = header
         self._checks = header.get("checks", {})
         self._replies = {key: (part, reply) for part, key, reply in replies_of(decision)}
         self._claimed: set[str] = set()
@@ -55,13 +61,16 @@ class _Steps:
             if _has(notes[name], "prompt", "samples")
         ]
         feedback = notes.pop("refine", {}).get("feedback")
-        votes = _taken(facts, "_tally", "groups", "outcome", "candidates")
-        ensembles = _taken(facts, "_ensemble", "agreement_ci", "n_parsed")
+        records: dict[str, list[Json]] = {
+            each.listed_as: [] for each in explainers().values() if each.listed_as
+        }
+        for name, explainer in entries_in(self._header, ask):
+            if explainer.listed_as and (fact := explainer.record_fact(name)) in facts:
+                records[explainer.listed_as].append({"name": name, **facts.pop(fact)})
         named = {check["name"] for check in checks}
         return {
             "prompts": prompts,
-            "votes": votes,
-            "ensembles": ensembles,
+            **records,
             "facts": {name: value for name, value in facts.items() if name not in named},
             "missing": {n: why for n, why in ask.get("missing", {}).items() if n not in named},
             "checks": checks,
@@ -72,7 +81,7 @@ class _Steps:
     def unclaimed(self) -> list[dict[str, Any]]:
         """The replies that no noted prompt led to."""
         return [
-            {"part": part.partition("?")[0], **_reply(reply)}
+            {"part": StepName.parse(part).entry, **_reply(reply)}
             for key, (part, reply) in self._replies.items()
             if key not in self._claimed
         ]
@@ -100,16 +109,11 @@ class _Steps:
             if isinstance(source, str) and "quotes" in sample:
                 sample["quotes"] = [quote | _context(quote, source) for quote in sample["quotes"]]
             samples.append(sample)
-        return {"part": part.partition("?")[0], "messages": note["prompt"], "samples": samples}
+        return {"part": StepName.parse(part).entry, "messages": note["prompt"], "samples": samples}
 
 
 def _has(value: Any, *keys: str) -> bool:
     return isinstance(value, dict) and all(key in value for key in keys)
-
-
-def _taken(facts: dict[str, Any], ending: str, *keys: str) -> list[dict[str, Any]]:
-    names = [name for name in facts if name.endswith(ending) and _has(facts[name], *keys)]
-    return [{"name": name.removesuffix(ending), **facts.pop(name)} for name in names]
 
 
 def _reply(reply: dict[str, Any]) -> dict[str, Any]:

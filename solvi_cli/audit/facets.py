@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any, Literal, NamedTuple
 
+from solvi_cli.audit.entries import shares_of
 from solvi_cli.audit.usage import Usage
-from solvi_cli.trace.records import Decision
+from solvi_cli.trace.records import Decision, Header
 from solvi_cli.values.display import as_text, shown
 
 Kind = Literal["outcome", "answer", "reason", "check", "agreement", "confidence", "rounds", "cost"]
 
-_CHECK = re.compile(r"check \w+ is false")
 _PARTICULARS = re.compile(
     r"""(?<!\w)(?<!input )(?<!model )('[^']*'|"[^"]*"|-?\d[\d.,:/-]*(?<![.,:]))"""
 )
@@ -26,7 +26,7 @@ class Facet(NamedTuple):
     bar: Any  # a label, or the lower edge of a histogram's bin
 
 
-def facets_of(decision: Decision, outcome: str, usage: Usage) -> Iterator[Facet]:
+def facets_of(header: Header, decision: Decision, outcome: str, usage: Usage) -> Iterator[Facet]:
     yield Facet("outcome", "", outcome)
     for question, answer in decision["answers"].items():
         given = answer["answer"]
@@ -37,8 +37,8 @@ def facets_of(decision: Decision, outcome: str, usage: Usage) -> Iterator[Facet]
     for check in decision.get("reasons", ()):
         yield Facet("check", "", check)
     if outcome in ("escalated", "outage"):
-        yield Facet("reason", "", _reason(decision))
-    for name, share in shares_of(decision).items():
+        yield Facet("reason", "", _reason(header, decision))
+    for name, share in shares_of(header, decision).items():
         yield Facet("agreement", name, _tenth(share))
     if "rounds" in decision:
         accepted = decision["refine"]["accepted"]
@@ -55,25 +55,14 @@ def why_of(decision: Decision) -> str:
     return decision.get("outage") or loop.get("escalation") or _gravest(decision)
 
 
-def shares_of(decision: Decision) -> dict[str, float]:
-    """The agreement of each vote and ensemble."""
-    facts, shares = decision["facts"], {}
-    for fact in facts:
-        if fact.endswith("_agreement"):
-            name = fact.removesuffix("_agreement")
-            is_vote = f"{name}_tally" in facts or f"{name}_ensemble" in facts
-            if is_vote and isinstance(facts[fact], float):
-                shares[name] = facts[fact]
-    return shares
-
-
 def _gravest(decision: Decision) -> str:
     return min(decision["answers"].values(), key=lambda a: _BY_GRAVITY.index(a["status"]))["why"]
 
 
-def _reason(decision: Decision) -> str:
-    check = None if "outage" in decision else _CHECK.search(_gravest(decision))
-    return check[0] if check else _in_general(why_of(decision))
+def _reason(header: Header, decision: Decision) -> str:
+    false = () if "outage" in decision else decision.get("reasons", ())
+    check = next((check for check in false if header.get("checks", {}).get(check)), None)
+    return f"check {check} is false" if check else _in_general(why_of(decision))
 
 
 @lru_cache(4096)

@@ -8,9 +8,11 @@ from typing import Generic, TypeVar
 
 import msgspec
 
-from solvi_cli.audit.facets import Facet, facets_of, shares_of, why_of
-from solvi_cli.audit.usage import OUTCOMES, Outcome, outcome_of, usage_of
+from solvi_cli.audit.entries import shares_of
+from solvi_cli.audit.facets import Facet, facets_of, why_of
+from solvi_cli.audit.usage import usage_of
 from solvi_cli.errors import Exit, SolviError
+from solvi_cli.runtime.outcome import OUTCOMES, Outcome, outcome_of
 from solvi_cli.trace.reader import TraceReader
 from solvi_cli.trace.records import Decision, Header
 from solvi_cli.values.display import shortened
@@ -52,11 +54,11 @@ class Survey(Generic[T]):
         self._most = most
         self._uncounted: dict[object, Ending] = {}
         self._kept = {kind: deque[tuple[int, Ending, T]](maxlen=most) for kind in OUTCOMES[::-1]}
-        for _, record in reader.records():
+        for header, record in reader.records():
             if not reader.sound:  # an edited line is a problem of the chain, and nothing more
                 continue
             if "kind" not in record:
-                ending = self._ending_of(record)
+                ending = self._ending_of(header, record)
                 ending.decisions += 1
                 self._kept[ending.outcome].append((reader.offset, ending, label(record)))
             elif record["kind"] == "correction":
@@ -79,10 +81,12 @@ class Survey(Generic[T]):
                 decision = loads(file.readline())
                 yield offset, self.headers[decision["run"]], decision
 
-    def _ending_of(self, decision: Decision) -> Ending:
+    def _ending_of(self, header: Header, decision: Decision) -> Ending:
         gist = None
         if _PLAIN.issuperset(decision):
-            gist = dumps([decision["answers"], decision.get("reasons"), shares_of(decision)])
+            gist = dumps(
+                [decision["answers"], decision.get("reasons"), shares_of(header, decision)]
+            )
             if known := self._uncounted.get(gist):
                 return known
         if len(self._uncounted) == _MOST_ENDINGS:
@@ -92,7 +96,7 @@ class Survey(Generic[T]):
             self.usage.update({key: amount for key, amount in usage.items() if amount is not None})
         answers = {question: answer["answer"] for question, answer in decision["answers"].items()}
         why = shortened(why_of(decision), _LONGEST_WHY)
-        facets = tuple(facets_of(decision, outcome, usage))
+        facets = tuple(facets_of(header, decision, outcome, usage))
         key = gist or (dumps(answers), why, facets)
         return self._uncounted.setdefault(key, Ending(outcome, answers, why, facets))
 

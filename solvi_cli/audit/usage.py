@@ -1,13 +1,10 @@
-"""How a stored decision came out, and what it asked of models."""
+"""What a stored decision asked of models."""
 
 from collections.abc import Iterator
-from typing import Any, Literal, TypedDict
+from typing import Any, TypedDict
 
 from solvi_cli.models.reply import Reply
-from solvi_cli.trace.records import Decision, needs_person
-
-Outcome = Literal["ok", "forced", "escalated", "outage"]
-OUTCOMES: tuple[Outcome, ...] = ("ok", "forced", "escalated", "outage")
+from solvi_cli.trace.records import Decision
 
 _REPLY_FIELDS = frozenset(Reply.__struct_fields__)
 
@@ -19,15 +16,6 @@ class Usage(TypedDict):
     input_tokens: int
     output_tokens: int
     cost: float | None  # None if no reply has a price
-
-
-def outcome_of(decision: Decision) -> Outcome:
-    if "outage" in decision:
-        return "outage"
-    if needs_person(decision):
-        return "escalated"
-    statuses = [answer["status"] for answer in decision["answers"].values()]
-    return "forced" if "forced" in statuses else "ok"
 
 
 def replies_of(decision: Decision) -> Iterator[tuple[str, str, dict[str, Any]]]:

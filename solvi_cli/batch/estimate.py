@@ -2,12 +2,15 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from solvi_cli.batch.demands import Demand, Demands
+from solvi_cli.engine.tape import Playback
+from solvi_cli.engine.walk import Walk
 from solvi_cli.errors import BadRow
+from solvi_cli.features.estimate import Demand, RowSizes
+from solvi_cli.features.feature import Feature
 from solvi_cli.models.sender import longest_pause
 from solvi_cli.models.settings import ModelSettings
 from solvi_cli.runtime.job import Job
@@ -46,7 +49,7 @@ class _Load:
 
 def estimate(job: Job, rows: Iterable[Row], seconds_per_request: float) -> dict[str, Any]:
     """A figure that has no bound is None, and `notes` says what would give it one."""
-    models, demands = job.spec.settings.models, Demands(job)
+    models, needed = job.spec.settings.models, _facts_needed(job)
     loads: dict[str, _Load] = {}
     good = bad = 0
     guessed = False
@@ -55,7 +58,7 @@ def estimate(job: Job, rows: Iterable[Row], seconds_per_request: float) -> dict[
         try:
             if row.problem:
                 raise BadRow(row.problem)
-            asked = list(demands.of(row.data))
+            asked = list(_demands(job, needed, row))
         except BadRow as error:
             bad += 1
             problems += [f"{row.where}: {error}"] * (bad <= _PROBLEMS_KEPT)
@@ -75,10 +78,30 @@ def estimate(job: Job, rows: Iterable[Row], seconds_per_request: float) -> dict[
         **{name: _total([of[name] for of in figures.values()]) for name in _FIGURES},
         "seconds_per_request": seconds_per_request,
         "models": figures,
-        "ensembles": _ensembles(job, demands),
+        "ensembles": _sample_sizes(f for f in job.spec.features if f.name in needed),
         "notes": notes,
         "problems": problems,
     }
+
+
+def _facts_needed(job: Job) -> set[str]:
+    """What a loop reads may lie outside the plan."""
+    parts = [*job.plan.parts, *job.spec.catalog.parts_for(job.spec.linker.read_by_loops())]
+    return {fact for part in parts for fact in part.gives}
+
+
+def _demands(job: Job, needed: set[str], row: Row) -> Iterator[Demand]:
+    """Raises BadRow. Runs the parts that prompts read, except `recorded` ones."""
+    spec = job.spec
+    given = spec.inputs.facts(row.data)
+    absent = spec.inputs.by_name.keys() - given.keys()
+    sizes = RowSizes(Walk(spec.catalog, given, Playback({})), absent)
+    for demand in (demand for feature in spec.features for demand in feature.estimate(sizes)):
+        if demand.fact in needed:
+            if not job.loops:
+                yield demand
+            for loop in job.loops:
+                yield from loop.repeated(demand, sizes, job.audit)
 
 
 def _add_row(
@@ -125,11 +148,5 @@ def _notes(name: str, load: _Load, model: ModelSettings) -> list[str]:
     return [f"the cost is unknown: model '{name}' has no {' or '.join(lacking)}"] if lacking else []
 
 
-def _ensembles(job: Job, demands: Demands) -> dict[str, Any]:
-    settings, needed = job.spec.settings, {}
-    for name, ensemble in settings.ensembles.items():
-        if name in demands.facts and ensemble.of in settings.generators:
-            from solvi_cli.features.ensemble.ensemble import needs
-
-            needed[name] = needs(ensemble, settings.generators[ensemble.of].samples)
-    return needed
+def _sample_sizes(features: Iterable[Feature]) -> dict[str, Any]:
+    return {feature.name: sizes for feature in features if (sizes := feature.sample_sizes())}

@@ -8,8 +8,9 @@ import msgspec
 from solvi_cli.engine.tape import Tape
 from solvi_cli.errors import BadRow
 from solvi_cli.runtime.job import Job
+from solvi_cli.runtime.outcome import needs_person
 from solvi_cli.tables.row import Row
-from solvi_cli.trace.records import Decision, needs_person
+from solvi_cli.trace.records import Decision
 from solvi_cli.trace.results import result_of
 from solvi_cli.values.codec import encode
 from solvi_cli.values.display import shown
@@ -29,7 +30,7 @@ class Worker:
         self.job = job
         self.with_facts = with_facts
         self.expect = expect
-        self._agreements = job.spec.settings.agreements
+        self._features = job.spec.features
 
     def decide(self, position: int, row: Row) -> FinishedRow:
         try:
@@ -48,11 +49,11 @@ class Worker:
             tags.append(answer["status"])
         done = FinishedRow(position, record, dumps(result_of(decision, self.with_facts)), tags)
         if ("refine" in decision or "search" in decision) and needs_person(decision):
-            tags.append("escalated")
+            tags[:] = [status for status in tags if status == "abstain"] + ["escalated"]
         if "interrupted" in decision:
             tags.append("interrupted")
-        if self._agreements:
-            tags += self._vote_outcomes(decision)
+        for feature in self._features:
+            tags += feature.summary_tags(decision)
         for question in self.expect:
             got, wanted = decision["answers"][question]["answer"], self.expect[question]
             if got != wanted:
@@ -62,12 +63,3 @@ class Worker:
             tags.append("outage")
             done.complaint = f"row {decision['id']}: {decision['outage']}"
         return done
-
-    def _vote_outcomes(self, decision: Decision) -> list[str]:
-        tags = []
-        for name, settings in self._agreements.items():
-            if outcome := decision["facts"].get(f"{name}_tally", {}).get("outcome"):
-                tags.append(f"vote:{outcome}")
-                if outcome == "tie" and settings.policies["tie"] == "first":
-                    tags.append("vote:first")
-        return tags

@@ -2,14 +2,14 @@
 
 import inspect
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Container, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import msgspec
 
 from solvi_cli.binding.functions import annotation_of, expression_function, guarded, wire
-from solvi_cli.binding.inputs import ABSENT, Inputs
+from solvi_cli.binding.inputs import ABSENT
 from solvi_cli.binding.modules import Modules
 from solvi_cli.binding.sources import Sources
 from solvi_cli.binding.templates import Template
@@ -24,7 +24,6 @@ from solvi_cli.values.jsontext import digest
 if TYPE_CHECKING:
     from solvi_cli.models.gateway import Gateway
     from solvi_cli.models.model import Model
-    from solvi_cli.spec.settings import SpecSettings
 
 
 class Read(msgspec.Struct, frozen=True):
@@ -37,39 +36,62 @@ class Read(msgspec.Struct, frozen=True):
     parameter: tuple[str | Callable[..., Any], str] | None = None  # of an expression or a function
 
 
-class Linker:
-    inputs: Inputs  # there by the time that the `after_linking` steps run
+T = TypeVar("T")
 
-    def __init__(
-        self, path: Path, settings: "SpecSettings", gateway: "Gateway", replaying: bool
-    ) -> None:
-        self.path = path
-        self.folder = path.parent
-        self.settings = settings
+
+class SpecFile(msgspec.Struct, frozen=True):
+    """A validated spec, as far as linking needs it."""
+
+    path: Path  # absolute
+    sections: Mapping[str, Any]  # the settings under each top-level key
+    loops: Container[str]  # the sections that are one entry, not a mapping of entries
+    fact_names: frozenset[str]
+    numerals: Mapping[Place, str]  # its floats as they were typed
+
+
+class Linker:
+    def __init__(self, spec: SpecFile, gateway: "Gateway", replaying: bool) -> None:
+        self.path = spec.path
+        self.folder = spec.path.parent
+        self.sections = spec.sections
+        self.loops = spec.loops
+        self.fact_names = spec.fact_names
         self.gateway = gateway
         self.replaying = replaying  # learned files need not exist, as the record has their part
         self.catalog = Catalog()
         self.modules = Modules(self.folder)
         self.sources = Sources(self.modules)
-        self.generators: dict[str, Any] = {}  # compiled, by name, for what draws from them
-        self.deciders: dict[str, Any] = {}  # compiled, by question, for the memory's commands
+        self.linked: list[Any] = []  # what each feature made of its entries
         self.learned: dict[str, str] = {}  # part -> digest of the memory or calibration it uses
-        self.fingerprint = ""  # of the settings and code; set before `after_linking` steps run
         self.reads: list[Read] = []
         self.given: dict[str, Any] = {}  # facts that a loop supplies -> their value outside it
-        self.gives_any_fact = False  # a search whose domains are only known when it runs
+        self.gives_any_fact = False  # a loop supplies facts whose names are known only as it runs
         self.modules_used: dict[Place, set[str]] = defaultdict(set)  # by entry, as ("facts", "x")
-        self.numerals: Mapping[Place, str] = {}  # the spec's floats as they were typed
         self.models_asked: set[str] = set()  # by some entry other than their own
         self.resolved: set[str] = set()  # every dotted path
-        self.after_linking: list[Callable[[], None]] = []  # run once the catalog is closed
-        self._known_names = settings.fact_names()
+        self._numerals = spec.numerals
+        self._known_names = spec.fact_names
         self._models: dict[str, Model] = {}
+
+    def all(self, kind: type[T]) -> dict[str, T]:
+        """The entries of one feature that are linked so far, by name."""
+        return {entry.name: entry for entry in self.linked if isinstance(entry, kind)}  # type: ignore[attr-defined]
+
+    @property
+    def deciders(self) -> dict[str, Any]:
+        return {entry.name: entry for entry in self.linked if hasattr(entry, "memories")}
+
+    def entry_of(self, at: Place) -> Place:
+        """The entry that a place lies in: ("checks", "x"), or ("refine",)."""
+        return at[:1] if at[0] in self.loops else at[:2]
+
+    def read_by_loops(self) -> list[str]:
+        return [read.fact for read in self.reads if read.at[0] in self.loops]
 
     def resolve(self, dotted: str, at: Place) -> Any:
         """The object at a dotted path. Its source joins the fingerprint of the entry at `at`."""
         found, module = self.modules.resolve(dotted, at)
-        self.modules_used[entry_of(at)].add(module)
+        self.modules_used[self.entry_of(at)].add(module)
         self.resolved.add(dotted)
         return found
 
@@ -128,19 +150,19 @@ class Linker:
         if at[0] != "models":
             self.models_asked.add(name)
         if name not in self._models:
-            settings = lookup(self.settings.models, name, "model", at)
+            settings = lookup(self.sections["models"], name, "model", at)
             call, code = None, ""
             if settings.call is not None:
                 place = ("models", name, "call")
                 call = self.resolve(settings.call, place)
-                code = digest(self.sources.behind(self.modules_used[entry_of(place)]))
+                code = digest(self.sources.behind(self.modules_used[self.entry_of(place)]))
             self._models[name] = self.gateway.open(name, settings, call, code, self.folder)
         return self._models[name]
 
     def typed(self, value: Any, hint: Any, at: Place) -> Any:
         """A value written in the spec, as this type. A Decimal keeps every digit typed."""
-        if at in self.numerals and type_label(core_type(hint)) in ("decimal", "str"):
-            value = self.numerals[at]
+        if at in self._numerals and type_label(core_type(hint)) in ("decimal", "str"):
+            value = self._numerals[at]
         try:
             return value if value is None else converter(hint, self.folder)(value)
         except ValueError as error:
@@ -151,11 +173,6 @@ class Linker:
         if type_label(core_type(hint)) in (None, "list", "dict"):
             return constant
         return msgspec.structs.replace(constant, value=self.typed(constant.value, hint, at))
-
-
-def entry_of(at: Place) -> Place:
-    """The entry that a place lies in: ("checks", "x"), or ("refine",)."""
-    return at[:1] if at[0] in ("refine", "search") else at[:2]
 
 
 def lookup(known: Mapping[str, Any], name: str, what: str, at: Place) -> Any:

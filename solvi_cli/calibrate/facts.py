@@ -6,7 +6,7 @@ from typing import Any
 from solvi_cli.engine.tape import Scratch, Tape, without_outages
 from solvi_cli.engine.walk import Walk
 from solvi_cli.errors import BadRow, Outage
-from solvi_cli.features.decider.decider import Decider
+from solvi_cli.features.decider.decider import Member
 from solvi_cli.spec.loader import Spec
 from solvi_cli.trace.records import Decision
 from solvi_cli.values.codec import decode
@@ -30,7 +30,7 @@ def walk_from(
     return walk
 
 
-def deciders_walk(spec: Spec, decider: Decider, row: Mapping[str, Any], decision: Decision) -> Walk:
+def deciders_walk(spec: Spec, decider: Member, row: Mapping[str, Any], decision: Decision) -> Walk:
     """A walk that holds all that the decider needs. Raises BadRow or Outage if it cannot."""
     walk = walk_from(spec, row, decision, decider.reads)
     for fact in decider.reads:

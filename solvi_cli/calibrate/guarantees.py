@@ -18,7 +18,6 @@ from solvi_cli.features.guarantee.guarantee import (
     Guarantee,
     Threshold,
     calibration_path,
-    guarantees_of,
     parse_calibration,
     rests_on_memory,
 )
@@ -55,7 +54,7 @@ class _Sample:
 
 def guaranteed(spec: Spec, question: str | None) -> list[str]:
     """The questions to calibrate: all that have a guarantee, or the one named."""
-    known = guarantees_of(spec.linker)
+    known = spec.linker.all(Guarantee)
     if not known:
         raise SolviError(
             f"{spec.source.name}: no question has a `guarantee:`; "
@@ -68,8 +67,8 @@ def guaranteed(spec: Spec, question: str | None) -> list[str]:
 
 def with_row_fields(spec: Spec, questions: Iterable[str]) -> Spec:
     """The spec as it reads labelled rows: what `correct` takes from them is typed as inputs are."""
-    guarantees = guarantees_of(spec.linker)
-    fields = (item for name in questions for item in guarantees[name].row_fields())
+    guarantees = spec.linker.all(Guarantee)
+    fields = (item for name in questions for item in guarantees[name].row_fields(spec.inputs))
     return replace(spec, inputs=Inputs([*spec.inputs.by_name.values(), *fields], spec.path.parent))
 
 
@@ -81,7 +80,7 @@ def calibrate_guarantees(
     advance: Callable[[], None],
 ) -> dict[str, Calibrated]:
     """Decide every row as `run` would with no thresholds, then save them. A fault saves nothing."""
-    guarantees = guarantees_of(spec.linker)
+    guarantees = spec.linker.all(Guarantee)
     samples = {name: _Sample(guarantees[name]) for name in questions}
     for guarantee in guarantees.values():
         guarantee.measuring = True

@@ -8,6 +8,7 @@ from typing import Any
 from solvi_cli.batch.threads import for_each
 from solvi_cli.calibrate.facts import HOW_TO_LABEL, deciders_walk
 from solvi_cli.errors import Exit, Outage, SolviError, Undecided, suggest
+from solvi_cli.features.decider.decider import Decider
 from solvi_cli.features.memory.case import Case, require_trusted, text_of
 from solvi_cli.features.memory.file import Contents
 from solvi_cli.features.memory.memory import Memory
@@ -39,7 +40,7 @@ class Learned:
 
 def memories_of(spec: Spec, question: str | None) -> list[Memory]:
     """`question` may also be the name of one memory of a combination, such as `team.vote.0`."""
-    known = [memory for decider in spec.linker.deciders.values() for memory in decider.memories]
+    known = [memory for decider in spec.linker.all(Decider).values() for memory in decider.memories]
     if not known:
         raise SolviError(f"{spec.source.name} has no memory; add `memory: {{}}` to a `decider:`")
     chosen = [memory for memory in known if question in (None, memory.name, memory.question.name)]

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from solvi_cli.calibrate.tuning import split, tune
-from solvi_cli.features.decider.settings import MemorySettings
 from solvi_cli.features.memory.file import Calibration
 from solvi_cli.features.memory.memory import Memory
 from solvi_cli.features.memory.recall import Recall
+from solvi_cli.features.memory.settings import MemorySettings
 from solvi_cli.stats.neighbours import DECIMALS, Floats
 from solvi_cli.stats.proposals import weigh
 from solvi_cli.stats.risk import Curve, Point, at_most, cases_for_risk

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from solvi_cli.features.decider.settings import MemorySettings
 from solvi_cli.features.memory.recall import Recall
+from solvi_cli.features.memory.settings import MemorySettings
 from solvi_cli.stats.neighbours import Floats, Indexes
 from solvi_cli.stats.proposals import weigh
 from solvi_cli.stats.risk import wrong_allowed

@@ -2,6 +2,7 @@
 
 from collections.abc import Container, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, cast
 
 from pydantic import ValidationError
@@ -21,6 +22,7 @@ class Verdict:
     false_checks: tuple[str, ...] = ()  # the governing ones, in the spec's order
     reasons: tuple[str, ...] = ()
     decided: bool = True  # false if the rejection is only that something could not run
+    causes: tuple[str, ...] = ()  # why it could not, as the walk has them
 
 
 class Acceptance:
@@ -28,8 +30,6 @@ class Acceptance:
 
     `accept` is `checks`, an answer, a list of answers, or a function of facts and of `answer`.
     """
-
-    plan: Plan  # of the one question; there once the spec is linked
 
     def __init__(self, question: str | None, accept: Any, linker: Linker, at: Place) -> None:
         """`at` is the section. Without `question`, the spec must have only one."""
@@ -48,7 +48,12 @@ class Acceptance:
                 "add a hard check, or write `accept: yes`",
                 (*at, "accept"),
             )
-        linker.after_linking.append(lambda: setattr(self, "plan", Plan(linker.catalog, [name])))
+        self._catalog = linker.catalog
+
+    @cached_property
+    def plan(self) -> Plan:
+        """Of the one question. Not to be read until the spec is linked."""
+        return Plan(self._catalog, [self.question.name])
 
     def verdict(self, walk: Walk, answer: Answer) -> Verdict:
         """For a walk that has given `answer` to the question."""
@@ -62,12 +67,13 @@ class Acceptance:
         needed = (*checks, *self.plan.questions[self.question.name].targets)
         if given is None or any(fact not in walk.facts for fact in needed):
             causes = dict.fromkeys(walk.missing[fact] for fact in needed if fact in walk.missing)
-            return Verdict(False, (), tuple(causes) or (answer["why"],), decided=False)
+            return Verdict(False, (), tuple(causes) or (answer["why"],), False, tuple(causes))
         try:
             if self._wanted(walk, given):
                 return Verdict(True)
         except (Exception, SystemExit) as error:
-            return Verdict(False, (), (f"accept: {describe(error)}",), decided=False)
+            why = describe(error)
+            return Verdict(False, (), (f"accept: {why}",), False, (why,))
         return Verdict(False, (), (f"the answer {given} is not accepted",))
 
     def _wanted(self, walk: Walk, answer: Any) -> bool:

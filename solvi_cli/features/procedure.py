@@ -1,16 +1,45 @@
 """What the procedures share: their shape, and the record of one ask."""
 
-from typing import Any, Protocol
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Any, Protocol
+
+import msgspec
 
 from solvi_cli.engine.plan import Plan
 from solvi_cli.engine.tape import Tape
 from solvi_cli.engine.walk import Walk
+from solvi_cli.features.feature import Feature
 from solvi_cli.trace.records import Decision
+
+if TYPE_CHECKING:
+    from solvi_cli.features.estimate import Demand, RowSizes
 
 
 class Procedure(Protocol):
     def __call__(self, plan: Plan, given: dict[str, Any], tape: Tape) -> Decision:
         """Decide one row from its typed inputs, and answer every question of `plan`."""
+
+
+class LoopOptions(msgspec.Struct):
+    """What one job asks of its loops. The loops themselves are shared between jobs."""
+
+    audit: int = 0  # how many cuts a search reopens
+    tell: Callable[[str], None] | None = None  # told now and then how far a long loop is
+
+
+class Loop(Feature):
+    """A feature that asks the questions more than once. A decision has its record under `name`."""
+
+    def procedure(self, options: LoopOptions) -> Procedure:
+        raise NotImplementedError
+
+    def repeated(self, demand: "Demand", row: "RowSizes", audit: int) -> Iterable["Demand"]:
+        """The most that the loop makes of one ask's demand."""
+        raise NotImplementedError
+
+    def wiring(self) -> tuple[str | None, str | None]:
+        """For a graph: the question whose answer it acts on, and the fact that it changes."""
+        return None, None
 
 
 def ask(plan: Plan, given: dict[str, Any], tape: Tape) -> Decision:

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from solvi_cli.audit.facets import Facet
-from solvi_cli.audit.usage import OUTCOMES
 from solvi_cli.render.outline import money
+from solvi_cli.runtime.outcome import OUTCOMES
 
 _MOST_BARS = 8
 _TITLES = {

@@ -5,7 +5,7 @@ from typing import Any
 
 from solvi_cli.batch.run import Summary
 from solvi_cli.batch.sink import ResultOutput
-from solvi_cli.render.findings import answer_text
+from solvi_cli.features.blocks import answer_text
 from solvi_cli.render.gate import Finding, Gate
 from solvi_cli.values.display import as_text
 from solvi_cli.values.jsontext import loads

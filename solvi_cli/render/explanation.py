@@ -6,7 +6,7 @@ from rich.console import Console
 from rich.text import Text
 
 from solvi_cli.audit.explanation import Explanation
-from solvi_cli.render.blocks import Bar, Bars, Block, Entries, Entry, Passage, Quote, Section
+from solvi_cli.features.blocks import Bar, Bars, Block, Entries, Entry, Passage, Quote, Section
 from solvi_cli.render.console import STATUS_STYLES, styled
 from solvi_cli.render.outline import outline
 from solvi_cli.values.display import as_text

@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 from solvi_cli.errors import Exit
+from solvi_cli.features.blocks import answer_text
 from solvi_cli.render.gate import Finding, Gate, Listing
 from solvi_cli.trace.reader import Problem
 from solvi_cli.values.display import as_text, counted, shortened
@@ -89,12 +90,6 @@ def diff_gate(report: "DiffReport") -> Gate:
     if report.status_changed:
         gate.notes.append(f"The same answer with another status: {report.status_changed:,}")
     return _with_trace(gate, report.decisions, report.problems, report.changed)
-
-
-def answer_text(answer: Any) -> str:
-    if isinstance(answer, list):
-        return ", ".join(map(as_text, answer)) or "(none)"
-    return "(abstains)" if answer is None else as_text(answer)
 
 
 def _change(flip: "Flip") -> tuple[str, str]:

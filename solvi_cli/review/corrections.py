@@ -10,6 +10,7 @@ from solvi_cli.audit.recorded_specs import RecordedSpecs
 from solvi_cli.engine.parts import Question
 from solvi_cli.errors import SolviError, Undecided, suggest
 from solvi_cli.features.memory.case import require_trusted
+from solvi_cli.runtime.outcome import questions_for_a_person
 from solvi_cli.trace import chain
 from solvi_cli.trace.reader import TraceReader
 from solvi_cli.trace.records import Decision, Header
@@ -115,9 +116,8 @@ def awaiting_review(
         if reader.offset >= end:
             break
         asked.update(decision["answers"])
-        for name, answer in decision["answers"].items():
-            wanted = question in (None, name) and (everything or answer["status"] == "abstain")
-            if wanted and (decision["hash"], name) not in corrected:
+        for name in decision["answers"] if everything else questions_for_a_person(decision):
+            if question in (None, name) and (decision["hash"], name) not in corrected:
                 yield header, decision, name
     if question is not None and question not in asked:
         raise SolviError(f"{trace} has no question '{question}'{suggest(question, asked)}")

@@ -3,20 +3,17 @@
 import os
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any, cast
 
 from solvi_cli import __version__
 from solvi_cli.engine.plan import Plan
 from solvi_cli.engine.tape import Tape
 from solvi_cli.errors import BadRow, SolviError, suggest
-from solvi_cli.features.procedure import Procedure, ask
+from solvi_cli.features.procedure import Loop, LoopOptions, ask
 from solvi_cli.spec.loader import Spec
 from solvi_cli.trace.masking import masked
 from solvi_cli.trace.records import Decision, Header
 from solvi_cli.values.codec import PLAIN, Unrecordable, encode
-
-if TYPE_CHECKING:
-    from solvi_cli.features.search.search import Search
 
 
 class Job:
@@ -45,18 +42,16 @@ class Job:
         self.audit = audit
         # The SQL keys take a database's URL as an input or a fact.
         self.may_hold_passwords = any(path.endswith("_rows") for path in spec.linker.resolved)
-        self._procedure = self._choose_procedure()
-        searches = command in ("run", "search")
-        self._search = cast("Search | None", spec.loops.get("search") if searches else None)
-        if self._search is not None:
-            self._search.audit = audit
-        elif audit:
+        self.loops = self._loops()
+        self._options = LoopOptions(audit)
+        first, *later = [loop.procedure(self._options) for loop in self.loops] or [ask]
+        self._procedure = self._in_turn if later else first
+        if audit and all(loop.name != "search" for loop in self.loops):
             raise SolviError("--audit reopens a search's cuts, and no search is run here")
 
     def report_progress(self, tell: Callable[[str], None]) -> None:
         """Have a long search say now and then how far it is."""
-        if self._search is not None:
-            self._search.tell = tell
+        self._options.tell = tell
 
     def decide(self, row_id: Any, row: Mapping[str, Any], tape: Tape | None = None) -> Decision:
         """The record of one row. Raises BadRow if an input does not convert to its type."""
@@ -84,6 +79,7 @@ class Job:
             "questions": self.questions,
             "audit": self.audit,
             "checks": {name: check.hard for name, check in spec.settings.checks.items()},
+            "entries": spec.entries,
             "texts": {name: q.text for name, q in spec.catalog.questions.items() if q.text},
             "fingerprint": fingerprints.whole,
             "parts": fingerprints.parts,
@@ -92,22 +88,24 @@ class Job:
             "env": spec.environment.recordable,
         }
 
-    def _choose_procedure(self) -> Procedure:
+    def _loops(self) -> list[Loop]:
         loops = self.spec.loops
-        if self.command == "run":
-            return self._search_then_refine if len(loops) == 2 else next(iter(loops.values()), ask)
-        if self.command != "ask" and self.command not in loops:
+        if self.command not in ("run", "ask", *loops):
             raise SolviError(
                 f"{self.spec.source.name} has no `{self.command}:` section; "
                 "add one, or use `solvi run`"
             )
-        return loops.get(self.command, ask)
+        return [loop for name, loop in loops.items() if self.command in ("run", name)]
 
-    def _search_then_refine(self, plan: Plan, given: dict[str, Any], tape: Tape) -> Decision:
-        searched = self.spec.loops["search"](plan, dict(given), tape)
-        if not searched["search"]["escalation"] or "interrupted" in searched or tape.outage:
-            return searched
-        return {**self.spec.loops["refine"](plan, given, tape), "search": searched["search"]}
+    def _in_turn(self, plan: Plan, given: dict[str, Any], tape: Tape) -> Decision:
+        """Each loop takes the row if the one before it gave up. All leave their records."""
+        records: Any = {}
+        for loop in self.loops:
+            decision: Any = loop.procedure(self._options)(plan, dict(given), tape)
+            records[loop.name] = record = decision[loop.name]
+            if not record["escalation"] or "interrupted" in decision or tape.outage:
+                break
+        return cast(Decision, decision | records)
 
 
 def _unrecordable_field(row: Mapping[str, Any]) -> str:

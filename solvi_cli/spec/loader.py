@@ -8,14 +8,16 @@ from pathlib import Path
 import msgspec
 
 from solvi_cli.binding.inputs import Inputs
-from solvi_cli.binding.linker import Linker
+from solvi_cli.binding.linker import Linker, SpecFile
 from solvi_cli.engine.catalog import Catalog
 from solvi_cli.errors import Place, SolviError, SpecError
-from solvi_cli.features.procedure import Procedure
+from solvi_cli.features.feature import Feature
+from solvi_cli.features.procedure import Loop
 from solvi_cli.models.gateway import Gateway
 from solvi_cli.spec import link, wiring
 from solvi_cli.spec.environment import Environment
 from solvi_cli.spec.fingerprint import Fingerprints, take_fingerprints
+from solvi_cli.spec.sections import ENTRIES, LOOPS
 from solvi_cli.spec.settings import SpecSettings
 from solvi_cli.spec.validation import validated
 from solvi_cli.spec.yaml_reader import YamlReader
@@ -28,19 +30,25 @@ class Spec(msgspec.Struct, frozen=True, eq=False):
     settings: SpecSettings
     catalog: Catalog
     inputs: Inputs
-    loops: dict[str, Procedure]  # "search" and "refine", if it has them
+    features: list[Feature]
+    loops: dict[str, Loop]  # "search" and "refine", if it has them
     fingerprints: Fingerprints
     environment: Environment
     gateway: Gateway
     linker: Linker
     source: YamlReader
 
+    @property
+    def entries(self) -> dict[str, str]:
+        """The section of each entry that a feature links, such as `sql: agreements`."""
+        return {name: s.key for s in ENTRIES for name in getattr(self.settings, s.key)}
+
     def where(self, at: Place) -> str:
         return _where(self.source, at)
 
 
 @contextmanager
-def _collector_at_rest() -> Iterator[None]:
+def _without_gc() -> Iterator[None]:
     """Loading makes many objects and little garbage."""
     was_on = gc.isenabled()
     gc.disable()
@@ -51,7 +59,7 @@ def _collector_at_rest() -> Iterator[None]:
             gc.enable()
 
 
-@_collector_at_rest()
+@_without_gc()
 def load_spec(
     path: Path,
     gateway: Gateway | None = None,
@@ -75,25 +83,25 @@ def load_spec(
             document["models"] = environment.expand(document["models"])
         settings = validated(document)
         lenient = environment.replaying or not learned
-        linker = Linker(path.resolve(), settings, gateway or Gateway(), lenient)
-        linker.numerals = source.numerals
-        link.add_parts(linker)
-        loops = link.build_loops(linker)
-        linker.inputs = wiring.resolve_inputs(linker, rows_folder or linker.folder)
+        names = link.fact_names(settings)
+        file = SpecFile(path.resolve(), dict(settings), LOOPS, names, source.numerals)
+        linker = Linker(file, gateway or Gateway(), lenient)
+        link.link_sections(settings, linker)
+        inputs = wiring.resolve_inputs(linker, rows_folder or linker.folder)
         linker.catalog.close()
         wiring.refuse_idle_checks(linker)
         fingerprints = take_fingerprints(document, linker)
-        linker.fingerprint = fingerprints.whole
-        for step in linker.after_linking:
-            step()
+        for feature in linker.linked:
+            feature.finish(inputs, fingerprints.whole)
     except SpecError as error:
         raise SpecError(f"{_where(source, error.at)}: {error}", error.at) from None
     return Spec(
         path=linker.path,
-        settings=linker.settings,
+        settings=settings,
         catalog=linker.catalog,
-        inputs=linker.inputs,
-        loops=loops,
+        inputs=inputs,
+        features=linker.linked,
+        loops=linker.all(Loop),
         fingerprints=fingerprints,
         environment=environment,
         gateway=linker.gateway,

@@ -10,6 +10,7 @@ from typing import Any
 from solvi_cli.binding.inputs import ABSENT, Input, Inputs
 from solvi_cli.binding.linker import Linker, Read
 from solvi_cli.binding.types import NAMED_TYPES, core_type, type_label
+from solvi_cli.engine.names import StepName
 from solvi_cli.errors import SpecError, suggest
 from solvi_cli.features.rules.settings import InputSettings
 
@@ -17,9 +18,9 @@ from solvi_cli.features.rules.settings import InputSettings
 def refuse_idle_checks(linker: Linker) -> None:
     """A check that nothing wires in would look as if it guarded something."""
     catalog = linker.catalog
-    if all(check.hard for check in linker.settings.checks.values()):
+    if all(check.hard for check in linker.sections["checks"].values()):
         return
-    wanted = [read.fact for read in linker.reads if read.at[0] in ("refine", "search")]
+    wanted = linker.read_by_loops()
     for question in catalog.questions.values():
         wanted += (question.rule, *question.requires, question.returns or question.rule)
     wanted += (part.name for part in catalog.parts.values() if part.hard)
@@ -35,7 +36,7 @@ def refuse_idle_checks(linker: Linker) -> None:
 
 
 def resolve_inputs(linker: Linker, rows_folder: Path) -> Inputs:
-    providers, declared = linker.catalog.providers, linker.settings.inputs
+    providers, declared = linker.catalog.providers, linker.sections["inputs"]
     reads: dict[str, list[Read]] = defaultdict(list)
     for read in linker.reads:
         if read.fact not in providers:
@@ -96,7 +97,7 @@ def _annotated(name: str, places: list[Read]) -> Any:
 
 def _refuse_unknown(name: str, places: list[Read], facts: Iterable[str]) -> None:
     """A parameter with a default may go unlisted, unless it looks like a misspelt fact."""
-    known = [fact for fact in facts if not fact.endswith("?")]
+    known = [fact for fact in facts if StepName.parse(fact).role is None]
     read = min(places, key=lambda place: place.optional)
     close = get_close_matches(name, known, n=1, cutoff=0.85 if read.optional else 0.6)
     if read.optional and not close:

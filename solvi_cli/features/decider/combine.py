@@ -1,6 +1,6 @@
 """Several deciders as one: a vote, a cascade or a route."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from statistics import fmean
@@ -10,15 +10,16 @@ from solvi_cli.engine.parts import Facts, brief, rule_name
 from solvi_cli.engine.tape import Tape
 from solvi_cli.errors import Undecided
 from solvi_cli.features.decider.opinion import Opinion, rounded
+from solvi_cli.features.estimate import Demand, RowSizes
 from solvi_cli.values.jsontext import Json
 from solvi_cli.waiting.threads import all_of
 
 if TYPE_CHECKING:
-    from solvi_cli.features.decider.decider import Decider
+    from solvi_cli.features.decider.decider import Member
 
 
 class Combination:
-    def __init__(self, members: Sequence["Decider"], *reads: str) -> None:
+    def __init__(self, members: Sequence["Member"], *reads: str) -> None:
         self.members = members
         self.reads = tuple(dict.fromkeys([*reads, *(f for m in members for f in m.reads)]))
         required = {*reads, *(f for m in members for f in set(m.reads) - m.source.optional)}
@@ -28,6 +29,9 @@ class Combination:
             type(self).__name__,
             [[m.name, m.source.identity, m.thresholds] for m in members],
         ]
+
+    def estimate(self, row: RowSizes) -> Iterator[Demand]:
+        return (demand for member in self.members for demand in member.estimate(row))
 
 
 class Vote(Combination):
@@ -53,14 +57,14 @@ class Vote(Combination):
 class Cascade(Combination):
     """The first member that answers alone. An outage stops it; any other failure moves it on."""
 
-    def __init__(self, members: Sequence["Decider"], thresholds: Sequence[float]) -> None:
+    def __init__(self, members: Sequence["Member"], thresholds: Sequence[float]) -> None:
         """Every member is held to the cascade's `thresholds`, as well as to its own."""
         super().__init__(members)
         self._thresholds = thresholds
         self.identity.append(list(thresholds))
 
     def opine(self, facts: Facts, tape: Tape) -> Opinion:
-        asked: list[tuple[Decider, Opinion]] = []
+        asked: list[tuple[Member, Opinion]] = []
         doubts, failures = [], []
         why = None
         for member in self.members:
@@ -84,10 +88,15 @@ class Cascade(Combination):
 
 
 class Route(Combination):
-    def __init__(self, by: str, to: Mapping[str, "Decider"], default: "Decider | None") -> None:
+    def __init__(self, by: str, to: Mapping[str, "Member"], default: "Member | None") -> None:
         super().__init__([*to.values(), *filter(None, [default])], by)
         self._by, self._to, self._default = by, to, default
         self.identity.append(by)
+
+    def estimate(self, row: RowSizes) -> Iterator[Demand]:
+        known = row.walk.facts
+        member = self._to.get(route_key(known[self._by])) if self._by in known else None
+        return member.estimate(row) if member else super().estimate(row)
 
     def opine(self, facts: Facts, tape: Tape) -> Opinion:
         value = facts[self._by]
@@ -103,7 +112,7 @@ def route_key(value: Any) -> str:
     return str(value).lower() if isinstance(value, bool) else str(value)
 
 
-def _details(kind: str, asked: Sequence[tuple["Decider", Opinion]]) -> dict[str, Json]:
+def _details(kind: str, asked: Sequence[tuple["Member", Opinion]]) -> dict[str, Json]:
     members = [
         {"name": member.name, "answer": o.answer, "escalation": o.escalation, **o.record()}
         for member, o in asked

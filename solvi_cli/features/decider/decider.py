@@ -13,6 +13,8 @@ from solvi_cli.features.decider.function import FunctionSource
 from solvi_cli.features.decider.identity import decider_name
 from solvi_cli.features.decider.opinion import Opinion
 from solvi_cli.features.decider.settings import DeciderSettings
+from solvi_cli.features.estimate import INSTRUCTIONS, Demand, RowSizes, most_tokens
+from solvi_cli.features.feature import Doubt, FactUses, Feature
 from solvi_cli.features.memory.advice import take_advice
 from solvi_cli.features.memory.memory import Memory
 from solvi_cli.values.jsontext import Json
@@ -31,8 +33,11 @@ class Source(Protocol):
     def opine(self, facts: Facts, tape: Tape) -> Opinion: ...
 
 
-class Decider:
-    """A source of probabilities, the thresholds that they must reach, and perhaps a memory."""
+class Member:
+    """A source of probabilities, the thresholds that they must reach, and perhaps a memory.
+
+    A question's decider is one, and so is each member of a vote, a cascade or a route.
+    """
 
     def __init__(
         self,
@@ -42,7 +47,7 @@ class Decider:
         at: Place,
         about: str | None = None,
     ) -> None:
-        self.question = question
+        self.question, self._settings, self._models = question, settings, linker.sections["models"]
         self.name = decider_name(at)
         self.about = settings.about or about
         self.thresholds = [settings.min_confidence, settings.min_margin]
@@ -70,21 +75,41 @@ class Decider:
             take_advice(opinion, self.memory.consult(facts, opinion.probabilities, tape))
         return opinion
 
-    def rule(self, facts: Facts, tape: Tape) -> Ruling:
-        opinion = self.opine(facts, tape)
-        if opinion.escalation is not None:
-            return Ruling(None, opinion.escalation, opinion.record())
-        why = opinion.why or f"the decider's confidence is {opinion.confidence:g}"
-        return Ruling(opinion.answer, why, opinion.record())
+    def estimate(self, row: RowSizes) -> Iterator[Demand]:
+        if isinstance(self.source, Combination):
+            yield from self.source.estimate(row)
+        elif isinstance(self.source, ChatSource):
+            yield self._chat_demand(row)
+        if self.memory and (embedder := self.memory.embedder):
+            size, fact = row.of([self.memory.about]), rule_name(self.question.name)
+            yield Demand(fact, embedder.name, 1, size.tokens, 0, 1, size.guessed)
 
-    def _with_members(self) -> Iterator["Decider"]:
+    def _chat_demand(self, row: RowSizes) -> Demand:
+        question, settings = self.question, self._settings
+        asks = len(question.options) if question.multi else 1
+        tries = {"logprobs": 1, "votes": settings.samples, "auto": 1 + settings.samples}
+        size, model = row.of(self.source.reads), self._models[settings.model or ""]
+        own = INSTRUCTIONS + most_tokens(
+            [question.text, [*question.options], settings.instructions]
+        )
+        return Demand(
+            rule_name(question.name),
+            settings.model or "",
+            asks * tries[settings.probabilities],
+            own + size.tokens,
+            model.cap,
+            asks * settings.samples,
+            size.guessed,
+        )
+
+    def _with_members(self) -> Iterator["Member"]:
         for member in self.source.members if isinstance(self.source, Combination) else ():
             yield from member._with_members()
         yield self
 
     def _source(self, settings: DeciderSettings, linker: Linker, at: Place) -> Source:
-        def member(own: DeciderSettings, *keys: str | int) -> Decider:
-            return Decider(self.question, own, linker, (*at, *keys), self.about)
+        def member(own: DeciderSettings, *keys: str | int) -> Member:
+            return Member(self.question, own, linker, (*at, *keys), self.about)
 
         if settings.vote:
             return Vote([member(own, "vote", n) for n, own in enumerate(settings.vote)])
@@ -104,22 +129,25 @@ class Decider:
         return self.about
 
 
-def add_decider(name: str, settings: DeciderSettings, linker: Linker) -> None:
-    at = ("questions", name, "decider")
-    decider = linker.deciders[name] = Decider(linker.question(name, at), settings, linker, at)
-    files = [memory.path for known in linker.deciders.values() for memory in known.memories]
-    for memory in decider.memories:
-        if files.count(memory.path) > 1:
-            raise SpecError("another memory has this file too; give each its own", memory.at)
-    linker.catalog.add(
-        Part(
-            rule_name(name),
-            decider.rule,
-            decider.reads,
-            at,
-            kind="rule",
-            optional=decider.source.optional,
-            uses_model=True,
-            slow=decider.slow,
-        )
-    )
+class Decider(Member, Feature):
+    def __init__(self, name: str, settings: DeciderSettings, linker: Linker) -> None:
+        self.at = ("questions", name, "decider")
+        super().__init__(linker.question(name, self.at), settings, linker, self.at)
+        known = (self, *linker.all(Decider).values())
+        files = [memory.path for decider in known for memory in decider.memories]
+        for memory in self.memories:
+            if files.count(memory.path) > 1:
+                raise SpecError("another memory has this file too; give each its own", memory.at)
+        part = Part(rule_name(name), self._rule, self.reads, self.at, "rule", self.source.optional)
+        part.uses_model, part.slow = True, self.slow
+        linker.catalog.add(part)
+
+    def lint(self, uses: FactUses) -> Iterator[Doubt]:
+        return (Doubt("memory", m.at, m.problem) for m in self.memories if m.problem)
+
+    def _rule(self, facts: Facts, tape: Tape) -> Ruling:
+        opinion = self.opine(facts, tape)
+        if opinion.escalation is not None:
+            return Ruling(None, opinion.escalation, opinion.record())
+        why = opinion.why or f"the decider's confidence is {opinion.confidence:g}"
+        return Ruling(opinion.answer, why, opinion.record())

@@ -28,7 +28,7 @@ def code_behind(dotted: str, linker: Linker, at: Place) -> list[str]:
 
 
 def model_identity(linker: Linker, name: str) -> Json:
-    settings = linker.settings.models[name]
+    settings = linker.sections["models"][name]
     code = code_behind(settings.call, linker, ("models", name, "call")) if settings.call else None
     return [settings.model or name, encode(settings.extra_body), code]
 

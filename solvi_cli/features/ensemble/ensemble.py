@@ -19,30 +19,18 @@ from solvi_cli.features.ensemble.reduction import (
     split_test,
 )
 from solvi_cli.features.ensemble.settings import EnsembleSettings
+from solvi_cli.features.estimate import Demand, RowSizes
+from solvi_cli.features.feature import Doubt, FactUses, Feature
 from solvi_cli.features.vote.candidate_function import CandidateFunction, bind
 from solvi_cli.features.vote.candidates import CandidateSource, Drawn, Listed
 from solvi_cli.stats.shares import fewest_to_certify
 from solvi_cli.values.sameness import identity
 
 if TYPE_CHECKING:
-    from solvi_cli.features.generate.generator import Draw
+    from solvi_cli.features.generate.drawing import Draw
 
 
-def add_ensemble(name: str, settings: EnsembleSettings, linker: Linker) -> None:
-    at = ("ensembles", name)
-    supply = CandidateSource(settings.of, at, linker, on_demand=True)
-    if supply.generator:
-        _refuse_too_few_draws(name, settings, supply.generator.settings.samples)
-    elif settings.reference:
-        raise SpecError(
-            "a `reference` is asked a prompt, so `of:` must be a generator", (*at, "of")
-        )
-    ensemble = Ensemble(name, settings, supply, linker)
-    supply.add_part(name, ensemble.run, ensemble.facts[1:], ensemble.calls)
-
-
-def needs(settings: EnsembleSettings, k: int) -> dict[str, int | None]:
-    """What `estimate` shows beside the cost."""
+def _sample_sizes(settings: EnsembleSettings, k: int) -> dict[str, int | None]:
     target, test = settings.agreement_target, split_test(settings)
     return {
         "draws": k,
@@ -56,7 +44,7 @@ def needs(settings: EnsembleSettings, k: int) -> dict[str, int | None]:
 
 
 def _refuse_too_few_draws(name: str, settings: EnsembleSettings, k: int) -> None:
-    fewest = needs(settings, k)["fewest_draws_to_certify"]
+    fewest = _sample_sizes(settings, k)["fewest_draws_to_certify"]
     if fewest and fewest > k:
         raise SpecError(
             f"an agreement of {settings.agreement_target} cannot be certified with {k} draws: at "
@@ -80,21 +68,41 @@ class Failure(NamedTuple):
 Read = Callable[..., UsableDraw]
 
 
-class Ensemble:
-    def __init__(
-        self, name: str, settings: EnsembleSettings, supply: CandidateSource, linker: Linker
-    ) -> None:
-        at = ("ensembles", name)
+class Ensemble(Feature):
+    def __init__(self, name: str, settings: EnsembleSettings, linker: Linker) -> None:
+        self.name, self.at = name, (at := ("ensembles", name))
         self.facts = (name, f"{name}_agreement", f"{name}_ensemble")
-        self._settings, self._supply = settings, supply
+        self._settings = settings
+        self._source = CandidateSource(settings.of, at, linker, on_demand=True)
+        if generator := self._source.generator:
+            _refuse_too_few_draws(name, settings, generator.settings.samples)
+            generator.seeds = generator.settings.seeds is True  # draws are identical requests
+            generator.at_once = settings.max_workers
+        elif settings.reference:
+            raise SpecError(
+                "a `reference` is asked a prompt, so `of:` must be a generator", (*at, "of")
+            )
         self._decide = CandidateFunction(settings.decide, (*at, "decide"), linker)
         self._components = bind(settings.components, (*at, "components"), linker)
-        self.calls = [function.call for function in (self._decide, self._components) if function]
+        calls = [function.call for function in (self._decide, self._components) if function]
         reference = settings.reference
         self._reference = linker.model(reference, (*at, "reference")) if reference else None
+        self._source.add_part(name, self.run, self.facts[1:], calls)
+
+    def lint(self, uses: FactUses) -> Iterator[Doubt]:
+        return self._source.lint(self.name, uses)
+
+    def estimate(self, row: RowSizes) -> Iterator[Demand]:
+        if self._reference and (generator := self._source.generator):
+            draws = self._reference_draws(generator.settings.samples)
+            yield generator.demand(self._reference, draws, row)
+
+    def sample_sizes(self) -> dict[str, Any]:
+        generator = self._source.generator
+        return _sample_sizes(self._settings, generator.settings.samples) if generator else {}
 
     def run(self, facts: Facts, tape: Tape) -> Several:
-        source = self._supply.open(facts, tape, self._settings.max_transport_failure_ratio)
+        source = self._source.open(facts, tape, self._settings.max_transport_failure_ratio)
         read = partial(
             read_draw,
             decide=self._decide.for_row(facts, tape),
@@ -104,7 +112,7 @@ class Ensemble:
             self._require_budget(source.k)
             tape.pin(self.facts[0], "sampled_at", lambda: datetime.now(UTC).isoformat())
         outcomes = list(self._outcomes(source, read))
-        given = self._supply.facts_from(source)
+        given = self._source.facts_from(source)
         try:
             result = self._result(outcomes)
         except Undecided as refusal:
@@ -137,19 +145,19 @@ class Ensemble:
             yield from _read_all(source.drawing.drawn[start:], read, wave)
 
     def _result(self, outcomes: list[UsableDraw | Failure]) -> dict[str, Any]:
-        readings = [outcome for outcome in outcomes if isinstance(outcome, UsableDraw)]
+        usable = [outcome for outcome in outcomes if isinstance(outcome, UsableDraw)]
         failures = Counter(outcome for outcome in outcomes if isinstance(outcome, Failure))
-        if len(readings) < (fewest := self._settings.min_parsed):
+        if len(usable) < (fewest := self._settings.min_parsed):
             commonest = min(
                 failures, key=lambda failure: (-failures[failure], failure), default=None
             )
             raise Undecided(
-                f"only {len(readings)} usable draws of {len(outcomes)}, below min_parsed={fewest}"
+                f"only {len(usable)} usable draws of {len(outcomes)}, below min_parsed={fewest}"
                 + (f"; most often: {commonest.why}" if commonest else "")
             )
-        sampling = self._supply.generator.settings if self._supply.generator else None
-        models = self._supply.generator.models if self._supply.generator else []
-        return reduce_draws(readings, self._settings) | {
+        sampling = self._source.generator.settings if self._source.generator else None
+        models = self._source.generator.models if self._source.generator else []
+        return reduce_draws(usable, self._settings) | {
             "n_requested": len(outcomes),
             "fail_counts": dict(sorted(Counter(f.cause for f in failures.elements()).items())),
             "temperature": sampling.temperature if sampling else None,
@@ -163,14 +171,14 @@ class Ensemble:
         lost = [draw for draw in draws if draw.unanswered]
         if len(lost) == len(draws) or len(lost) / len(draws) > source.ratio:
             raise Outage(f"the reference did not answer: {lost[0].why}")
-        readings = [found for found in _read_all(draws, read, 0) if isinstance(found, UsableDraw)]
-        agreeing = sum(reading.ballot.group == identity(decision) for reading in readings)
+        usable = [found for found in _read_all(draws, read, 0) if isinstance(found, UsableDraw)]
+        agreeing = sum(draw.ballot.group == identity(decision) for draw in usable)
         return {
             "model": self._reference.name,
-            "decision": modal(readings)[0].ballot.key if readings else None,
+            "decision": modal(usable)[0].ballot.key if usable else None,
             "agreement": agreeing / len(draws),
             "n_requested": len(draws),
-            "n_parsed": len(readings),
+            "n_parsed": len(usable),
         }
 
 

@@ -76,55 +76,53 @@ def draw_set_hash(texts: Iterable[str]) -> str:
     return digest.hexdigest()
 
 
-def modal(readings: Sequence[UsableDraw]) -> tuple[UsableDraw, int]:
+def modal(draws: Sequence[UsableDraw]) -> tuple[UsableDraw, int]:
     """The first draw, by text, of the commonest decision, and how many draws made it.
 
     A tie goes to the decision that sorts first as text, never to the one that arrived first.
     """
-    groups = group([reading.ballot for reading in readings])
+    groups = group([draw.ballot for draw in draws])
     leaders = [
-        min((readings[index] for index in members), key=_canonical)
+        min((draws[index] for index in members), key=_canonical)
         for members in groups
         if len(members) == len(groups[0])
     ]
     return min(leaders, key=lambda leader: stable_text(leader.ballot.key)), len(groups[0])
 
 
-def _canonical(reading: UsableDraw) -> tuple[str, str]:
-    return reading.text, type(reading.value).__name__
+def _canonical(draw: UsableDraw) -> tuple[str, str]:
+    return draw.text, type(draw.value).__name__
 
 
-def reduce_draws(readings: Sequence[UsableDraw], settings: EnsembleSettings) -> dict[str, Any]:
+def reduce_draws(draws: Sequence[UsableDraw], settings: EnsembleSettings) -> dict[str, Any]:
     """The fields of the result that follow from the usable draws alone."""
-    chosen, support = modal(readings)
-    interval = wilson_interval(support, len(readings), settings.confidence, settings.tail)
+    chosen, support = modal(draws)
+    interval = wilson_interval(support, len(draws), settings.confidence, settings.tail)
     target = settings.agreement_target
-    waves = [reading.wave for reading in readings if reading.wave is not None]
-    decisions = [reading.ballot.group for reading in readings]
-    retained = sorted(readings, key=_canonical) if settings.retain_draws else []
+    waves = [draw.wave for draw in draws if draw.wave is not None]
+    decisions = [draw.ballot.group for draw in draws]
+    retained = sorted(draws, key=_canonical) if settings.retain_draws else []
     return {
         "consensus": chosen.value,
         "decision": chosen.ballot.key,
         "support": support,
-        "agreement": support / len(readings),
+        "agreement": support / len(draws),
         "agreement_ci": list(interval),
         "confidence": settings.confidence,
         "tail": settings.tail,
         "certified": None if target is None else interval[0] >= target,
-        **_reduce_components(readings, settings),
+        **_reduce_components(draws, settings),
         "draw_dependence": wave_dependence(decisions, waves),
-        "n_parsed": len(readings),
-        "draws_sha256": draw_set_hash(reading.text for reading in readings),
-        "draws": [reading.value for reading in retained],
+        "n_parsed": len(draws),
+        "draws_sha256": draw_set_hash(draw.text for draw in draws),
+        "draws": [draw.value for draw in retained],
     }
 
 
-def _reduce_components(
-    readings: Sequence[UsableDraw], settings: EnsembleSettings
-) -> dict[str, Any]:
+def _reduce_components(draws: Sequence[UsableDraw], settings: EnsembleSettings) -> dict[str, Any]:
     columns: dict[str, list[float]] = defaultdict(list)
-    for reading in readings:
-        for name, value in reading.components.items():
+    for draw in draws:
+        for name, value in draw.components.items():
             columns[name].append(value)
     test = split_test(settings)
     grid = Grid(settings.grid) if settings.grid else None

@@ -1,52 +1,33 @@
-"""A generator, and one row's draws from it."""
+"""A generator: its prompt, its models, and how their replies are read."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 from solvi_cli.binding.linker import Linker
 from solvi_cli.engine.parts import Facts, Part
 from solvi_cli.engine.tape import Tape
-from solvi_cli.errors import Outage, Undecided
+from solvi_cli.features.estimate import Demand, RowSizes, Size, most_tokens
+from solvi_cli.features.feature import Doubt, FactUses, Feature
+from solvi_cli.features.generate.drawing import Drawing
 from solvi_cli.features.generate.prompt import Prompt
 from solvi_cli.features.generate.reader import Reader
-from solvi_cli.features.generate.reask import REASK, Reask
 from solvi_cli.features.generate.settings import GeneratorSettings
-from solvi_cli.models.asking import ask_models, tape_key
 from solvi_cli.models.model import Model
-from solvi_cli.models.reply import Rejected, Reply, without_reasoning
 from solvi_cli.models.request import Message, Request
-from solvi_cli.values.codec import encode
-from solvi_cli.values.jsontext import Json
 
 
-def add_generator(name: str, settings: GeneratorSettings, linker: Linker) -> None:
-    generator = linker.generators[name] = Generator(name, settings, linker)
-    linker.catalog.add(generator.part)
-
-
-@dataclass(frozen=True, slots=True)
-class Draw:
-    index: int
-    text: str  # without its reasoning
-    value: Any = None
-    why: str | None = None  # why it has no value
-    # Rejected: http, refusal, unfinished, empty, parse, json, schema or quotes.
-    # Unanswered: timeout, http or transport.
-    cause: str | None = None
-    unanswered: bool = False
-
-
-class Generator:
+class Generator(Feature):
     def __init__(self, name: str, settings: GeneratorSettings, linker: Linker) -> None:
-        at = ("generators", name)
+        self.at = at = ("generators", name)
         self.name = name
         self.settings = settings
         self.models = [linker.model(model, (*at, "model")) for model in settings.models]
         self.reader = Reader(settings, linker, at)
         self.prompt = Prompt(settings.prompt, self.reader.instruction, linker, (*at, "prompt"))
-        in_ensemble = any(ensemble.of == name for ensemble in linker.settings.ensembles.values())
-        self.seeds = not in_ensemble if settings.seeds is None else settings.seeds
+        # Whatever draws from it on demand may change these two.
+        self.seeds = settings.seeds is not False
+        self.at_once = settings.k or 1
         self._response_format = self.reader.response_format
         calls = [call for call in (self.prompt.call, self.reader.parse) if call]
         needed = [*self.prompt.template_reads, *self.reader.quoted]
@@ -54,8 +35,30 @@ class Generator:
         optional = frozenset(fact for call in calls for fact in call.optional).difference(needed)
         reads = (*dict.fromkeys(needed), *sorted(optional))
         self.part = Part(name, self._run, reads, at, optional=optional, uses_model=True, slow=True)
+        linker.catalog.add(self.part)
 
-    def start(self, facts: Facts, tape: Tape) -> "Drawing":
+    def lint(self, uses: FactUses) -> Iterator[Doubt]:
+        if (k := self.settings.k or 1) > 1 and self.settings.temperature == 0:
+            why = f"'{self.name}' draws {k} samples at temperature 0, which tend to be the same"
+            yield Doubt("identical-samples", (*self.at, "temperature"), f"{why}; raise it")
+
+    def estimate(self, row: RowSizes) -> Iterator[Demand]:
+        return (self.demand(model, self.settings.k or 1, row) for model in self.models)
+
+    def demand(self, model: Model, samples: int, row: RowSizes) -> Demand:
+        size, cap = self.prompt_size(row), self.settings.cap or model.settings.cap
+        return Demand(self.name, model.name, samples, size.tokens, cap, self.at_once, size.guessed)
+
+    def prompt_size(self, row: RowSizes) -> Size:
+        facts = row.of(fact for fact in self.part.reads if fact not in self.part.optional)
+        if not facts.guessed:
+            with suppress(Exception, SystemExit):  # such a row asks nothing, so any size will do
+                messages = self.prompt.messages(row.walk.view)
+                return Size(self.request(self.models[0], messages, 0, 0).most_input_tokens, False)
+        written = [self.settings.model_dump(include={"prompt"}), self.reader.instruction]
+        return Size(facts.tokens + most_tokens(written), True)
+
+    def start(self, facts: Facts, tape: Tape) -> Drawing:
         """Makes the prompt for a row, and draws nothing yet."""
         return Drawing(self, facts, tape)
 
@@ -89,103 +92,3 @@ class Generator:
         drawing.more(self.settings.samples)
         drawing.require_answers()
         return drawing.value()
-
-
-class Drawing:
-    """Draws on demand. It notes the prompt, and what became of each sample, on the tape."""
-
-    def __init__(self, generator: Generator, facts: Facts, tape: Tape) -> None:
-        self.drawn: list[Draw] = []
-        self._generator, self._facts, self._tape = generator, facts, tape
-        reask: Reask = facts.get(REASK) or Reask()
-        self._reask = reask if reask.proposer == generator.name else Reask(reask.index)
-        self._stand_in = reask.models.get(generator.name)
-        self._source = generator.reader.source_text(facts)
-        self.messages = self._timed("prompt", lambda: generator.prompt.messages(facts))
-        self._samples: list[Json] = []
-        # A re-ask notes only its new turns; the earlier rounds have noted the rest.
-        prompt = encode(self._reask.turns(0)[-2:] or self.messages)
-        self._note = {"prompt": prompt, "samples": self._samples}
-        if generator.settings.quotes:
-            self._note["quoted"] = generator.settings.quotes.text
-
-    def more(self, count: int) -> list[Draw]:
-        """The next `count` samples, or as many as are left, drawn concurrently.
-
-        Raises Outage if the budget, the credentials or `--offline` kept one from being asked.
-        """
-        models = [self._stand_in] if self._stand_in else self._generator.models
-        start = len(self.drawn)
-        plan = [
-            (index, models[index % len(models)], index // len(models))
-            for index in range(start, min(start + count, self._generator.settings.samples))
-        ]
-        draws = self._draw(plan)
-        self.drawn += draws
-        self._reask.replies.update((draw.index, draw.text) for draw in draws)
-        return draws
-
-    def from_model(self, model: Model, count: int) -> list[Draw]:
-        """Samples of the same prompt from another model. They are not among `drawn`."""
-        return self._draw([(index, model, index) for index in range(count)])
-
-    def require_answers(self, ratio: float | None = None) -> None:
-        """An outage is not a vote: raises Outage if too many of the draws got no reply."""
-        limit = self._generator.settings.max_transport_failure_ratio if ratio is None else ratio
-        lost, total = [draw for draw in self.drawn if draw.unanswered], len(self.drawn)
-        if lost and (len(lost) == total or len(lost) / total > limit):
-            count = f"{len(lost)} of {total} samples got no reply: " if total > 1 else ""
-            raise Outage(f"{count}{lost[0].why}")
-
-    def value(self) -> Any:
-        """The generator's fact: a list with None for each failed draw, or the one value."""
-        if self._generator.settings.is_list:
-            return [draw.value for draw in self.drawn]
-        (draw,) = self.drawn
-        if draw.why is not None:
-            raise Undecided(draw.why)
-        return draw.value
-
-    def _draw(self, plan: list[tuple[int, Model, int]]) -> list[Draw]:
-        generator, reask = self._generator, self._reask
-        asks = [
-            (model, generator.request(model, self.messages + reask.turns(index), n, reask.index))
-            for index, model, n in plan
-        ]
-        replies = ask_models(self._tape, generator.name, asks)
-        self._tape.notes[generator.name] = self._note
-        for reply in replies:
-            if reply.outage is not None and reply.fault is None:
-                raise Outage(reply.outage)
-        return [
-            self._read(index, request, reply)
-            for (index, _, _), (_, request), reply in zip(plan, asks, replies, strict=True)
-        ]
-
-    def _read(self, index: int, request: Request, reply: Reply) -> Draw:
-        reader, key = self._generator.reader, tape_key(request)
-        note: dict[str, Json] = {"request": key}
-        note |= {f: request.body[f] for f in ("model", "temperature", "seed") if f in request.body}
-        self._samples.append(note)
-        text = without_reasoning(reply.text)
-        if reply.outage is not None:
-            note["outage"] = reply.outage
-            return Draw(index, text, why=reply.outage, cause=reply.fault, unanswered=True)
-        try:
-            parsed = self._timed(key, lambda: reader.parsed(reply.whole_text(), self._facts))
-            value, evidence = reader.checked(parsed, self._source)
-        except TimeoutError as error:
-            rejection = Rejected(f"the parser {error}", "parse")
-        except Rejected as error:
-            rejection = error
-        else:
-            if evidence:
-                note["quotes"] = evidence
-            return Draw(index, text, value)
-        note["rejected"] = why = str(rejection)
-        return Draw(index, text, why=why, cause=rejection.cause)
-
-    def _timed(self, key: str, work: Callable[[], Any]) -> Any:
-        return self._tape.unless_timed_out(
-            self._generator.name, lambda: f"{self._reask.index}:{key}", work
-        )

@@ -11,12 +11,15 @@ from typing import Any, Literal
 import msgspec
 
 from solvi_cli.binding.functions import annotation_of, wire
-from solvi_cli.binding.inputs import Input
+from solvi_cli.binding.inputs import Input, Inputs
 from solvi_cli.binding.linker import Linker
+from solvi_cli.engine.names import StepName
 from solvi_cli.engine.parts import Facts, Part, Ruling, as_truth, brief
 from solvi_cli.engine.tape import Tape
 from solvi_cli.errors import SpecError, Undecided
+from solvi_cli.features.feature import Doubt, FactUses, Feature
 from solvi_cli.features.guarantee.settings import GuaranteeSettings
+from solvi_cli.features.procedure import Loop
 from solvi_cli.files import read_learned
 from solvi_cli.values.jsontext import Json
 
@@ -51,20 +54,24 @@ def parse_calibration(data: bytes) -> CalibrationFile | None:
         return None
 
 
-class Guarantee:
+class Guarantee(Feature):
     """The part after a question's rule. `calibrate` sets `measuring`, to see every answer."""
 
     def __init__(self, name: str, settings: GuaranteeSettings, linker: Linker) -> None:
         self.at = at = ("questions", name, "guarantee")
         self.question, self.settings = linker.question(name, at), settings
-        self.name = f"{name}?guarantee?"
+        self.name, self._step = name, StepName(name, "guarantee?").key
         self.measuring = False
         self._linker, self._rule = linker, self.question.rule
-        self._decider = linker.deciders.get(name)
+        self._decider = None
+        if linker.sections["questions"][name].decider:
+            from solvi_cli.features.decider.decider import Decider
+
+            self._decider = linker.all(Decider)[name]
         self._from_decider = (
             self._decider is not None
             and settings.signal == DECIDERS_SIGNAL
-            and settings.signal not in linker.settings.fact_names()
+            and settings.signal not in linker.fact_names
         )
         self.reads: tuple[str, ...] = (self._rule,)
         if not self._from_decider:
@@ -76,8 +83,18 @@ class Guarantee:
             self.correct = linker.function(settings.correct, (*at, "correct"), reads_facts=False)
         self._path = calibration_path(linker.path)
         self._data = read_learned(self._path)
-        linker.learned[self.name] = sha256(self._data).hexdigest()[:16]
+        linker.learned[self._step] = sha256(self._data).hexdigest()[:16]
         self._standing: Json = None
+        self._fingerprint = ""
+        linker.catalog.add(Part(self._step, self, self.reads, at, kind="rule"))
+        self.question.rule = self._step
+
+    def finish(self, inputs: Inputs, fingerprint: str) -> None:
+        self._fingerprint = fingerprint
+
+    def lint(self, uses: FactUses) -> Iterator[Doubt]:
+        if problem := self.standing().get("problem"):
+            yield Doubt("calibration", self.at, f"'{self.name}' will always abstain: {problem}")
 
     def __call__(self, facts: Facts, tape: Tape) -> Ruling:
         given = facts[self._rule]
@@ -85,7 +102,7 @@ class Guarantee:
         record = {"signal": self.settings.signal, "value": None, "threshold": None, "promise": None}
         extra = {**ruling.extra, "guarantee": record}
         record["value"] = value = self._signal(facts, ruling)
-        standing = {} if self.measuring else tape.pin(self.name, "threshold", self.standing)
+        standing = {} if self.measuring else tape.pin(self._step, "threshold", self.standing)
         record["threshold"] = threshold = standing.get("threshold")
         if (
             ruling.answer is None
@@ -113,17 +130,12 @@ class Guarantee:
         return self._standing
 
     @property
-    def problem(self) -> str | None:
-        problem: str | None = self.standing().get("problem")
-        return problem
-
-    @property
     def ignores_memory(self) -> bool:
         """A memory that only checks takes answers away, which cannot raise the risk."""
         memories = self._decider.memories if self._decider else []
         return (
             self.settings.max_risk is not None
-            and not (self._linker.settings.refine or self._linker.settings.search)
+            and not self._linker.all(Loop)
             and all(m.decider is self._decider and m.settings.mode == "check" for m in memories)
         )
 
@@ -132,12 +144,12 @@ class Guarantee:
             return []
         return [memory.fingerprint for memory in self._decider.memories]
 
-    def row_fields(self) -> Iterator[Input]:
+    def row_fields(self, inputs: Inputs) -> Iterator[Input]:
         """The fields of a labelled row that `correct` alone reads, typed by its annotations."""
         if self.correct is None or (settings := self.settings.correct) is None:
             return
         linker = self._linker
-        others = {*linker.catalog.providers, *linker.inputs.by_name, self.question.name, "expected"}
+        others = {*linker.catalog.providers, *inputs.by_name, self.question.name, "expected"}
         if settings.expr is not None:
             for name in set(self.correct.reads) - others:
                 yield Input(name, untyped_in=((settings.expr, name),))
@@ -157,10 +169,8 @@ class Guarantee:
             )
         if saved is None or (found := saved.questions.get(self.question.name)) is None:
             raise Undecided(f"has no calibration; {_CALIBRATE}")
-        if saved.fingerprint != self._linker.fingerprint or found.memories != self.memories():
-            changed = (
-                "memory" if saved.fingerprint == self._linker.fingerprint else "spec or its code"
-            )
+        if saved.fingerprint != self._fingerprint or found.memories != self.memories():
+            changed = "memory" if saved.fingerprint == self._fingerprint else "spec or its code"
             raise Undecided(f"has a stale calibration, as the {changed} has changed; {_CALIBRATE}")
         if found.threshold is None:
             raise Undecided(f"holds at no threshold, by its calibration on {found.n} cases")
@@ -185,14 +195,3 @@ def rests_on_memory(answer: Any) -> bool:
     """Whether a memory gave this answer under a promise of its own."""
     memory = answer.get("memory", {})
     return memory.get("action") == "answered" and memory["guarantee"] is not None
-
-
-def add_guarantee(name: str, settings: GuaranteeSettings, linker: Linker) -> None:
-    guarantee = Guarantee(name, settings, linker)
-    linker.catalog.add(Part(guarantee.name, guarantee, guarantee.reads, guarantee.at, kind="rule"))
-    guarantee.question.rule = guarantee.name
-
-
-def guarantees_of(linker: Linker) -> dict[str, Guarantee]:
-    runs = (part.run for part in linker.catalog.parts.values())
-    return {run.question.name: run for run in runs if isinstance(run, Guarantee)}

@@ -8,21 +8,22 @@ from math import inf
 from typing import TYPE_CHECKING
 
 from solvi_cli.binding.linker import Linker
+from solvi_cli.engine.names import StepName
 from solvi_cli.engine.parts import Facts
 from solvi_cli.engine.tape import Tape
 from solvi_cli.errors import Place, SolviError, SpecError, Undecided
 from solvi_cli.features.decider.identity import model_identity
 from solvi_cli.features.decider.model_call import ModelCall
-from solvi_cli.features.decider.settings import MemorySettings
 from solvi_cli.features.memory.case import TRUSTED_SOURCES, Case, text_of
 from solvi_cli.features.memory.file import FORMAT, Calibration, Contents, Header, parse
+from solvi_cli.features.memory.settings import MemorySettings
 from solvi_cli.files import read_learned, rewriting
 from solvi_cli.trace.masking import masked
 from solvi_cli.values.codec import encode
 from solvi_cli.values.jsontext import Json, digest
 
 if TYPE_CHECKING:
-    from solvi_cli.features.decider.decider import Decider
+    from solvi_cli.features.decider.decider import Member
     from solvi_cli.features.memory.recall import Recall
 
 
@@ -30,7 +31,7 @@ class Memory:
     """Holds the file as it was when the spec was loaded, or when it was last edited here."""
 
     def __init__(
-        self, decider: "Decider", about: str, settings: MemorySettings, linker: Linker, at: Place
+        self, decider: "Member", about: str, settings: MemorySettings, linker: Linker, at: Place
     ) -> None:
         self.decider, self.about, self.settings, self.at = decider, about, settings, at
         self.name, self.question = decider.name, decider.question
@@ -39,7 +40,7 @@ class Memory:
         if settings.embedding is not None:
             self.embedder = linker.model(settings.embedding, (*at, "embedding"))
             self.embedding = digest(model_identity(linker, settings.embedding))[:16]
-        self._part = f"{self.name}?memory"
+        self._part = StepName(self.name, "memory").key
         self._data = read_learned(self.path)
         self._contents: Contents | None = None
         linker.learned[self._part] = self.file_digest = sha256(self._data).hexdigest()[:16]

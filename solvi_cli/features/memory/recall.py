@@ -8,9 +8,9 @@ import numpy as np
 
 from solvi_cli.engine.parts import Question
 from solvi_cli.features.decider.opinion import likeliest
-from solvi_cli.features.decider.settings import MemorySettings
 from solvi_cli.features.memory.bias import only_mistakes, only_mistakes_when_sure
 from solvi_cli.features.memory.case import Case, text_of
+from solvi_cli.features.memory.settings import MemorySettings
 from solvi_cli.stats.neighbours import DECIMALS, Floats, Indexes, Points, Query
 from solvi_cli.stats.proposals import weigh
 from solvi_cli.stats.texts import Embeddings, Words, words

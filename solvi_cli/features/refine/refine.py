@@ -1,8 +1,10 @@
 """Propose, check, and ask again with the reasons, until a round is accepted or a person must."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from solvi_cli.binding.inputs import Inputs
 from solvi_cli.binding.linker import Linker, lookup
 from solvi_cli.engine.call import Call
 from solvi_cli.engine.parts import brief
@@ -11,8 +13,11 @@ from solvi_cli.engine.tape import Recording, Tape, without_outages
 from solvi_cli.engine.walk import Walk
 from solvi_cli.errors import SpecError, Undecided, describe
 from solvi_cli.features.acceptance import Acceptance, Verdict
+from solvi_cli.features.estimate import UNWRITTEN, Demand, RowSizes
+from solvi_cli.features.feature import Doubt, FactUses
+from solvi_cli.features.generate.generator import Generator
 from solvi_cli.features.generate.reask import REASK, Reask
-from solvi_cli.features.procedure import answer
+from solvi_cli.features.procedure import Loop, LoopOptions, Procedure, answer
 from solvi_cli.features.refine.settings import RefineSettings
 from solvi_cli.models.model import Model
 from solvi_cli.settings import FunctionSettings
@@ -21,6 +26,7 @@ from solvi_cli.values.copying import private_copy
 
 PART, _EARLIER = "refine", "earlier rounds"
 _AT = (PART,)
+_FEEDBACK = 300  # the tokens that `estimate` allows for it
 _ROUND_NAMES = ("round", "reasons", "proposal")
 
 
@@ -37,11 +43,13 @@ class Round:
         return getattr(self, field)
 
 
-class Refine:
-    def __init__(self, settings: RefineSettings, linker: Linker) -> None:
-        self._settings = settings
+class Refine(Loop):
+    def __init__(self, name: str, settings: RefineSettings, linker: Linker) -> None:
+        self.name, self.at = name, _AT
+        self._settings, self._linker = settings, linker
+        self._generators = linker.all(Generator)
         if settings.proposer:
-            lookup(linker.generators, settings.proposer, "generator", (*_AT, "proposer"))
+            lookup(self._generators, settings.proposer, "generator", (*_AT, "proposer"))
         elif part := linker.catalog.providers.get(settings.feedback_into):
             raise SpecError(
                 f"'{settings.feedback_into}' is defined twice, also by refine; "
@@ -53,9 +61,40 @@ class Refine:
         self._acceptance = Acceptance(settings.question, settings.accept, linker, _AT)
         self._proposal = settings.proposer or self._acceptance.question.returns
         self._wording = _link_feedback(settings.feedback, linker) if settings.feedback else None
-        linker.after_linking.append(lambda: self._find_what_changes(linker))
+        self._changing = frozenset[str]()  # every other fact is computed once, for all rounds
+        self._first_models: dict[str, Model] = {}  # by generator
 
-    def __call__(self, plan: Plan, given: dict[str, Any], tape: Tape) -> Decision:
+    def finish(self, inputs: Inputs, fingerprint: str) -> None:
+        self._changing = self._what_changes()
+        if first := self._settings.first:
+            model, proposer = self._linker.model(first, (*_AT, "first")), self._settings.proposer
+            self._first_models = dict.fromkeys([proposer] if proposer else self._writers(), model)
+
+    def lint(self, uses: FactUses) -> Iterator[Doubt]:
+        fact = self._settings.feedback_into
+        if not self._settings.proposer and all(read.fact != fact for read in self._linker.reads):
+            why = f"nothing reads '{fact}', so no round learns from the one before"
+            yield Doubt("unused", _AT, f"{why}; put it in a prompt, or name a `proposer`")
+
+    def wiring(self) -> tuple[str, str]:
+        settings = self._settings
+        return self._acceptance.question.name, settings.proposer or settings.feedback_into
+
+    def repeated(self, demand: Demand, row: RowSizes, audit: int) -> Iterator[Demand]:
+        fact, first = demand.fact, self._first_models.get(demand.fact)
+        if first and demand.model in self._generators[fact].settings.models:
+            cap = self._generators[fact].settings.cap or first.settings.cap
+            yield demand._replace(model=first.name, output_tokens=cap)
+        else:
+            yield demand
+        growth = _FEEDBACK + (demand.output_tokens or UNWRITTEN) * (fact == self._settings.proposer)
+        for index in range(1, self._settings.rounds if fact in self._changing else 1):
+            yield demand._replace(input_tokens=demand.input_tokens + index * growth, guessed=True)
+
+    def procedure(self, options: LoopOptions) -> Procedure:
+        return self._decide
+
+    def _decide(self, plan: Plan, given: dict[str, Any], tape: Tape) -> Decision:
         played: list[tuple[Decision, Verdict]] = []
         walk, escalation = self._play(Walk(plan.catalog, given, tape), played)
         accepted = escalation is None
@@ -76,11 +115,12 @@ class Refine:
         """Adds each round to `played`. Gives the last one's walk, and why a person is needed."""
         settings, acceptance = self._settings, self._acceptance
         limit = settings.rounds + (walk.tape.carried(PART, _EARLIER) or 0)
-        reask = Reask(0, settings.proposer, models=self.first_models)
+        reask = Reask(0, settings.proposer, models=self._first_models)
         feedback: list[str] = []
+        shown = settings.history or limit
         while True:
             told = {} if settings.proposer else {settings.feedback_into: feedback}
-            walk = walk.fork({REASK: reask, **told}, self.changing)
+            walk = walk.fork({REASK: reask, **told}, self._changing)
             record = answer(acceptance.plan, walk)
             found = record["answers"][acceptance.question.name]
             verdict = acceptance.verdict(walk, found)
@@ -100,35 +140,31 @@ class Refine:
             record.setdefault("notes", {})[PART] = {"feedback": said}
             feedback = [*feedback, *([said] if isinstance(said, str) else said)]
             reask.feedback = said if isinstance(said, str) else _as_turn(said)
-            reask = Reask(reask.index + 1, settings.proposer, (*reask.earlier, reask))
+            earlier = (*reask.earlier, reask)[-shown:]
+            reask = Reask(reask.index + 1, settings.proposer, earlier, cuts=min(reask.cuts, 1))
 
-    def _find_what_changes(self, linker: Linker) -> None:
-        """Every other fact is computed once, and held for all rounds."""
-        proposer, catalog = self._settings.proposer, linker.catalog
+    def _what_changes(self) -> frozenset[str]:
+        proposer, catalog = self._settings.proposer, self._linker.catalog
         sources = catalog.providers[proposer].gives if proposer else [self._settings.feedback_into]
-        self.changing = catalog.downstream(sources)
+        changing = catalog.downstream(sources)
         judged = [*self._acceptance.reads, *(part.name for part in self._acceptance.plan.parts)]
-        if self.changing.isdisjoint(judged):
-            if proposer:
-                raise SpecError(
-                    f"nothing that judges '{self._acceptance.question.name}' reads '{proposer}', "
-                    "so asking it again could change nothing; have a hard check read it",
-                    (*_AT, "proposer"),
-                )
-            # Nothing hears the feedback, so a round is new only if the generators write anew.
-            self.changing = catalog.downstream([*sources, *_written_facts(linker)])
-        self.first_models: dict[str, Model] = {}  # by generator
-        if first := self._settings.first:
-            model = linker.model(first, (*_AT, "first"))
-            self.first_models = dict.fromkeys(
-                [proposer] if proposer else self._writers(linker), model
+        if not changing.isdisjoint(judged):
+            return changing
+        if proposer:
+            raise SpecError(
+                f"nothing that judges '{self._acceptance.question.name}' reads '{proposer}', "
+                "so asking it again could change nothing; have a hard check read it",
+                (*_AT, "proposer"),
             )
+        # Nothing hears the feedback, so a round is new only if the generators write anew.
+        written = (fact for name in self._generators for fact in catalog.providers[name].gives)
+        return catalog.downstream([*sources, *written])
 
-    def _writers(self, linker: Linker) -> list[str]:
+    def _writers(self) -> list[str]:
         """The generators that the feedback reaches before any other."""
-        told = [name for name in linker.generators if name in self.changing]
-        later = linker.catalog.downstream(told)
-        writers = [name for name in told if later.isdisjoint(linker.generators[name].part.reads)]
+        told = [name for name in self._generators if name in self._changing]
+        later = self._linker.catalog.downstream(told)
+        writers = [name for name in told if later.isdisjoint(self._generators[name].part.reads)]
         if not writers:
             fact = self._settings.feedback_into
             raise SpecError(
@@ -154,9 +190,8 @@ class Refine:
         if verdict.decided:
             return False
         read = (fact for part in self._acceptance.plan.parts for fact in part.reads)
-        held = {*read, *self._acceptance.reads} - self.changing - walk.facts.keys()
-        causes = [walk.cause(fact) for fact in held]
-        return any(why.endswith(tuple(causes)) for why in verdict.reasons)
+        held = {*read, *self._acceptance.reads} - self._changing - walk.facts.keys()
+        return any(walk.cause(fact) in verdict.causes for fact in held)
 
     def _feedback(self, walk: Walk, index: int, verdict: Verdict) -> str | list[str]:
         call, reasons = self._wording, list(verdict.reasons)
@@ -189,16 +224,11 @@ def continuation(stored: Decision) -> Recording:
     }
 
 
-def _written_facts(linker: Linker) -> list[str]:
-    """A vote that draws on demand gives its generator's fact along with its own."""
-    return [fact for name in linker.generators for fact in linker.catalog.providers[name].gives]
-
-
 def _link_feedback(settings: FunctionSettings, linker: Linker) -> Call:
     """It takes facts, `round`, `reasons` and `proposal` by name, or else the round first."""
     at = (*_AT, "feedback")
     call = linker.function(settings, at, reads_facts=False)
-    named = not call.reads or call.reads[0] in {*_ROUND_NAMES, *linker.settings.fact_names()}
+    named = not call.reads or call.reads[0] in {*_ROUND_NAMES, *linker.fact_names}
     if settings.expr is not None or not (named or "reasons" in call.reads):
         call = linker.function(settings, at, subject="round", reads_facts=False)
     for fact in call.reads:

@@ -19,5 +19,15 @@ class RefineSettings(Settings):
     feedback: Function | None = Field(
         None, description="Turns a round that was not accepted into what the model is told."
     )
+    history: int | None = Field(
+        None,
+        ge=1,
+        description="The most earlier rounds that the proposer is shown. "
+        "By default all that fit its context.",
+    )
     first: str | None = Field(None, description="Another model, for round 0 alone.")
     feedback_into: str = Field("feedback", description="The fact that holds the earlier feedback.")
+
+    @property
+    def fact_names(self) -> list[str]:
+        return []

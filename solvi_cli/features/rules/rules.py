@@ -49,7 +49,7 @@ def add_question(name: str, settings: QuestionSettings, linker: Linker) -> None:
         name, rule_name(name), at, settings.text, tuple(settings.options), settings.multi
     )
     for position, check in enumerate(settings.requires):
-        lookup(linker.settings.checks, check, "check", (*at, "requires", position))
+        lookup(linker.sections["checks"], check, "check", (*at, "requires", position))
     question.requires = tuple(linker.read(check, (*at, "requires")) for check in settings.requires)
     if settings.returns is not None:
         question.returns = linker.read(settings.returns, (*at, "returns"))
@@ -61,6 +61,8 @@ def add_question(name: str, settings: QuestionSettings, linker: Linker) -> None:
 
 
 def add_rule(name: str, settings: QuestionSettings, linker: Linker) -> None:
+    if settings.rule is None and settings.expr is None:  # a feature adds the part that answers
+        return
     at: Place = ("questions", name, "rule") if settings.rule else ("questions", name)
     function = settings.function
     rule = _part(rule_name(name), linker.function(function, at), function, at, linker)

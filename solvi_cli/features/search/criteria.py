@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 from typing import Any
 
+from solvi_cli.binding.inputs import Inputs
 from solvi_cli.binding.linker import Linker, lookup
 from solvi_cli.binding.types import Convert, converter, core_type
 from solvi_cli.engine.call import Argument, Call
@@ -66,19 +67,24 @@ class Criteria:
         if isinstance(settings.space, FunctionSettings):
             self.space = linker.function(settings.space, (*AT, "space"))
             linker.gives_any_fact = settings.into is None
-        linker.after_linking.append(self._check_wiring)
+        self._types: dict[str, Any] = {}
 
-    def shape(self, domains: Iterable[str]) -> Shape:
+    def finish(self, inputs: Inputs) -> None:
         """YAML has no Decimal or date, so values listed in the spec take their facts' types.
 
         A function's values are Python already; only a type under `inputs:` converts them.
         """
-        linker, into, domains = self.linker, self.settings.into, tuple(domains)
-        typed = (linker.settings.inputs or {}) if self.space else linker.inputs.by_name
-        types = {}
-        for name in filter(None, (*domains, into)):
-            if name in typed and (hint := linker.inputs.by_name[name].hint) is not Any:
-                types[name] = (core_type(hint), converter(hint, linker.folder))
+        typed = (self.linker.sections["inputs"] or {}) if self.space else inputs.by_name
+        self._types = {name: inputs.by_name[name].hint for name in typed}
+        self._check_wiring()
+
+    def shape(self, domains: Iterable[str]) -> Shape:
+        into, domains = self.settings.into, tuple(domains)
+        types = {
+            name: (core_type(hint), converter(hint, self.linker.folder))
+            for name in filter(None, (*domains, into))
+            if (hint := self._types.get(name, Any)) is not Any
+        }
         return Shape(into, domains, types)
 
     @property
@@ -108,7 +114,7 @@ class Criteria:
     def _prune_checks(self) -> tuple[str, ...]:
         for position, name in enumerate(self.settings.prune):
             at = (*AT, "prune", position)
-            lookup(self.linker.settings.checks, name, "check", at)
+            lookup(self.linker.sections["checks"], name, "check", at)
             if name not in self.checks:
                 raise SpecError(
                     f"'{name}' does not govern '{self.question.name}', so cutting by it could lose "

@@ -1,15 +1,19 @@
 """One row's search: hold what does not depend on the candidate, explore, ask the winner in full."""
 
-from collections.abc import Callable, Iterable, Mapping
+import math
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
+from solvi_cli.binding.inputs import Inputs
 from solvi_cli.binding.linker import Linker
 from solvi_cli.engine.plan import Answer, Plan
 from solvi_cli.engine.tape import Tape
 from solvi_cli.engine.walk import Walk
 from solvi_cli.errors import Outage, Undecided, describe
-from solvi_cli.features.procedure import answer
+from solvi_cli.features.estimate import Demand, RowSizes
+from solvi_cli.features.procedure import Loop, LoopOptions, Procedure, answer
 from solvi_cli.features.search.audit import Audit
 from solvi_cli.features.search.criteria import Criteria, Shape, evaluate
 from solvi_cli.features.search.explore import Explorer
@@ -26,21 +30,49 @@ from solvi_cli.values.tree import Tree
 _FOR_THE_TAPE_ONLY = ("domains", "outage", "interrupted")
 
 
-class Search:
-    audit = 0  # how many cuts to reopen
-    tell: Callable[[str], None] | None = None  # told now and then how far the search is
-
-    def __init__(self, settings: SearchSettings, linker: Linker) -> None:
+class Search(Loop):
+    def __init__(self, name: str, settings: SearchSettings, linker: Linker) -> None:
+        self.name, self.at = name, (name,)
         self._settings = settings
         self._criteria = Criteria(settings, linker)
         self._gateway = linker.gateway
         self._find_type = linker.modules.find_type
 
-    def __call__(self, plan: Plan, given: dict[str, Any], tape: Tape) -> Decision:
+    def finish(self, inputs: Inputs, fingerprint: str) -> None:
+        self._criteria.finish(inputs)
+
+    def wiring(self) -> tuple[None, str | None]:
+        return None, self._settings.into
+
+    def repeated(self, demand: Demand, row: RowSizes, audit: int) -> Iterator[Demand]:
+        into = self._settings.into
+        given = self._criteria.domains or ([into] if into else row.absent_inputs)
+        if demand.fact not in given:  # else the search stands in for that fact's model
+            for_each = demand.fact in self._criteria.catalog.downstream(given)
+            yield demand._replace(
+                requests=demand.requests * (self._most_asks(audit) if for_each else 1),
+                at_once=min(demand.at_once, demand.requests),
+            )
+
+    def _most_asks(self, audit: int) -> int:
+        """The winner is asked once more. A node below a reopened cut may be asked three times."""
+        space, budget = self._settings.space, self._settings.budget
+        if isinstance(space, list):
+            return min(len(space), budget) + 1
+        if isinstance(space, Domains):
+            return min(math.prod(map(len, space.domains.values())), budget) + 1
+        return budget * (1 + 3 * audit) + 1
+
+    def procedure(self, options: LoopOptions) -> Procedure:
+        return partial(self._decide, options)
+
+    def _decide(
+        self, options: LoopOptions, plan: Plan, given: dict[str, Any], tape: Tape
+    ) -> Decision:
         criteria = self._criteria
         row = Walk(plan.catalog, given, tape)
         row.need(*(criteria.space.reads if criteria.space else ()))
-        findings: Findings = tape.pin("search", "findings", lambda: self._search(row))
+        findings: Findings = tape.pin("search", "findings", lambda: self._search(row, options))
         tape.outage = tape.outage or findings.get("outage")
         shape = criteria.shape(findings["domains"])
         held = self._hold(row, shape) if findings["asked"] else row
@@ -59,7 +91,7 @@ class Search:
             decision["interrupted"] = True
         return decision
 
-    def _search(self, row: Walk) -> Findings:
+    def _search(self, row: Walk, options: LoopOptions) -> Findings:
         distrusted: set[str] = set()
         while True:
             with suppress(HeldFactChanged):  # start again, now copying that fact for every call
@@ -70,7 +102,7 @@ class Search:
                 held = self._hold(row, shape)
                 if row.tape.outage:
                     return nothing_found(row.tape.outage)
-                return self._explore(space, shape, held, HeldCopies(distrusted))
+                return self._explore(space, shape, held, HeldCopies(distrusted), options)
 
     def _space(self, row: Walk) -> tuple[Tree | Iterable[Any], Shape]:
         settings, criteria = self._settings, self._criteria
@@ -100,19 +132,24 @@ class Search:
         return row.fork({}, changing)
 
     def _explore(
-        self, space: Tree | Iterable[Any], shape: Shape, held: Walk, held_copies: HeldCopies
+        self,
+        space: Tree | Iterable[Any],
+        shape: Shape,
+        held: Walk,
+        held_copies: HeldCopies,
+        options: LoopOptions,
     ) -> Findings:
         settings = self._settings
         judge = Judge(self._criteria, shape, held, held_copies)
         ranking = Ranking(settings.keep, settings.maximize, settings.objective is not None)
-        explorer = Explorer(judge, ranking, Audit(self.audit) if self.audit else None)
+        explorer = Explorer(judge, ranking, Audit(options.audit) if options.audit else None)
 
         def pause() -> None:
             if self._gateway.closed:  # how Ctrl-C reaches a row that runs on another thread
                 raise KeyboardInterrupt
             held_copies.verify()
-            if self.tell:
-                self.tell(best_so_far(explorer))
+            if options.tell:
+                options.tell(best_so_far(explorer))
 
         stopped, outage, interrupted = None, None, False
         try:

@@ -72,6 +72,10 @@ class SearchSettings(Settings):
     budget: int = Field(10_000, ge=1, description="The most candidates to ask for one row.")
     accept: Accept = "checks"
 
+    @property
+    def fact_names(self) -> list[str]:
+        return [self.into] if self.into else []
+
     @model_validator(mode="after")
     def _candidate_has_a_name(self) -> Self:
         if isinstance(self.space, list) and self.into is None:

@@ -1,38 +1,32 @@
 """An agreement as a part: it takes candidates until the vote is clear, and gives three facts."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any
 
 from solvi_cli.binding.linker import Linker
 from solvi_cli.engine.parts import Facts, Several
 from solvi_cli.engine.tape import Tape
+from solvi_cli.features.estimate import INSTRUCTIONS, Demand, RowSizes
+from solvi_cli.features.feature import Doubt, FactUses, Feature
 from solvi_cli.features.vote.candidate_function import CandidateFunction, bind
 from solvi_cli.features.vote.candidates import CandidateSource, Drawn, Listed
-from solvi_cli.features.vote.clusters import ClusterPoll, ask_judge
+from solvi_cli.features.vote.clusters import ClusterPoll
+from solvi_cli.features.vote.judge import ask_judge
 from solvi_cli.features.vote.polls import FieldsPoll, KeyPoll, Poll
 from solvi_cli.features.vote.settings import AgreementSettings
 from solvi_cli.features.vote.tally import Failed
 from solvi_cli.keys.plain import exact
 from solvi_cli.models.asking import embed
+from solvi_cli.trace.records import Decision
 
 
-def add_agreement(name: str, settings: AgreementSettings, linker: Linker) -> None:
-    supply = CandidateSource(
-        settings.of, ("agreements", name), linker, on_demand=settings.stop is not None
-    )
-    agreement = Agreement(name, settings, supply, linker)
-    also = (f"{name}_agreement", f"{name}_tally")
-    asks_model = bool(settings.judge or settings.cluster)
-    supply.add_part(name, agreement.run, also, agreement.calls, agreement.reads, asks_model)
-
-
-class Agreement:
-    def __init__(
-        self, name: str, settings: AgreementSettings, supply: CandidateSource, linker: Linker
-    ) -> None:
-        at = ("agreements", name)
-        self._name, self._settings, self._supply = name, settings, supply
+class Agreement(Feature):
+    def __init__(self, name: str, settings: AgreementSettings, linker: Linker) -> None:
+        self.name, self.at = name, (at := ("agreements", name))
+        self._settings = settings
+        self._candidates = CandidateSource(settings.of, at, linker, on_demand=bool(settings.stop))
         self._policies = settings.policies
         self._rule = settings.stop.stopping_rule() if settings.stop else None
         self._key = bind(settings.key, (*at, "key"), linker)
@@ -46,11 +40,37 @@ class Agreement:
         self._judge = linker.model(judge, (*at, "judge")) if judge else None
         self._task = linker.template(task, (*at, "judge_prompt")) if task else None
         functions = [self._key, self._prefer, *self._field_keys.values()]
-        self.calls = [function.call for function in functions if function]
-        self.reads = self._task.reads if self._task else ()
+        calls = [function.call for function in functions if function]
+        reads = self._task.reads if self._task else ()
+        self._share, self._tally = also = (f"{name}_agreement", f"{name}_tally")
+        self._candidates.add_part(name, self.run, also, calls, reads, bool(judge or cluster))
+        if settings.stop and (generator := self._candidates.generator):
+            generator.at_once = settings.stop.step or 1
+
+    def lint(self, uses: FactUses) -> Iterator[Doubt]:
+        return self._candidates.lint(self.name, uses)
+
+    def estimate(self, row: RowSizes) -> Iterator[Demand]:
+        if not (self._judge or self._embedder):
+            return
+        name, settings = self.name, self._settings
+        (size, guessed), count = self._candidates.size(row)
+        if judge := self._judge:
+            votes, cap = len(settings.fields or [name]), judge.settings.cap
+            yield Demand(name, judge.name, votes, size + INSTRUCTIONS, cap, 1, guessed)
+        if embedder := self._embedder:
+            batches = count if settings.stop else len(embedder.embedding_requests([""] * count))
+            each = math.ceil(size / (batches or 1))
+            yield Demand(name, embedder.name, batches, each, 0, 1, guessed)
+
+    def summary_tags(self, decision: Decision) -> Iterator[str]:
+        if tally := decision["facts"].get(self._tally):
+            yield f"vote:{tally['outcome']}"
+            if tally["outcome"] == "tie" and self._policies["tie"] == "first":
+                yield "vote:first"
 
     def run(self, facts: Facts, tape: Tape) -> Several:
-        name, source, poll = self._name, self._supply.open(facts, tape), self._poll(facts, tape)
+        name, source, poll = self.name, self._candidates.open(facts, tape), self._poll(facts, tape)
         while wanted := self._next_look(poll, source) - source.taken:
             poll.add(self._more(source, wanted, tape))
         judge = None
@@ -58,15 +78,15 @@ class Agreement:
             task = partial(self._describe_task, facts, tape)
             judge = partial(ask_judge, tape, name, self._judge, task)
         tally = poll.tally(source.k, self._policies, judge)
-        given = self._supply.facts_from(source)
-        given |= {f"{name}_tally": tally, f"{name}_agreement": tally["share"]}
+        given = self._candidates.facts_from(source)
+        given |= {self._tally: tally, self._share: tally["share"]}
         if tally["why"]:
             return Several(given, {name: tally["why"]})
         return Several(given | {name: tally["value"]})
 
     def _more(self, source: Listed | Drawn, wanted: int, tape: Tape) -> Sequence[Any]:
         """The next candidates. A sample that failed carries its cause into the tally."""
-        start, generator = source.taken, self._supply.generator
+        start, generator = source.taken, self._candidates.generator
         candidates = source.more(wanted)
         if generator is None or all(candidate is not None for candidate in candidates):
             return candidates
@@ -77,7 +97,7 @@ class Agreement:
         key = self._key.for_row(facts, tape) if self._key else exact
         prefer = self._prefer.for_row(facts, tape) if self._prefer else None
         if self._embedder and (cluster := self._settings.cluster):
-            embedding = partial(embed, tape, self._name, self._embedder)
+            embedding = partial(embed, tape, self.name, self._embedder)
             return ClusterPoll(embedding, cluster.threshold, prefer)
         if groups := self._settings.fields:
             keys = {field: key for names in groups for field in names}
@@ -102,6 +122,6 @@ class Agreement:
         """What the judge is told that the candidates answer."""
         if self._task:
             return self._task.render(facts)
-        generator = self._supply.generator
+        generator = self._candidates.generator
         messages = generator.start(facts, tape).messages if generator else []
         return "\n\n".join(turn["content"] for turn in messages if isinstance(turn["content"], str))

@@ -1,6 +1,6 @@
 """Where the candidates of a vote or an ensemble come from: a list fact, or draws on demand."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 from solvi_cli.binding.linker import Linker
@@ -8,9 +8,12 @@ from solvi_cli.engine.call import Call
 from solvi_cli.engine.parts import Facts, Part, Several, brief
 from solvi_cli.engine.tape import Tape
 from solvi_cli.errors import Outage, Place, SpecError, Undecided
+from solvi_cli.features.estimate import UNWRITTEN, RowSizes, Size
+from solvi_cli.features.feature import Doubt, FactUses
 
 if TYPE_CHECKING:
-    from solvi_cli.features.generate.generator import Drawing, Generator
+    from solvi_cli.features.generate.drawing import Drawing
+    from solvi_cli.features.generate.generator import Generator
 
 
 class Listed:
@@ -59,7 +62,11 @@ class CandidateSource:
 
     def __init__(self, of: str, at: Place, linker: Linker, on_demand: bool) -> None:
         self._of, self._at, self._catalog = linker.read(of, (*at, "of")), at, linker.catalog
-        generator: Generator | None = linker.generators.get(of)
+        generator: Generator | None = None
+        if of in linker.sections["generators"]:
+            from solvi_cli.features.generate import generator as generate
+
+            generator = linker.all(generate.Generator)[of]
         if generator and not generator.settings.is_list:
             if generator.settings.parse is None and generator.settings.schema_ is None:
                 raise SpecError(
@@ -69,7 +76,7 @@ class CandidateSource:
             generator = None  # its one reply may be parsed into a list
         self.generator = generator
         # Beside a vote that stops early, the generator's fact holds too few for anyone else.
-        stops = any(vote.stop and vote.of == of for vote in linker.settings.agreements.values())
+        stops = any(vote.stop and vote.of == of for vote in linker.sections["agreements"].values())
         self._draws = generator is not None and (on_demand or stops)
         self._replaces = self._draws and of in linker.catalog.parts
 
@@ -82,7 +89,7 @@ class CandidateSource:
         also_reads: Sequence[str] = (),
         asks_model: bool = False,
     ) -> None:
-        """Add the entry's step, which reads what the supply, `calls` and `also_reads` do."""
+        """Add the entry's step, which reads what the source, `calls` and `also_reads` do."""
         readers: list[Call | Part] = [*calls, *([self.generator.part] if self.generator else [])]
         reads = [*also_reads, *(fact for reader in readers for fact in reader.reads)]
         needed = set(also_reads).union(*(set(each.reads) - each.optional for each in readers))
@@ -106,6 +113,21 @@ class CandidateSource:
         if not isinstance(candidates, list | tuple):
             raise Undecided(f"'{self._of}' must be a list, but it is {brief(candidates)}")
         return Listed(candidates)
+
+    def size(self, row: RowSizes) -> tuple[Size, int]:
+        """The size of all the candidates with their prompt, and their number."""
+        if generator := self.generator:
+            settings = generator.settings
+            longest = max(settings.cap or m.settings.cap or UNWRITTEN for m in generator.models)
+            tokens = generator.prompt_size(row).tokens + settings.samples * longest
+            return Size(tokens, True), settings.samples
+        size, listed = row.of([self._of]), row.walk.facts.get(self._of)
+        return size, len(listed) if isinstance(listed, list | tuple) else 1
+
+    def lint(self, name: str, uses: FactUses) -> Iterator[Doubt]:
+        if name in uses.needed and uses.decisive.isdisjoint(self._catalog.parts[name].also):
+            why = f"nothing reads {name}_agreement, so a narrow win counts as much as a full one"
+            yield Doubt("unread-share", self._at, f"{why}; add a check or a guarantee on it")
 
     def facts_from(self, source: Listed | Drawn) -> dict[str, Any]:
         """The generator's own fact, if this step stands in for it: the samples that were drawn."""

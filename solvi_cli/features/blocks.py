@@ -10,6 +10,7 @@ Tone = Literal["", "ok", "forced", "abstain", "error", "dim"]
 
 _ONE_LINE = 80
 _MOST_LINES = 20
+FEW = 12  # as many as are listed one by one
 
 
 class _Block(msgspec.Struct, tag=str.lower, omit_defaults=True):
@@ -82,3 +83,15 @@ def value_text(value: Any) -> str:
 
 def entries_of(values: dict[str, Any], *left_out: str) -> Entries:
     return Entries([Entry(k, value_text(v)) for k, v in values.items() if k not in left_out])
+
+
+def answer_text(answer: Any) -> str:
+    if isinstance(answer, list):
+        return ", ".join(map(as_text, answer)) or "(none)"
+    return "(abstains)" if answer is None else as_text(answer)
+
+
+def numbered(one: str, many: str, indexes: list[int]) -> str:
+    listed = ", ".join(map(str, indexes[:FEW]))
+    more = f" and {len(indexes) - FEW} more" if len(indexes) > FEW else ""
+    return f"{one if len(indexes) == 1 else many} {listed}{more}"

@@ -1,0 +1,32 @@
+"""How a feature explains a stored decision: from the trace alone, with no spec or user's code."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from solvi_cli.features.blocks import Section
+
+# Stored data as results show it: plain JSON, without the trace's tags.
+Shown = dict[str, Any]
+
+
+class Explainer:
+    """A feature's `explain.py` has one subclass, which overrides the methods that concern it."""
+
+    listed_as: str | None = None  # the key under which `solvi explain` lists the entries' records
+
+    def record_fact(self, name: str) -> str | None:
+        """The fact that holds the record of the entry `name`."""
+        return None
+
+    def share_fact(self, name: str) -> str | None:
+        """The fact that holds how far the entry's candidates agree."""
+        return None
+
+    def of_record(self, name: str, record: Any) -> Iterable[Section]:
+        return ()
+
+    def of_answer(self, question: str, answer: Shown) -> Iterable[Section]:
+        return ()
+
+    def of_decision(self, explanation: Shown) -> Iterable[Section]:
+        return ()

@@ -1,0 +1,31 @@
+"""How a decision came out. Exit codes, summaries, `review` and reports all go by this."""
+
+from typing import Literal
+
+from solvi_cli.trace.records import Decision
+
+Outcome = Literal["ok", "forced", "escalated", "outage"]
+OUTCOMES: tuple[Outcome, ...] = ("ok", "forced", "escalated", "outage")
+
+
+def questions_for_a_person(decision: Decision) -> list[str]:
+    """Those that abstain, and those that a loop gave up on, whatever its last try answered."""
+    answers = decision["answers"]
+    # A search that finds nothing hands over to the refinement, which then has the last word.
+    loop = decision.get("refine") or decision.get("search")
+    if loop and loop["escalation"]:
+        return list(answers)
+    return [name for name, answer in answers.items() if answer["status"] == "abstain"]
+
+
+def needs_person(decision: Decision) -> bool:
+    return bool(questions_for_a_person(decision))
+
+
+def outcome_of(decision: Decision) -> Outcome:
+    if "outage" in decision:
+        return "outage"
+    if needs_person(decision):
+        return "escalated"
+    statuses = [answer["status"] for answer in decision["answers"].values()]
+    return "forced" if "forced" in statuses else "ok"

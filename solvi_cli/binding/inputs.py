@@ -1,8 +1,9 @@
 """A spec's inputs, and the facts that a row gives them."""
 
+import re
 from collections.abc import Callable, Iterable, Mapping
 from decimal import Decimal
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,8 @@ from solvi_cli.errors import BadRow
 from solvi_cli.values.copying import private_copy
 
 ABSENT: Any = object()
+# A mask is given such an input in its type, and may give back any other, as "[card]" for an int.
+_SCALARS = ("str", "int", "float", "decimal", "bool", "date", "datetime")
 
 
 class Input(msgspec.Struct, frozen=True):
@@ -23,6 +26,7 @@ class Input(msgspec.Struct, frozen=True):
     required: bool = True  # some part cannot run without it
     # If nothing gives its type: each expression or function that reads it, with its name there.
     untyped_in: tuple[tuple[str | Callable[..., Any], str], ...] = ()
+    mask: Convert | None = None
 
     @property
     def needs_type(self) -> bool:
@@ -40,15 +44,46 @@ class Inputs:
     def __init__(self, inputs: Iterable[Input], folder: Path) -> None:
         self.by_name = {item.name: item for item in inputs}
         self._steps: list[tuple[str, type | None, Convert, Convert, bool, Any]] = []
+        self._masks: dict[str, Convert] = {}
         for item in self.by_name.values():
             kind = core_type(item.hint)
             ready = kind if item.label and kind not in (Path, Decimal) else None
             convert = converter(item.hint, folder)
+            if item.mask:
+                self._masks[item.name] = partial(_masked, item, convert)
+                convert = partial(_as_fits, convert) if item.label in _SCALARS else convert
             # A batch has few different dates and paths.
             from_text = lru_cache(4096)(convert) if item.label in ("date", "path") else convert
             self._steps.append(
                 (item.name, ready, convert, from_text, allows_none(item.hint), item.default)
             )
+
+    def admit(self, row: dict[str, Any]) -> dict[str, Any]:
+        """A row from outside as it is decided and recorded. Raises BadRow.
+
+        Every way in calls this once, before anything else sees the row. A stored row has passed it.
+        """
+        if not self._masks:
+            return row
+        admitted = dict(row)
+        for name, mask in self._masks.items():
+            if row.get(name) is not None:
+                admitted[name] = mask(row[name])
+        return admitted
+
+    def admit_or_withhold(
+        self, row: dict[str, Any], problem: str | None
+    ) -> tuple[dict[str, Any], str | None]:
+        """`admit` for a reader. Neither a bad row nor its problem keeps what would be masked."""
+        if problem is None:
+            try:
+                return self.admit(row), None
+            except BadRow as error:
+                problem = str(error)
+        elif (name := problem.partition(": ")[0]) in self._masks:
+            options = " or ".join(re.findall(r"--[a-z]+ [a-z]+", problem))
+            problem = f"{name}: its masked value is unclear{options and f'; pass {options}'}"
+        return {name: value for name, value in row.items() if name not in self._masks}, problem
 
     def facts(self, row: Mapping[str, Any]) -> dict[str, Any]:
         """Typed inputs. A null stands for an absent input, unless its type allows None."""
@@ -67,3 +102,23 @@ class Inputs:
             elif default is not ABSENT:
                 given[name] = private_copy(default)
         return given
+
+
+def _masked(item: Input, convert: Convert, value: Any) -> Any:
+    """An error's own words may quote the value, so they are left out."""
+    assert item.mask
+    try:
+        value = convert(value) if item.label in _SCALARS else value
+    except ValueError:
+        raise BadRow(f"{item.name}: its masked value is not of the type {item.label}") from None
+    try:
+        return item.mask(private_copy(value))
+    except (Exception, SystemExit) as error:
+        raise BadRow(f"{item.name}: its mask raised {type(error).__name__}") from None
+
+
+def _as_fits(convert: Convert, value: Any) -> Any:
+    try:
+        return convert(value)
+    except ValueError:
+        return value

@@ -19,11 +19,37 @@ from solvi_cli.parsers import code_block, last_number
         "~~~sql\nSELECT 1\n~~~",
         "1. Run it:\n   ```sql\n   SELECT 1\n   ```",
         "```sql\nSELECT 2\n```\nNo, rather:\n```sql\nSELECT 1\n```",
+        "```sql\nSELECT 2\n```\nIn SQLite:\n```sqlite\nSELECT 1\n```",
+        "```PostgreSQL\nSELECT 2\n```\nOr rather:\n```sql\nSELECT 1\n```",
+        "```sql\nwith t as (SELECT 2) TABLE t\n```\nSimpler:\n```\nSELECT 1\n```",
+        "```\nSELECT 2\n```\nNo, rather:\n```sql\nSELECT 1\n```",
+        '```sql title="one.sql" {1,3}\nSELECT 1\n```',
+        "```sql:one.sql\nSELECT 1\n```",
+        "``` oracle one.sql\nSELECT 1\n```",
         "```sql\nSELECT 1\n```\nIt prints:\n```\n1\n```",
     ],
 )
 def test_code_block_finds_the_code(reply):
     assert code_block(reply) == "SELECT 1"
+
+
+@pytest.mark.parametrize(
+    ("opening", "code"),
+    [
+        ("```sql ", "SELECT name\nFROM t"),
+        ("~~~sqlite ", "SELECT a, b\nFROM t"),
+        ("```", "WITH t AS (SELECT 1)\nSELECT * FROM t"),
+        ("```", "SELECT\n  name FROM t"),
+        ("```", "SELECT t.name\nFROM t"),
+        ("```python ", "def f():\n    return 1"),
+        ("```py ", "x=1\nprint(x)"),
+        ("```", "text = 1\nprint(text)"),
+        ("```json", '{"a": 1,\n "b": 2}'),
+        ("```json ", "{\n}"),
+    ],
+)
+def test_code_may_start_on_the_fences_line(opening, code):
+    assert code_block(f"{opening}{code}\n{opening[:3]}") == code
 
 
 def test_backticks_inside_code_do_not_close_the_block():
@@ -33,7 +59,7 @@ def test_backticks_inside_code_do_not_close_the_block():
 
 def test_code_block_takes_the_language_asked_for():
     reply = "```bash\npip install x\n```\n```python\nimport x\n```"
-    assert code_block(reply, language="python") == "import x"
+    assert code_block(reply, language="python") == code_block(reply, language="py") == "import x"
     with pytest.raises(ValueError, match="no sql block"):
         code_block(reply, language="sql")
 

@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Sequence
 from concurrent.futures import Future
+from dataclasses import replace
 from queue import SimpleQueue
 from typing import Any
 
@@ -13,6 +14,7 @@ from solvi_cli.models.reply import Reply
 from solvi_cli.models.request import Message, Request
 from solvi_cli.models.sender import STOPPED, Sender
 from solvi_cli.models.settings import ModelSettings, TokenCap
+from solvi_cli.models.strict_mode import fit_strict_mode
 
 EMBEDDING_BATCH = 64
 _OFFLINE = Reply(outage="--offline is set, and the cache holds no reply to this request")
@@ -116,7 +118,8 @@ class Model:
 
     def _fetch(self, request: Request) -> Reply:
         assert self._sender
-        reply = self._sender.send(request)
+        # The key stays that of the request as it was made, so stored replies go on answering it.
+        reply = self._sender.send(replace(request, body=fit_strict_mode(request.body)))
         if self._store and reply.outage is None:
             try:
                 return self._store.put(request, reply)

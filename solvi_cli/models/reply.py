@@ -1,27 +1,26 @@
 """What came of a request, in the form that traces and caches keep."""
 
-import re
 from typing import Any, Self
 
 import msgspec
 
 from solvi_cli.errors import Outage, Undecided
+from solvi_cli.models.reasoning import without_reasoning as without_reasoning
 
+# The finish reasons of a whole reply, in lower case: OpenAI's and Gemini's, Anthropic's and
+# Bedrock's, Together's, Hugging Face's, Cohere's. A function, and some servers, give none.
+_COMPLETE = {"stop", "end_turn", "stop_sequence", "eos", "eos_token", "complete", "completed", ""}
+_CUT_OFF = "the reply was cut off (max_tokens)"
 _UNFINISHED = {
-    "length": "the reply was cut off (max_tokens)",
-    "max_tokens": "the reply was cut off (max_tokens)",
+    "length": _CUT_OFF,
+    "max_tokens": _CUT_OFF,
     "model_length": "the reply was cut off (the context is full)",
+    "model_context_window_exceeded": "the reply was cut off (the context is full)",
     "content_filter": "the reply was stopped by the server's content filter",
     "repetition": "the reply was stopped because it repeated itself",
     "tool_calls": "the reply is a tool call",
     "function_call": "the reply is a tool call",
 }
-_OPEN, _CLOSE = "<think(?:ing)?>", "</think(?:ing)?>"
-_LEADING_THOUGHTS = re.compile(rf"(?is)\A(?:\s*{_OPEN}.*?(?:{_CLOSE}|\Z))++")
-_LATER_THOUGHT = re.compile(rf"(?is)(?<!\S){_OPEN}(?:(?!{_OPEN}|{_CLOSE}).)*+{_CLOSE}")
-# Some chat templates open the block in the prompt, so the reply holds only its end.
-_END_OF_THOUGHT = re.compile(rf"(?i)(?<!['\"`%]){_CLOSE}(?!['`%])")
-_JSON_START = re.compile(r'(?:```\w*\s*)?[\[{"]')
 
 
 class Rejected(Undecided):
@@ -64,19 +63,21 @@ class Reply(msgspec.Struct, frozen=True, omit_defaults=True):
         if self.refusal is not None:
             raise Rejected(f"the model refused: {self.refusal}", "refusal")
 
+    @property
+    def reached_token_cap(self) -> bool:
+        return _UNFINISHED.get((self.finish or "").lower()) == _CUT_OFF
+
+    def require_complete(self) -> None:
+        """Raises Rejected unless the finish reason is one that is known to end a whole reply."""
+        if (finish := (self.finish or "").lower()) not in _COMPLETE:
+            unknown = f"the reply may not be whole: its finish reason is {self.finish!r:.60}"
+            raise Rejected(_UNFINISHED.get(finish, unknown), "unfinished")
+
     def whole_text(self) -> str:
         """The text without its reasoning. A cut-off or empty reply is Rejected too."""
         self.require_answer()
-        if self.finish in _UNFINISHED:
-            raise Rejected(_UNFINISHED[self.finish], "unfinished")
+        self.require_complete()
         if text := without_reasoning(self.text):
             return text
         only_reasoning = ": it holds only reasoning" if self.text.strip() else ""
         raise Rejected(f"the reply is empty{only_reasoning}", "empty")
-
-
-def without_reasoning(text: str) -> str:
-    text = _LEADING_THOUGHTS.sub("", text).strip()
-    if _JSON_START.match(text) and "</think>\n" not in text:  # a tag inside JSON is data
-        return text
-    return _END_OF_THOUGHT.split(_LATER_THOUGHT.sub("", text), maxsplit=1)[-1].strip()

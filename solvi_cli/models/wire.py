@@ -58,12 +58,16 @@ def _raise_carried_error(holder: dict[str, Any]) -> None:
 
 def _read_choice(choice: dict[str, Any], usage: Reply) -> Reply:
     _raise_carried_error(choice)
-    finish, message = _text(choice.get("finish_reason")), choice["message"]
+    # OpenRouter passes on a provider's reason that it has no name for. No reason is dropped for
+    # not being text, since a reply with none counts as whole.
+    reason = choice.get("finish_reason") or choice.get("native_finish_reason")
+    finish, message = _text(reason) or (str(reason) if reason else None), choice["message"]
     if finish in ("error", "abort"):
         raise Fault(f"the server broke off the reply ({finish})", Remedy.RETRY)
     content = message.get("content") or ""
     if not isinstance(content, str):
-        content = "".join(part["text"] for part in content if part["type"] == "text")
+        parts = (part for part in content if part["type"] == "text" and not part.get("thought"))
+        content = "".join(part["text"] for part in parts)
     tokens = (choice.get("logprobs") or {}).get("content") or ()
     return replace(
         usage,
@@ -78,7 +82,7 @@ def _read_alternatives(token: dict[str, Any]) -> dict[str, float]:
     """Tokens that are spelled alike are pooled."""
     pooled: dict[str, float] = {}
     for option in token.get("top_logprobs") or [token]:
-        text, logprob = str(option["token"]), option["logprob"]
+        text, logprob = _token_text(option), option["logprob"]
         if logprob is None or not math.isfinite(logprob):
             continue
         if text in pooled:
@@ -86,6 +90,13 @@ def _read_alternatives(token: dict[str, Any]) -> dict[str, float]:
             logprob = high + math.log1p(math.exp(low - high))
         pooled[text] = float(logprob)
     return pooled
+
+
+def _token_text(option: dict[str, Any]) -> str:
+    r"""`token` may be in the tokenizer's own spelling. Part of a character is kept as `\xe6`."""
+    if isinstance(data := option.get("bytes"), list) and data:
+        return bytes(data).decode(errors="backslashreplace")
+    return str(option["token"])
 
 
 def _read_vectors(data: list[dict[str, Any]], expected: int) -> list[list[float]]:

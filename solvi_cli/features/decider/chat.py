@@ -14,7 +14,8 @@ from solvi_cli.features.decider.opinion import DECIMALS, MOST_LEFTOVER, Opinion,
 from solvi_cli.features.decider.settings import DeciderSettings
 from solvi_cli.features.memory.case import text_of
 from solvi_cli.models.asking import ask_model, tape_key
-from solvi_cli.models.reply import Reply, without_reasoning
+from solvi_cli.models.reasoning import without_reasoning
+from solvi_cli.models.reply import Reply
 from solvi_cli.models.request import Message, Request
 from solvi_cli.values.codec import encode
 from solvi_cli.values.jsontext import Json
@@ -85,9 +86,8 @@ class ChatSource:
     def _first(self, chat: list[Message]) -> Request:
         if self._settings.probabilities == "votes":
             return self._sample(chat, 0)
-        return self._model.chat_request(
-            chat, temperature=0, logprobs=True, top_logprobs=_ALTERNATIVES
-        )
+        top = self._model.settings.extra_body.get("top_logprobs", _ALTERNATIVES)
+        return self._model.chat_request(chat, temperature=0, logprobs=True, top_logprobs=top)
 
     def _sample(self, chat: list[Message], index: int) -> Request:
         temperature = self._settings.temperature if index else 0
@@ -114,12 +114,19 @@ class ChatSource:
         reply.require_answer()
         if not reply.logprobs:
             raise Undecided("the server gave no log-probabilities; set `probabilities: votes`")
-        shares = self._labels.probabilities(reply.text, reply.logprobs)
+        if not (cut_off := reply.reached_token_cap):  # a cap of one token is enough for a label
+            reply.require_complete()
+        shares, borne_out = self._labels.probabilities(reply.text, reply.logprobs, cut_off)
         total = sum(shares)
         if 1 - total > MOST_LEFTOVER or without_reasoning(reply.text) != reply.text.strip():
             raise Undecided(
                 f"the reply {reply.text[:80]!r} does not begin with a label, "
                 f"and the labels hold {total:.0%} of the probability"
+            )
+        if not borne_out:
+            raise Undecided(
+                f"the log-probabilities do not show one label for the reply {reply.text[:80]!r}; "
+                "for a model that reasons first, set `probabilities: votes`"
             )
         return _Shares([share / total for share in shares], max(1 - total, 0), "logprobs")
 

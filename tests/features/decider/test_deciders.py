@@ -129,6 +129,49 @@ def test_a_word_that_only_starts_like_a_label_is_no_label(solvi, stub):
     assert solvi.run({"email": "hi"}).answer["status"] == "abstain"
 
 
+def test_log_probabilities_that_are_not_the_replys_own_give_way_to_votes(solvi, stub):
+    write_spec(solvi, {"model": "chat"}, stub.url, ["theft", "damage"])
+    thought = [{" user": 1}, {" says": 1}, {" so": 1}, {"</think>": 1}, {"damage": 1}]
+    firsts = [
+        spelled("damage", {"The": 1}, *thought),
+        spelled("damage", {"The": 0.99, "damage": 0.01}),
+        spelled("damage", {"Theft": 0.9, "damage": 0.1}),
+        spelled("damage", {"damage": 1}, *thought),
+        spelled("theft", {"The": 1}),
+        spelled("damage", {"damage": 0.4, "The": 0.35, "the": 0.25}),
+        spelled("Theft is unlikely", {"Theft": 1}, {" is": 1}, {" unlikely": 1}),
+        completion("The", finish="length", probabilities={"The": 1}),
+        completion("theft", finish="SAFETY", probabilities={"theft": 1}),
+    ]
+    stub.respond = lambda body: (
+        firsts[int(body["messages"][0]["content"].split()[2])] if "logprobs" in body else "damage"
+    )
+    rows = solvi.run(*({"email": str(n)} for n in range(len(firsts)))).rows
+    found = [(row["answers"]["team"][k] for k in ("answer", "probabilities_from")) for row in rows]
+    assert list(map(tuple, found)) == [("damage", "votes")] * len(firsts)
+
+
+def test_a_token_is_its_bytes_and_a_server_may_take_fewer_alternatives(solvi, stub):
+    def token(*options):
+        top = [{"token": "?", "bytes": list(data), "logprob": math.log(p)} for data, p in options]
+        return {**top[0], "top_logprobs": top}
+
+    tokens = [token((b"\xe6\x8d", 0.75), (b"\xe7\x9b", 0.25)), token((b"\x9f\xe5\x9d\x8f", 1))]
+    choice = {"message": {"content": "损坏"}, "logprobs": {"content": tokens}}
+    capped = completion("dam", finish="length", probabilities={"dam": 0.5, "盗": 0.125})
+    stub.respond = lambda body: capped if "capped" in str(body) else Response({"choices": [choice]})
+    write_spec(solvi, {"model": "chat"}, stub.url, ["盗窃", "损坏", "damage"])
+    spec = (solvi.folder / "spec.yaml").read_text()
+    solvi.write("spec.yaml", spec.replace('"retries": 0', '"extra_body": {"top_logprobs": 5}'))
+    rows = solvi.run({"email": "hi"}, {"email": "capped"}).rows
+    assert [row["answers"]["team"]["probabilities"] for row in rows] == [
+        {"盗窃": 0.25, "损坏": 0.75, "damage": 0},
+        {"盗窃": 0.2, "损坏": 0, "damage": 0.8},
+    ]
+    assert [body["top_logprobs"] for body in stub.bodies] == [5, 5]
+    assert solvi("replay").code == 0
+
+
 @pytest.mark.parametrize("first", ["Billing.", failure(400, "logprobs is not supported")])
 def test_without_log_probabilities_votes_are_sampled(solvi, stub, first):
     write_spec(solvi, {"model": "chat"}, stub.url)

@@ -14,25 +14,9 @@ from solvi_cli.features.generate.quotes import find_quote
 from solvi_cli.features.generate.schema import JsonSchema
 from solvi_cli.features.generate.strict_json import read_json, unfenced
 from solvi_cli.models.faults import Fault
-from solvi_cli.models.reply import Rejected, Reply, without_reasoning
+from solvi_cli.models.reply import Rejected, Reply
 from solvi_cli.models.request import Request
 from solvi_cli.models.wire import read_body
-
-
-@pytest.mark.parametrize(
-    ("reply", "kept"),
-    [
-        ("<think>5</think><THINK>6</THINK>\n4", "4"),
-        ("it may be 5\n</think>\n\n4", "4"),
-        ('"5", they say\n</think>\n4', "4"),
-        ("4 <think>or 5</think>", "4"),
-        ('<think>5</think>{"a": " <think>5</think>"}', '{"a": " <think>5</think>"}'),
-        ("SELECT '</think>'", "SELECT '</think>'"),
-        ("the <think> tag opens it", "the <think> tag opens it"),
-    ],
-)
-def test_reasoning_is_set_aside_and_data_is_not(reply, kept):
-    assert without_reasoning(reply) == kept
 
 
 @pytest.mark.parametrize(

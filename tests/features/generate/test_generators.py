@@ -8,7 +8,7 @@ from chat_stub import ChatStub, Response, completion, failure
 ROW = {"topic": "tea"}
 PERSON = {
     "type": "object",
-    "properties": {"age": {"$ref": "#/$defs/age"}, "name": {"pattern": "^[A-Z]"}},
+    "properties": {"age": {"$ref": "#/$defs/age"}, "name": {"type": "string", "pattern": "^[A-Z]"}},
     "required": ["age", "name"],
     "additionalProperties": False,
     "$defs": {"age": {"type": "integer", "minimum": 0}},

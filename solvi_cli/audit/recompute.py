@@ -4,9 +4,11 @@ from collections.abc import Container, Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from solvi_cli.engine.names import StepName
 from solvi_cli.engine.tape import Playback
 from solvi_cli.errors import BadRow
 from solvi_cli.runtime.job import Job
+from solvi_cli.spec.sections import LOOPS
 from solvi_cli.trace.records import Decision
 from solvi_cli.values.codec import PLAIN, Unrecordable, decode, tag_of
 from solvi_cli.values.display import as_text, shortened, shown
@@ -48,11 +50,12 @@ def first_difference(
             return Difference(found.step, f"round {index}: {found.why}")
     if found := next(_differences(job, old, new, unrecorded), None):
         return found
-    for loop in ("search", "refine"):
+    for loop in LOOPS:
         before: Any = old.get(loop) or {}
         after: Any = new.get(loop) or {}
         for key in before:
-            if not same(before[key], after.get(key)):
+            reworded = key == "escalation" and before[key] and after.get(key)  # as `why` may be
+            if not reworded and not same(before[key], after.get(key)):
                 return Difference(loop, f"{key}: {_change(before[key], after.get(key))}")
     return None
 
@@ -70,9 +73,9 @@ def _differences(
     # A step that did not run this time is the effect of one that did, so those come first.
     for name in sorted(order, key=lambda name: name not in computed):
         if name in unrecorded and name in computed:
-            yield Difference(name.removesuffix("?"), UNRECORDED)
+            yield Difference(StepName.parse(name).entry, UNRECORDED)
         elif name in recorded and (why := _step_change(name, old, new)):
-            yield Difference(name.removesuffix("?"), why)
+            yield Difference(StepName.parse(name).entry, why)
     yield from _answer_differences(old, new)
 
 

@@ -182,7 +182,9 @@ class Refine(Loop):
         if never_asked and not verdict.false_checks:
             return f"the proposer failed: {'; '.join(verdict.reasons)}"
         if never_asked or rounds == limit or self._is_hopeless(walk, verdict):
-            return f"not accepted after {rounds} round(s): {'; '.join(verdict.reasons)}"
+            causes = (why for check in verdict.false_checks for why in walk.causes_behind(check))
+            whys = "; ".join([*verdict.reasons, *dict.fromkeys(causes)])
+            return f"not accepted after {rounds} round(s): {whys}"
         return None
 
     def _is_hopeless(self, walk: Walk, verdict: Verdict) -> bool:

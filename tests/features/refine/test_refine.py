@@ -238,3 +238,51 @@ def test_an_answer_that_a_guarantee_withholds_is_not_asked_again(solvi, stub):
     refine = result.json["refine"]
     assert (result.code, refine["accepted"], refine["proposal"]) == (3, False, None)
     assert (refine["escalation"], len(stub.requests)) == (result.answer["why"], 1)
+
+
+def test_an_exhausted_refinement_needs_a_person_everywhere(solvi, stub):
+    stub.will_reply("900", "800")
+    write_spec(solvi, stub, {"proposer": "amount", "rounds": 2})
+    result = solvi.run(ROW)
+    assert (result.code, result.answer["answer"], result.answer["status"]) == (3, "no", "forced")
+    assert "0 forced" in result.stderr and "1 escalated" in result.stderr
+    shown = solvi("explain", "traces.jsonl", "r", "--text").stdout
+    assert "needs a person" in shown and "(forced)" not in shown
+    assert solvi("review", "traces.jsonl", stdin="yes\n").json["corrected"] == 1
+
+
+@pytest.mark.parametrize("room", [300, 150])
+def test_history_that_overflows_the_context_is_cut(solvi, room):
+    replies = iter([f"{900 + n}{' ' * 40}" + "0" * 40 for n in range(7)] + ["90"])
+
+    def respond(body):
+        if sum(len(turn["content"]) for turn in body["messages"][1:]) > room:
+            return failure(400, "the request exceeds the available context size")
+        return next(replies)
+
+    with ChatStub(respond) as stub:
+        write_spec(solvi, stub, {"proposer": "amount", "rounds": 8})
+        result = solvi.run(ROW)
+    assert (result.code, result.answer["value"]) == (0, 90)
+    assert len(stub.bodies[-1]["messages"]) == 3 and replays(solvi)
+
+
+def test_history_can_be_limited(solvi, stub):
+    stub.will_reply("900", "800", "700", "90")
+    write_spec(solvi, stub, {"proposer": "amount", "rounds": 4, "history": 2})
+    assert solvi.run(ROW).answer["value"] == 90
+    assert [text for role, text in said(stub.bodies[3]) if role == "assistant"] == ["800", "700"]
+
+
+def test_a_check_that_fails_because_nothing_voted_says_so(solvi, stub):
+    stub.will_reply(*["ninety"] * 4)
+    sections = {
+        "agreements": {"voted": {"of": "amount"}},
+        "checks": {"most": {"expr": "voted_agreement > 0.5", "hard": True}},
+        "questions": {"pay": {"expr": "True", "returns": "voted"}},
+    }
+    write_spec(solvi, stub, {"proposer": "amount", "rounds": 2}, {"k": 2}, **sections)
+    result = solvi.run(ROW)
+    for why in (result.answer["why"], result.json["refine"]["escalation"]):
+        assert "most is false" in why and "nothing voted" in why and "not JSON" in why
+    assert replays(solvi)

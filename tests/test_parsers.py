@@ -87,6 +87,38 @@ def test_an_empty_or_unfinished_block_is_rejected(reply):
         ("#### 72.00", "72"),
         ("The area is 25 m^2.", "25"),
         ("It emits 40 kg of CO2", "40"),
+        (r"so $9.8 \text{ m/s}^2$", "9.8"),
+        ("an area of 25 m2", "25"),
+        ("3 1/2 cups", "3.5"),
+        ("-3½", "-3.5"),
+        (r"2\dfrac{1}{4}", "2.25"),
+        (r"\frac34", "0.75"),
+        (r"\frac{1{,}000}{-8}", "-125"),
+        (r"\boxed{12\,500}", "12500"),
+        (r"\$10,\!000", "10000"),
+        ("In 2023 12 500 came", "12500"),
+        ("Paper A4 100", "100"),
+        (r"6 \times 10^{4}", "60000"),
+        ("1.5 × 10⁻³ m", "0.0015"),
+        ("about 10^6", "1000000"),
+        ("₹1,25,000", "125000"),
+        ("CHF 1'234.50", "1234.5"),
+        ("1.234,50", "1234.5"),
+        ("Summe 350,00", "350"),
+        ("350,00 und 1.200", "1200"),
+        ("1.200", "1.2"),
+        ("３．５", "3.5"),
+        ("٣٫٥", "3.5"),
+        ("温度は-5度", "-5"),
+        ("x = - 5", "-5"),
+        ("It is negative 5", "-5"),
+        ("-USD 40", "-40"),
+        ("It costs $2.5 million.", "2500000"),
+        ("a $5 T-shirt", "5"),
+        ("1.5万元", "15000"),
+        ("5千克", "5"),
+        ("**42**, as one can see", "42"),
+        ("She has 5 quarters, at $3/hour", "3"),
         ("12345678901234567890123456789012345", "12345678901234567890123456789012345"),
     ],
 )
@@ -95,12 +127,26 @@ def test_last_number(reply, number):
     assert str(last_number(reply)) == number
 
 
-@pytest.mark.parametrize("reply", ["I do not know", "1/0"])
-def test_a_reply_without_a_number_is_rejected(reply):
+@pytest.mark.parametrize(
+    "reply",
+    [
+        *("I do not know", "1/0", "1,5", "(10,15)", "1.2.3", "1,2345,678", "12.000 €", "3-1/2"),
+        *("3 5/2", "2^{10}", "5²", "2**3", "1e99999", "9" * 5000, "5:30", "2024-01-05", "3/4/2026"),
+        *(r"2\sqrt{3}", "√2", r"3\pi", r"\frac{\pi}{2}", r"\frac{3}{x}", "x/2", "3 + 4", "2x-5"),
+        *(r"0.\overline{3}", "1 gives e^2", "2 and a half", "1万5000", "3 million 500 thousand"),
+        *("300K", "Toner 2 138.00", "Credit 10.00-", "3.141 592", "12,50 und 1,200"),
+    ],
+)
+def test_a_number_that_cannot_be_read_whole_is_rejected(reply):
     with pytest.raises(ValueError, match="number"):
         last_number(reply)
+
+
+def test_the_decimal_mark_can_be_given():
+    assert [last_number(n, decimal="comma") for n in ("1,5", "12.000 €", "0.5")] == [1.5, 12e3, 0.5]
 
 
 def test_a_reply_that_repeats_itself_is_still_read():
     assert code_block("~" * 200_000 + ".").endswith("~.")
     assert code_block("```a``` " * 50_000) == "a"
+    assert last_number("1 " * 20_000 + " " * 50_000 + "one " * 20_000 + "or 7") == 7

@@ -1,34 +1,17 @@
 """The key `number`: one amount, as people write it. When in doubt it casts no vote."""
 
 import re
-from decimal import Context, Decimal, Inexact
+from decimal import Decimal
 from fractions import Fraction
 from typing import Any
 
 from solvi_cli.errors import Undecided
-from solvi_cli.keys.spelled import SCALES, VALUES, read_words
-from solvi_cli.keys.units import CURRENCIES, CURRENCY_SIGNS, SHARED_SIGNS, unit_words
-from solvi_cli.values.numerals import shortest
+from solvi_cli.values.digits import plain_signs
+from solvi_cli.values.numbers import numbers_in
+from solvi_cli.values.numerals import exact_decimal
+from solvi_cli.values.units import CURRENCIES, CURRENCY_SIGNS, SHARED_SIGNS, unit_words
 
 MAX_LENGTH = 500
-
-_WORD = rf"\b(?:{'|'.join([*VALUES, *SCALES])})\b"
-_CURRENCY = "|".join(map(re.escape, sorted([*CURRENCY_SIGNS, *CURRENCIES])))
-_SIGN = r"(?:[-+]|minus\ |negative\ )"
-_AMOUNT = re.compile(
-    rf"""
-    (?<!\w) (?P<sign>{_SIGN}\ ?)?
-    (?: (?P<currency>{_CURRENCY})\ ? (?P<late_sign>[-+])? )?
-    (?: (?P<above>\d+) \ ?/\ ? (?P<below>\d+)
-      | (?P<digits> \.?\d (?: \d | [.,'_]\d | \ \d{{3}}(?!\d) )* ) (?P<exponent>e[-+]?\d{{1,3}})?
-      | (?P<words> (?:a\ (?={"|".join(SCALES)}))? {_WORD} (?: [ -] (?:and\ |point\ )? {_WORD} )* )
-    )
-    """,
-    re.VERBOSE | re.IGNORECASE,
-)
-_SCALE = re.compile(rf"[ -]?({'|'.join(SCALES)})s?\b", re.IGNORECASE | re.ASCII)
-_SHORT_SCALE = re.compile(r" ?(k|m|mm|mn|mln|mil|b|bn|t|tn)\b\.?", re.IGNORECASE)
-_POWERS = {"k": 3, "m": 6, "b": 9, "t": 12}
 
 # What may stand just before an amount, and what makes it a bound, a guess or a denial.
 _LEAD_IN = re.compile(
@@ -42,25 +25,9 @@ _HEDGE = re.compile(
     r"|cannot|unable|sqrt|within|maybe)\b",
     re.IGNORECASE,
 )
-_SECOND_NUMBER = re.compile(
-    rf"{_WORD}|(?<![a-z])(?<![a-z]\^)\d|[^\D23]|\d\d|^[-+.,]|\band\b", re.IGNORECASE
-)
-
+# After an amount, only the 2 of m2 or m^2 is no second number.
+_GOES_ON = re.compile(r"(?<![a-z])(?<![a-z]\^)\d|[^\D23]|\d\d|^[-+.,]|\band\b", re.IGNORECASE)
 _TEX = re.compile(r"\$(.+)\$|\\boxed\{(.+)\}")
-
-# Each way of grouping digits, with its decimal mark. "1,5" fits none: it may be a list.
-_NOTATIONS = [
-    (re.compile(pattern), mark)
-    for pattern, mark in (
-        (r"\d*\.?\d+", "."),
-        (r"(?!0)\d{1,3}([, '_])\d{3}(\1\d{3})*(\.\d+)?", "."),
-        (r"(?!0)\d{1,2}(,\d\d)+,\d{3}(\.\d+)?", "."),
-        (r"(?!0)\d{1,3}([. ])\d{3}(\1\d{3})*(,\d+)?", ","),
-    )
-]
-_PLAIN = str.maketrans(
-    {"−": "-", "–": "-", "‑": "-", "－": "-", "’": "'", "％": "%", "＄": "$", "￥": "¥"}
-)
 
 
 def number(candidate: Any, *, unit: str | None = None) -> Decimal | str | tuple[Decimal | str, str]:
@@ -75,69 +42,43 @@ def number(candidate: Any, *, unit: str | None = None) -> Decimal | str | tuple[
         raise Undecided(f"over {MAX_LENGTH} characters is too long for one amount")
     try:
         value, named = _read(written)
-    except (ValueError, ZeroDivisionError):
+    except ValueError:
         raise Undecided(f"not one number: {written[:60]!r}") from None
     named = named or " ".join(unit_words(unit or ""))
-    return (_exactly(value), named) if named else _exactly(value)
+    amount = str(value) if (exact := exact_decimal(value)) is None else exact
+    return (amount, named) if named else amount
 
 
 def _read(written: str) -> tuple[Fraction, str]:
-    text = " ".join(written.translate(_PLAIN).replace("**", " ").replace("US $", "US$").split())
+    if re.search(r"\d(\s{2,}|[\t\r\n])\d", written):
+        raise ValueError("two numbers, which evening out the spaces would join")
+    text = " ".join(plain_signs(written).replace("**", " ").replace("US $", "US$").split())
     text = text.strip("\"'`“” ").removesuffix(".").rstrip()
     while tex := _TEX.fullmatch(text):
         text = tex[1] or tex[2]
     # Accounts write a loss in brackets; around a bare number they could mean anything.
     bracketed = text.startswith("(") and text.endswith(")")
     text = text[1:-1] if bracketed else text
-    if (found := _AMOUNT.search(text)) is None:
-        raise ValueError("no number")
-    before, after = text[: found.start()], text[found.end() :]
+    numbers = numbers_in(text)
+    if (first := next(numbers, None)) is None or any(not other.in_digits for other in numbers):
+        raise ValueError("not one number")
+    before, after = text[: first.found.start()], text[first.end :]
     if (
         not _LEAD_IN.search(before)
-        or re.search(r"\d", before)
+        or re.search(r"\d|\w$", before)
         or _HEDGE.search(f"{before} {after}")
     ):
         raise ValueError("the text says more than the number")
-    magnitude = _magnitude(found)
-    if found["words"]:  # contracts repeat it: "thirty (30) days"
-        after = after.removeprefix(f" ({magnitude})")
-    scale, after = _scale(re.sub("^-(?=[a-z])", " ", after), is_money=bool(found["currency"]))
-    if _SECOND_NUMBER.search(after.strip()):
+    value = first.value()
+    if not first.in_digits:  # contracts repeat it: "thirty (30) days"
+        after = after.removeprefix(f" ({abs(value)})")
+    after = re.sub(r"^-(?=[a-z])|^\.(?= )" if first.scale > 1 else "^-(?=[a-z])", " ", after)
+    if _GOES_ON.search(after.strip()):
         raise ValueError("a second number")
-    unit = _unit(found["currency"], unit_words(after))
-    signs = [sign.strip() for sign in found.group("sign", "late_sign") if sign]
-    if len(signs) + bracketed > 1 or (bracketed and unit not in CURRENCIES):
+    unit = _unit(first.found["currency"], unit_words(after))
+    if bracketed and (first.signs or unit not in CURRENCIES):
         raise ValueError("the sign is unclear")
-    if found["sign"] == "- ":
-        raise ValueError("a minus or a bullet")
-    negative = bracketed or signs not in ([], ["+"])
-    return magnitude * scale * (-1 if negative else 1), unit
-
-
-def _magnitude(found: re.Match[str]) -> Fraction:
-    if found["words"]:
-        return read_words(re.split("[ -]", found["words"].lower()))
-    if found["above"]:
-        return Fraction(int(found["above"]), int(found["below"]))
-    for notation, mark in _NOTATIONS:
-        if notation.fullmatch(found["digits"]):
-            digits = re.sub(rf"[^\d{mark}]", "", found["digits"]).replace(",", ".")
-            return Fraction(Decimal(digits + (found["exponent"] or "")))
-    raise ValueError("the digits are grouped in no known way")
-
-
-def _scale(after: str, *, is_money: bool) -> tuple[int, str]:
-    """The multiplier that follows the digits, and the text after it."""
-    scale = 1
-    while (word := _SCALE.match(after)) and SCALES[word[1].lower()] > scale:
-        scale, after = scale * SCALES[word[1].lower()], after[word.end() :]
-    if scale == 1 and (short := _SHORT_SCALE.match(after)):
-        rest = after[short.end() :]
-        # "5m" is five metres, unless it is money.
-        is_money = is_money or not CURRENCIES.isdisjoint(unit_words(rest)[:1])
-        if is_money or short[0] in ("k", "K", "M", "B", "bn", " bn"):
-            return 10 ** _POWERS[short[1].lower()[0]], rest
-    return scale, after
+    return -value if bracketed else value, unit
 
 
 def _unit(sign: str | None, words: list[str]) -> str:
@@ -148,11 +89,3 @@ def _unit(sign: str | None, words: list[str]) -> str:
         elif words[0] != currency and words[0] not in SHARED_SIGNS.get(sign, ()):
             raise ValueError("two currencies")
     return " ".join(words)
-
-
-def _exactly(value: Fraction) -> Decimal | str:
-    try:
-        context = Context(prec=4 * MAX_LENGTH, traps=[Inexact])
-        return shortest(context.divide(value.numerator, value.denominator))
-    except Inexact:
-        return str(value)

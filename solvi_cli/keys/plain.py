@@ -8,7 +8,7 @@ from decimal import Decimal
 from typing import Any, NoReturn
 
 from solvi_cli.errors import Undecided
-from solvi_cli.parsers import code_block
+from solvi_cli.parsers.code import code_block
 from solvi_cli.values.jsontext import DuplicateKey, without_duplicates
 from solvi_cli.values.numerals import shortest
 from solvi_cli.values.sameness import as_mapping

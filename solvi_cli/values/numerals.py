@@ -1,6 +1,10 @@
 """Exact arithmetic on numbers as they were written."""
 
-from decimal import MAX_EMAX, MAX_PREC, MIN_EMIN, Context, Decimal
+from decimal import MAX_EMAX, MAX_PREC, MIN_EMIN, Context, Decimal, Inexact
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from fractions import Fraction
 
 # Sums, products and whole quotients never round in this context. Do not divide in it.
 EXACT = Context(prec=MAX_PREC, Emax=MAX_EMAX, Emin=MIN_EMIN)
@@ -13,3 +17,13 @@ def shortest(number: Decimal) -> Decimal:
     number = EXACT.plus(EXACT.normalize(number))
     is_whole = number == EXACT.to_integral_value(number)
     return EXACT.quantize(number, Decimal(1)) if is_whole and number.adjusted() < 40 else number
+
+
+def exact_decimal(fraction: "Fraction") -> Decimal | None:
+    """None for a fraction such as 1/3, whose decimals never end."""
+    above, below = fraction.as_integer_ratio()
+    context = Context(prec=above.bit_length() + below.bit_length(), traps=[Inexact])
+    try:
+        return shortest(context.divide(above, below))
+    except Inexact:
+        return None

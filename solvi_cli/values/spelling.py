@@ -2,11 +2,13 @@
 
 import re
 from datetime import date, datetime
-from functools import cache
-from typing import Literal, get_args
+from typing import Literal
+
+from solvi_cli.values.digits import LONGEST, MARKS, plain_signs, read_digits
+from solvi_cli.values.digits import DecimalMark as DecimalMark
+from solvi_cli.values.units import CURRENCY
 
 DateOrder = Literal["dmy", "mdy"]
-DecimalMark = Literal["point", "comma"]
 
 
 class Ambiguous(ValueError):
@@ -71,29 +73,18 @@ def _read_day(text: str, order: DateOrder | None) -> date:
     return date(year, second, first) if order == "dmy" else date(year, first, second)
 
 
-@cache
-def _number_pattern(decimal: str) -> re.Pattern[str]:
-    mark, thousands = (".", ",") if decimal == "point" else (",", ".")
-    groups = rf"[1-9]\d{{0,2}}(?:[{thousands}'’ \xa0\u202f]\d{{3}})+"
-    lakhs = rf"[1-9]\d?(?:{re.escape(thousands)}\d\d)+{re.escape(thousands)}\d{{3}}"
-    fraction = rf"(?:{re.escape(mark)}(\d*))?"
-    return re.compile(rf"([+-]?)({groups}|{lakhs}|\d*){fraction}([eE][+-]?\d{{1,4}})?", re.ASCII)
-
-
 # Three decimals could be a group of thousands.
 _WITH_POINT_ALONE = re.compile(r"-?[0-9]{1,99}\.([0-9]{1,2}|[0-9]{4,99})").fullmatch
-_DECORATION = re.compile(r"^([+-]?)[$€£¥]\s?|\s?[$€£¥]$")
+_CELL = rf"""(?x) (?P<sign>[-+]?) (?: {CURRENCY} \s? (?P<late_sign>[-+]?) )?
+    (?P<digits> [\d.,] (?: \s? [\d.,'_] )*+ ) (?P<exponent> [eE][-+]?\d{{1,4}} )?
+    (?: \s? {CURRENCY} )?"""
 
 
 def read_number(text: str, mark: DecimalMark | None = None) -> str:
     """The number as Python writes it. Raises ValueError if `text` is none."""
     if mark != "comma" and _WITH_POINT_ALONE(text):
         return text
-    readings = {
-        reading
-        for m in ([mark] if mark else get_args(DecimalMark))
-        if (reading := _reading(text, m))
-    }
+    readings = {reading for m, reading in _readings(text).items() if mark in (m, None)}
     if len(readings) > 1:
         raise Ambiguous(
             f"'{text}' is ambiguous: thousands or decimals? Pass --decimal point or --decimal comma"
@@ -105,21 +96,22 @@ def read_number(text: str, mark: DecimalMark | None = None) -> str:
 
 def mark_shown_by(text: str) -> DecimalMark | None:
     """The decimal mark, if this number can be read with only one."""
-    point, comma = _reading(text, "point"), _reading(text, "comma")
-    return None if bool(point) == bool(comma) else "point" if point else "comma"
+    readings = _readings(text)
+    return next(iter(readings)) if len(readings) == 1 else None
 
 
-def _reading(text: str, mark: str) -> str | None:
-    text = text.strip().replace("−", "-")
+def _readings(text: str) -> dict[DecimalMark, str]:
+    """A cell holds digits, a sign and a currency. Not a fraction: 1/2 may be a date."""
+    text = plain_signs(text.strip())
     if text.startswith("(") and text.endswith(")"):  # an accountant's minus
         text = f"-{text[1:-1]}"
-    match = (
-        _number_pattern(mark).fullmatch(_DECORATION.sub(r"\1", text)) if len(text) < 4000 else None
-    )
-    if match is None or not (match[2] or match[3]):
-        return None
-    sign, whole, fraction, exponent = match.groups("")
-    digits = re.sub(r"\D", "", whole) or "0"
-    if exponent and whole and digits != whole:  # 1.725E+01 has no thousands
-        return None
-    return f"{sign.strip('+')}{digits}{'.' * bool(fraction)}{fraction}{exponent}"
+    if len(text) >= LONGEST or not (cell := re.fullmatch(_CELL, text)):
+        return {}
+    sign, late_sign, digits, exponent = cell.groups("")
+    return {
+        mark: f"{(sign + late_sign).strip('+')}{reading}{exponent}"
+        for mark in MARKS
+        if (reading := read_digits(digits, mark))
+        and not (sign and late_sign)
+        and not (exponent and len(reading) < len(digits.rstrip(".,")))  # 1.725E+01 has no thousands
+    }

@@ -72,7 +72,17 @@ def test_a_unit_can_be_assumed():
         ),
         *("1/0", "2^10", "1e9999", "v2", "million", "five hundred and six hundred", "5:30"),
         *("thirty (31) days", "1 million million", "$5 and up", "0,500", "fıve", "5 ſix"),
-        *("one point twenty", "9" * 501, True, float("nan"), float("inf"), [5]),
+        *(
+            "12\n500",
+            "12.000 €",
+            "covid19",
+            "one point twenty",
+            "9" * 501,
+            True,
+            float("nan"),
+            float("inf"),
+            [5],
+        ),
     ],
 )
 def test_what_is_not_one_number_casts_no_vote(written):

@@ -12,6 +12,10 @@ CURRENCIES = {
     *("AED", "ARS", "CHF", "CLP", "CNY", "COP", "CZK", "DKK", "EGP", "HUF", "IDR", "MYR", "NGN"),
     *("NOK", "PHP", "PLN", "RON", "SAR", "SEK", "THB", "TWD", "UAH", "VND", "ZAR"),
 }
+_CODES = sorted(name.replace("$", "[$]") for name in {*CURRENCY_SIGNS, *CURRENCIES} if name[1:])
+_SYMBOLS = "".join(sign for sign in CURRENCY_SIGNS if not sign[1:])
+# A pattern. Codes may be in any case, unless that makes them a word.
+CURRENCY = rf"(?:[{_SYMBOLS}]|(?<![A-Za-z])(?![Tt]ry|[Cc]op|Ron)(?i:{'|'.join(_CODES)}))"
 # A sign that several currencies write gives way to a code after the number: "$5 CAD".
 SHARED_SIGNS = {
     "$": {"CAD", "AUD", "NZD", "HKD", "SGD", "MXN", "TWD", "ARS", "CLP", "COP"},

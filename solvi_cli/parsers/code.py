@@ -1,12 +1,9 @@
-"""Ready `parse:` functions. Each takes a reply's text, and raises ValueError to reject it."""
+"""The parser `code_block`."""
 
 import re
 import textwrap
 from collections.abc import Iterator
-from decimal import Context, Decimal
 from typing import NamedTuple
-
-from solvi_cli.values.numerals import shortest
 
 _OPENING = re.compile(
     r"(?P<fence>`{3,}|(?<!~)~{3,}+(?=[ \t]*+(?:\w|$)))(?P<info>[^\n]*?)(?P<closed>(?P=fence)|$)",
@@ -105,33 +102,3 @@ def _first_line(line: str, is_all: bool) -> _Block:
     if name in _LANGUAGE and re.match(r"\s++(?!=)|\{|\[[{\"]", rest):
         return _Block(_LANGUAGE[name], rest.lstrip())
     return _Block("", line)
-
-
-_NUMBER = re.compile(
-    r"""
-    (?P<minus> (?<![\w)\]}%-]) [-−–] (?:\\?[$€£¥])? )?
-    (?: \\[dt]?frac \{(?P<above>-?\d+)\} \{(?P<below>\d+)\}
-      | (?<![\d.]) (?<![^\W\d]\^) (?<![^\W\d]\^\{) (?!(?<=[A-Z])\d\b)  # m^2, CO2
-        (?P<digits> (?: \d{1,3} (?:,\d{3})+ (?!\d) | \d+ ) (?:\.\d+)? | (?<!\w)\.\d+ )
-        (?P<exponent> [eE][-+]?\d{1,3} (?!\d) )?
-        (?: / (?P<divisor>\d+) )?
-    )
-    """,
-    re.VERBOSE,
-)
-
-
-def last_number(text: str) -> Decimal:
-    """The last number written in digits, with its sign: "so she owes -$1,250.50." is -1250.5."""
-    # A full stop before a digit may end a sentence, and TeX writes 1,000 as 1{,}000.
-    plain = re.sub(r"(?<=[^\W\d]|\.)\.(?=\d)", ". ", text).replace("{,}", ",")
-    found = list(_NUMBER.finditer(plain))
-    if not found:
-        raise ValueError("the reply has no number")
-    last = found[-1]
-    number = Decimal(last["above"] or last["digits"].replace(",", "") + (last["exponent"] or ""))
-    if divisor := last["below"] or last["divisor"]:
-        if not Decimal(divisor):
-            raise ValueError("the last number divides by zero")
-        number = Context(prec=28).divide(number, Decimal(divisor))
-    return shortest(number.copy_negate() if last["minus"] else number)

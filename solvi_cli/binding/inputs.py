@@ -1,7 +1,7 @@
 """A spec's inputs, and the facts that a row gives them."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Container, Iterable, Mapping
 from decimal import Decimal
 from functools import lru_cache, partial
 from pathlib import Path
@@ -9,6 +9,7 @@ from typing import Any
 
 import msgspec
 
+from solvi_cli.binding.names import folded, near_miss
 from solvi_cli.binding.operands import computed_with
 from solvi_cli.binding.types import Convert, allows_none, converter, core_type, type_label
 from solvi_cli.errors import BadRow
@@ -27,6 +28,7 @@ class Input(msgspec.Struct, frozen=True):
     # If nothing gives its type: each expression or function that reads it, with its name there.
     untyped_in: tuple[tuple[str | Callable[..., Any], str], ...] = ()
     mask: Convert | None = None
+    from_loop: bool = False  # a search or a refinement supplies it, so rows seldom do
 
     @property
     def needs_type(self) -> bool:
@@ -43,6 +45,12 @@ class Input(msgspec.Struct, frozen=True):
 class Inputs:
     def __init__(self, inputs: Iterable[Input], folder: Path) -> None:
         self.by_name = {item.name: item for item in inputs}
+        # Under a wrong name, these would go unnoticed: a default would apply, or a mask would not.
+        self.easily_misnamed = [
+            name
+            for name, item in self.by_name.items()
+            if item.mask or not (item.required or item.from_loop)
+        ]
         self._steps: list[tuple[str, type | None, Convert, Convert, bool, Any]] = []
         self._masks: dict[str, Convert] = {}
         for item in self.by_name.values():
@@ -58,11 +66,15 @@ class Inputs:
                 (item.name, ready, convert, from_text, allows_none(item.hint), item.default)
             )
 
-    def admit(self, row: dict[str, Any]) -> dict[str, Any]:
+    def admit(self, row: dict[str, Any], unrelated: Container[str] = ()) -> dict[str, Any]:
         """A row from outside as it is decided and recorded. Raises BadRow.
 
         Every way in calls this once, before anything else sees the row. A stored row has passed it.
+        The `unrelated` keys are known to be no misspelt inputs.
         """
+        for name in self.easily_misnamed:
+            if row.get(name) is None:
+                self._refuse_near_miss(name, row, unrelated)
         if not self._masks:
             return row
         admitted = dict(row)
@@ -72,12 +84,12 @@ class Inputs:
         return admitted
 
     def admit_or_withhold(
-        self, row: dict[str, Any], problem: str | None
+        self, row: dict[str, Any], problem: str | None, unrelated: Container[str] = ()
     ) -> tuple[dict[str, Any], str | None]:
         """`admit` for a reader. Neither a bad row nor its problem keeps what would be masked."""
         if problem is None:
             try:
-                return self.admit(row), None
+                return self.admit(row, unrelated), None
             except BadRow as error:
                 problem = str(error)
         elif (name := problem.partition(": ")[0]) in self._masks:
@@ -102,6 +114,16 @@ class Inputs:
             elif default is not ABSENT:
                 given[name] = private_copy(default)
         return given
+
+    def _refuse_near_miss(self, name: str, row: dict[str, Any], unrelated: Container[str]) -> None:
+        others = [key for key in row if key not in self.by_name and key not in unrelated]
+        if name in row:  # a null says that the input is left out on purpose
+            others = [k for k in others if row[k] is not None and folded(str(k)) == folded(name)]
+        if others and (key := near_miss(name, tuple(others))):
+            raise BadRow(
+                f"the key '{key}' looks like the input '{name}', which the row does not give; "
+                f'rename it, or if it is something else, add "{name}": null'
+            )
 
 
 def _masked(item: Input, convert: Convert, value: Any) -> Any:

@@ -10,9 +10,11 @@ from pathlib import Path
 from types import NoneType, UnionType
 from typing import Any, Union, get_args, get_origin
 
+from solvi_cli.binding.names import near_miss
 from solvi_cli.engine.parts import brief
 from solvi_cli.errors import describe
 from solvi_cli.values.document import Document
+from solvi_cli.values.sameness import as_mapping
 from solvi_cli.values.spelling import Ambiguous, read_moment, read_number
 
 Convert = Callable[[Any], Any]
@@ -128,7 +130,7 @@ def _date(value: Any) -> date | None:
 
 
 def _path(folder: Path, value: Any) -> Path | str | None:
-    if isinstance(value, str) and re.match(r"[a-z][a-z+]*://", value):  # a database's URL
+    if isinstance(value, str) and re.match(r"(?i)[a-z][\w+:]*://", value):  # a database's URL
         return value
     return folder / value if isinstance(value, str | Path) and value != "" else None
 
@@ -156,18 +158,39 @@ def _through_pydantic(kind: Any) -> Convert:
     from pydantic import PydanticUserError, TypeAdapter, ValidationError
 
     try:
-        validate = TypeAdapter(kind).validate_python
+        adapter = TypeAdapter(kind)
     except PydanticUserError:  # a class that pydantic cannot check: the value goes as it is
         return lambda value: value
+    has_defaults = "'type': 'default'" in repr(adapter.core_schema)
 
     def checked(value: Any) -> Any:
         try:
-            return validate(value)
+            validated = adapter.validate_python(value)
         except ValidationError as error:
             first = error.errors()[0]
             place = ".".join(map(str, first["loc"]))
             raise ValueError(f"{place}{': ' * bool(place)}{first['msg']}") from None
         except Exception as error:  # a model's validator may raise anything
             raise ValueError(describe(error)) from None
+        if has_defaults:
+            _refuse_near_misses(value, validated)
+        return validated
 
     return checked
+
+
+def _refuse_near_misses(given: Any, validated: Any) -> None:
+    """pydantic ignores a misspelt key, and gives its field the default."""
+    if isinstance(given, list | tuple) and isinstance(validated, list | tuple):
+        for pair in zip(given, validated, strict=False):
+            _refuse_near_misses(*pair)
+    elif isinstance(given, dict) and (fields := as_mapping(validated)) is not None:
+        declared = getattr(type(validated), "model_fields", {})
+        keys = {name: field.alias for name, field in declared.items() if field.alias}
+        filled = getattr(validated, "model_fields_set", given)
+        for name, value in fields.items():
+            key = keys.get(name, name)
+            if name in filled or isinstance(validated, dict):
+                _refuse_near_misses(given.get(key), value)
+            elif found := near_miss(key, tuple(given.keys() - {keys.get(n, n) for n in fields})):
+                raise ValueError(f"the key '{found}' looks like the field '{key}'; give that")

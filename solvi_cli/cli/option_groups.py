@@ -14,7 +14,7 @@ from typer import Option
 
 from solvi_cli.models.gateway import Gateway
 from solvi_cli.models.governor import Governor
-from solvi_cli.tables.row import ReadOptions
+from solvi_cli.tables.row import InputFormat, ReadOptions
 from solvi_cli.values.spelling import DateOrder, DecimalMark
 
 T = TypeVar("T")
@@ -22,7 +22,7 @@ T = TypeVar("T")
 
 def _read_options(
     encoding: Annotated[
-        str | None, Option(metavar="NAME", help="The input's encoding, if not UTF-8.")
+        str | None, Option(metavar="NAME", help="The input's encoding, if not Unicode.")
     ] = None,
     dates: Annotated[
         DateOrder | None, Option(help="Whether 03/04/2026 has the day or the month first.")
@@ -30,8 +30,15 @@ def _read_options(
     decimal: Annotated[
         DecimalMark | None, Option(help="The decimal mark, for numbers such as 1,234.")
     ] = None,
+    input_format: Annotated[
+        InputFormat | None,
+        Option(metavar="FORMAT", help="What stdin holds: csv, tsv, yaml, xlsx or parquet."),
+    ] = None,
+    sheet: Annotated[
+        str | None, Option(metavar="NAME", help="The workbook's sheet, if several would fit.")
+    ] = None,
 ) -> ReadOptions:
-    return ReadOptions(encoding, dates, decimal)
+    return ReadOptions(encoding, dates, decimal, input_format, sheet)
 
 
 class Models(NamedTuple):

@@ -57,7 +57,8 @@ def resolve_inputs(linker: Linker, rows_folder: Path) -> Inputs:
             required = required and name not in linker.given
             hint = _annotated(name, places)
             untyped = tuple(read.parameter for read in places if read.parameter and hint is Any)
-            inputs.append(Input(name, hint, default, required, untyped))
+            from_loop = name in linker.given
+            inputs.append(Input(name, hint, default, required, untyped, from_loop=from_loop))
         else:
             _refuse_unknown(name, places, chain(declared, linker.given, providers))
     return Inputs(inputs, rows_folder)

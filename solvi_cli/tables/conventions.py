@@ -1,8 +1,11 @@
 """A file's way of writing dates and numbers, and rewriting them so that replay needs no option."""
 
+import re
 from collections.abc import Callable, Collection, Iterator
 from functools import cached_property, lru_cache
 from typing import Any
+
+import msgspec
 
 from solvi_cli.binding.inputs import Inputs
 from solvi_cli.tables.row import Parsed, ReadOptions
@@ -17,6 +20,15 @@ from solvi_cli.values.spelling import (
 
 DATES = ("date", "datetime")
 NUMBERS = ("int", "float", "decimal")
+_MARKS = {"point": ".", "comma": ","}
+
+
+class _Column(msgspec.Struct):
+    """What a field's values show of how they are written."""
+
+    proved: set[str] = msgspec.field(default_factory=set)  # date orders, or decimal marks
+    all_have_three_decimals: bool = True  # if the usual mark is theirs
+    all_end_in_zero: bool = True
 
 
 class Conventions:
@@ -31,9 +43,9 @@ class Conventions:
         types: Collection[str],
         reading: ReadOptions,
         read_again: Callable[[], Iterator[Parsed]],
-        usual_mark: DecimalMark = "point",
+        usual_mark: DecimalMark | None = None,
     ) -> None:
-        """`usual_mark` is what its format suggests, for a file whose numbers prove nothing."""
+        """`usual_mark` is the decimal mark that goes with the table's delimiter, if one does."""
         self._labels = {i.name: i.label for i in inputs.by_name.values() if i.label in types}
         self._reading, self._read_again, self._usual_mark = reading, read_again, usual_mark
         self._plain = lru_cache(8192)(self._plain_spelling)
@@ -59,29 +71,48 @@ class Conventions:
                 text, is_date, self._reading.dates if is_date else self._reading.decimal
             )
         except Ambiguous:
-            alike = (
-                found
-                for other, found in self._proofs.items()
-                if (self._labels[other] in DATES) == is_date
+            proved = self._columns[name].proved or (
+                self._likely_orders(text) if is_date else self._likely_marks(name, text)
             )
-            proved = self._proofs[name] or set().union(*alike)
-        mark_in_text = {"point": ".", "comma": ","}[self._usual_mark] in text
-        if not proved and not is_date and (mark_in_text or self._labels[name] == "int"):
-            proved = {self._usual_mark}
-        if not proved and is_date and "." in text[:3]:  # with dots, the day comes first
-            proved = {"dmy"}
         return _rewritten(text, is_date, min(proved) if len(proved) == 1 else None)
 
+    def _likely_orders(self, text: str) -> set[str]:
+        has_dots = "." in text[:3]  # and then the day comes first
+        return self._proved_among(DATES) or ({"dmy"} if has_dots else set())
+
+    def _likely_marks(self, name: str, text: str) -> set[str]:
+        """For 1.250 or 1,250 in a column that proves no decimal mark."""
+        as_decimals = {mark for mark, sign in _MARKS.items() if sign in text}
+        if proved := self._proved_among(NUMBERS):
+            # Money seldom has three decimals, and is often formatted unlike the other columns.
+            is_bare = text.strip("+-−(), .").replace(",", "").replace(".", "").isdigit()
+            return proved if is_bare or proved != as_decimals else set()
+        if self._labels[name] == "int":
+            return set() if (usual := self._usual_mark or "point") in as_decimals else {usual}
+        column = self._columns[name]
+        is_measured = column.all_have_three_decimals and not column.all_end_in_zero
+        return as_decimals if is_measured else set()
+
+    def _proved_among(self, labels: Collection[str]) -> set[str]:
+        alike = (name for name, label in self._labels.items() if label in labels)
+        return set().union(*(self._columns[name].proved for name in alike))
+
     @cached_property
-    def _proofs(self) -> dict[str, set[str]]:
-        """The date orders or decimal marks that each field's values prove. One more pass."""
-        proofs: dict[str, set[str]] = {name: set() for name in self._labels}
+    def _columns(self) -> dict[str, _Column]:
+        """One more pass over the file."""
+        usual = self._usual_mark
+        columns = {name: _Column(all_have_three_decimals=bool(usual)) for name in self._labels}
+        has_three_decimals = re.compile(rf"-?\d+[{_MARKS[usual or 'point']}]\d{{3}}").fullmatch
         for _, fields, _ in self._read_again():
-            for name, label in self._labels.items():
-                shown_by = order_shown_by if label in DATES else mark_shown_by
-                if type(text := fields.get(name)) is str and (found := shown_by(text)):
-                    proofs[name].add(found)
-        return proofs
+            for name, column in columns.items():
+                if type(text := fields.get(name)) is not str:
+                    continue
+                shown_by = order_shown_by if self._labels[name] in DATES else mark_shown_by
+                if found := shown_by(text):
+                    column.proved.add(found)
+                column.all_have_three_decimals &= bool(has_three_decimals(text))
+                column.all_end_in_zero &= text.endswith("0")
+        return columns
 
 
 def _rewritten(text: str, is_date: bool, convention: Any) -> str:

@@ -1,20 +1,19 @@
-"""Opening an input, in the format that its name says."""
+"""Reading an input's rows, in the format that its name says."""
 
-import sys
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from functools import partial
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
-from solvi_cli.binding.inputs import Inputs
-from solvi_cli.errors import SolviError
+from solvi_cli.binding.inputs import Input, Inputs
+from solvi_cli.errors import BadRow, SolviError
 from solvi_cli.spec.yaml_reader import YamlReader
 from solvi_cli.tables.conventions import DATES, NUMBERS, Conventions
 from solvi_cli.tables.json_rows import json_rows
 from solvi_cli.tables.row import MAX_ROW_CHARACTERS, NOT_UTF8, TOO_LONG, Parsed, ReadOptions, Row
+from solvi_cli.tables.source import Source
 
-_BY_LINE = ("", ".jsonl", ".ndjson")  # no ending: a pipe, such as <(jq ...)
-_ENDINGS = (*_BY_LINE, ".json", ".yaml", ".yml", ".csv", ".tsv")
+_TABLES = ("csv", "tsv", "xlsx", "parquet")
 
 
 class NoRows(SolviError):
@@ -28,58 +27,115 @@ def read_rows(
     extra_columns: Collection[str] = (),
 ) -> Iterator[Row]:
     """A row that cannot be read carries its `problem`. An input without rows is an error."""
-    name = "stdin" if str(path) == "-" else str(path)
+    reading = reading or ReadOptions()
+    source = Source(path, reading)
     number = 0
     try:
-        parsed = _parsed(path, name, inputs, reading or ReadOptions(), extra_columns)
+        parsed = _parsed(source, inputs, reading, extra_columns)
+        is_table = source.format in _TABLES  # whose names are checked once, in its header
         for number, (line, data, problem) in enumerate(parsed, 1):
+            unrelated = data if is_table else extra_columns
+            data, problem = inputs.admit_or_withhold(data, problem, unrelated)
             row_id = data.get("id")
             if type(row_id) in (dict, list):
                 row_id, problem = None, problem or "id: give text or a number"
-            yield Row(number if row_id is None else row_id, data, name, line, problem)
+            yield Row(number if row_id is None else row_id, data, source.name, line, problem)
     except OSError as error:
-        raise SolviError(f"cannot read the input {name}: {error.strerror}") from None
+        raise SolviError(f"cannot read the input {source.name}: {error.strerror}") from None
     except UnicodeError:
-        raise SolviError(f"{name}: {NOT_UTF8}") from None
+        raise SolviError(f"{source.name}: {NOT_UTF8}") from None
     if not number:
-        raise NoRows(f"{name} has no rows, so nothing was decided")
+        raise NoRows(f"{source.name} has no rows, so nothing was decided")
+
+
+def read_columns(
+    path: Path, columns: Mapping[str, Any], reading: ReadOptions | None = None
+) -> Iterator[Row]:
+    """For a file that is no spec's input. `columns` gives each name a type, or `Any`.
+
+    A row's data has these fields typed, and its others as they were read.
+    """
+    inputs = Inputs([Input(name, kind) for name, kind in columns.items()], path.parent)
+    for row in read_rows(path, inputs, reading):
+        try:
+            row.data |= inputs.facts(row.data)
+        except BadRow as error:
+            row.problem = row.problem or str(error)
+        yield row
 
 
 def estimate_rows(path: Path) -> int | None:
-    """For a progress bar: the number of lines, where a line is about a row."""
-    if path.suffix.lower() not in (".jsonl", ".ndjson", ".csv", ".tsv") or not path.is_file():
+    """For a progress bar: the number of files, or of lines where a line is about a row."""
+    source = Source(path, ReadOptions())
+    if source.format == "folder":
+        from solvi_cli.tables.folder import files_in
+
+        return sum(1 for _ in files_in(path))
+    if source.format not in ("jsonl", "csv", "tsv") or source.is_compressed or not path.is_file():
         return None
     with path.open("rb") as file:
         lines = sum(block.count(b"\n") for block in iter(partial(file.read, 1 << 20), b""))
-    return lines - (path.suffix.lower() in (".csv", ".tsv"))
+    return lines - (source.format != "jsonl")
 
 
 def _parsed(
-    path: Path, name: str, inputs: Inputs, reading: ReadOptions, extra_columns: Collection[str]
+    source: Source, inputs: Inputs, reading: ReadOptions, extra_columns: Collection[str]
 ) -> Iterator[Parsed]:
-    ending = path.suffix.lower()
-    if ending not in _ENDINGS:
-        raise SolviError(f"{name}: unknown format; name it .json, .jsonl, .yaml, .csv or .tsv")
-    open_file = partial(_open, path, reading.encoding)
-    if ending in (".csv", ".tsv"):
-        from solvi_cli.tables.table_rows import Table
+    if reading.sheet is not None and source.format != "xlsx":
+        raise SolviError(f"--sheet is for a workbook, and {source.name} is none")
+    if source.format == "folder":
+        from solvi_cli.tables.folder import folder_rows
 
-        return Table(open_file, name, inputs, reading, extra_columns).rows()
-    is_yaml = ending in (".yaml", ".yml")
+        return folder_rows(source.path, inputs)
+    if source.format is None:
+        raise SolviError(
+            f"{source.name}: unknown format; name it .json, .jsonl, .yaml, .csv, .tsv, .xlsx or "
+            ".parquet, or pass --input-format. For documents, give the folder that they are in"
+        )
+    if source.format in _TABLES:
+        return _table_rows(source, inputs, reading, extra_columns)
+    return _object_rows(source, inputs, reading)
+
+
+def _table_rows(
+    source: Source, inputs: Inputs, reading: ReadOptions, extra_columns: Collection[str]
+) -> Iterator[Parsed]:
+    from solvi_cli.tables.header import Headers
+    from solvi_cli.tables.table_rows import TableRows
+
+    headers = Headers(inputs, extra_columns)
+    with source.on_disk():
+        if source.format == "xlsx":
+            from solvi_cli.tables.workbook import workbook_table
+
+            table = workbook_table(source, headers, reading.sheet)
+        elif source.format == "parquet":
+            from solvi_cli.tables.parquet import parquet_table
+
+            table = parquet_table(source, headers)
+        else:
+            from solvi_cli.tables.delimited import delimited_table
+
+            table = delimited_table(source, headers)
+        yield from TableRows(table, source.name, headers, inputs).read(reading)
+
+
+def _object_rows(source: Source, inputs: Inputs, reading: ReadOptions) -> Iterator[Parsed]:
+    is_yaml = source.format == "yaml"
     # With --decimal, a number kept as text would be read with that mark.
     kept = ("str",) * is_yaml + ("decimal",) * (reading.decimal != "comma")
     verbatim = [item.name for item in inputs.by_name.values() if item.label in kept]
 
     def read() -> Iterator[Parsed]:
-        with open_file() as file:
+        with source.text() as file:
             if is_yaml:
-                yield from _yaml_rows(file, name, verbatim)
+                yield from _yaml_rows(file, source.name, verbatim)
             else:
-                yield from json_rows(file, verbatim, by_line=ending in _BY_LINE)
+                yield from json_rows(file, verbatim, by_line=source.format == "jsonl")
 
     types = DATES + NUMBERS * bool(reading.decimal)
-    conventions = Conventions(inputs, types, reading, read if path.is_file() else lambda: iter(()))
-    return conventions.respelled(read())
+    read_again = read if source.can_reread else lambda: iter(())
+    return Conventions(inputs, types, reading, read_again).respelled(read())
 
 
 def _yaml_rows(file: IO[str], name: str, verbatim: Collection[str]) -> Iterator[Parsed]:
@@ -90,18 +146,3 @@ def _yaml_rows(file: IO[str], name: str, verbatim: Collection[str]) -> Iterator[
             yield line, {str(key): value for key, value in row.items()}, None
         else:
             yield line, {}, "a row is a mapping (`field: value` lines)"
-
-
-def _open(path: Path, encoding: str | None) -> IO[str]:
-    """Bytes that are not text are kept as surrogates, so that only their own row is lost."""
-    piped = str(path) == "-"
-    try:
-        return open(
-            sys.stdin.fileno() if piped else path,
-            encoding=encoding or "utf-8-sig",
-            errors="surrogateescape",
-            newline="",
-            closefd=not piped,
-        )
-    except LookupError:
-        raise SolviError(f"--encoding: '{encoding}' is unknown; try cp1252 or utf-16") from None

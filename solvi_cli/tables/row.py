@@ -1,7 +1,9 @@
 """A row of input, and how its file is to be read."""
 
+import os
 import re
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, Literal
 
 import msgspec
 
@@ -13,18 +15,22 @@ TOO_LONG = f"a row may be {MAX_ROW_CHARACTERS >> 20} MiB at most; pass a path to
 NOT_UTF8 = "this is not UTF-8; save the file as UTF-8, or name its encoding (--encoding cp1252)"
 UNDECODED = re.compile("[\udc80-\udcff]")  # how reading keeps bytes that are not text
 
+InputFormat = Literal["json", "jsonl", "yaml", "csv", "tsv", "xlsx", "parquet"]
+
 
 class Row(msgspec.Struct):
     id: Any
     data: dict[str, Any]
     source: str
-    line: int
+    line: int  # 0 in a folder
     problem: str | None = None  # why it cannot be decided
     earlier: Recording | None = None  # replies already paid for
 
     @property
     def where(self) -> str:
-        return f"{self.source}:{self.line}"
+        return (
+            f"{self.source}:{self.line}" if self.line else os.path.join(self.source, str(self.id))
+        )
 
 
 class ReadOptions(msgspec.Struct, frozen=True):
@@ -33,7 +39,11 @@ class ReadOptions(msgspec.Struct, frozen=True):
     encoding: str | None = None
     dates: DateOrder | None = None
     decimal: DecimalMark | None = None
+    format: InputFormat | None = None
+    sheet: str | None = None
 
 
 # What a format's reader yields: the line, the row's fields, and what is wrong with it.
 Parsed = tuple[int, dict[str, Any], str | None]
+# The same for a table's row, whose cells have no names yet. An empty cell is "".
+Record = tuple[int, Sequence[Any], str | None]

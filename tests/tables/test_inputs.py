@@ -1,6 +1,7 @@
 """Files as people save them give the clean file's result, or a message that names the cause."""
 
 import csv
+import gzip
 import io
 import json
 import random
@@ -48,6 +49,9 @@ FILES = {
     "joined.csv": f'{HEADER}007,"Friday, April 3rd, 2026",1234.50,yes\n'
     f"{HEADER}é; x,25-Apr-2026,-.10,no\n",
 }
+FILES["excel.txt"] = FILES["british.tsv"].encode("utf-16")
+FILES["powershell.jsonl"] = ("\ufeff" + FILES["plain.jsonl"]).encode("utf-16-be")
+FILES["export.csv.gz"] = gzip.compress(FILES["german.csv"].encode())
 
 
 def decide(solvi, name, content, *flags, **options):
@@ -94,13 +98,6 @@ def test_stdin_takes_json_in_any_layout(solvi, name):
             ["--encoding", "cp1252"],
             ["é", "2026-01-01", "1", True],
         ),
-        (
-            "a.csv",
-            (HEADER + "é,2026-01-01,1,1").encode("utf-16"),
-            ["--encoding", "utf-16"],
-            ["é", "2026-01-01", "1", True],
-        ),
-        ("a.jsonl", JSON_ROWS[0].encode("utf-16"), ["--encoding", "utf-16"], CLEAN[0]),
     ],
 )
 def test_what_is_ambiguous_names_the_option_that_settles_it(solvi, name, content, flags, expected):

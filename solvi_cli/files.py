@@ -23,6 +23,14 @@ def locked(descriptor: int) -> Iterator[None]:
         fcntl.flock(descriptor, fcntl.LOCK_UN)
 
 
+def is_open_at(descriptor: int, path: Path) -> bool:
+    """Whether this open file still has that name."""
+    try:
+        return os.path.samestat(os.fstat(descriptor), path.stat())
+    except FileNotFoundError:
+        return False
+
+
 def write_all(descriptor: int, data: bytes) -> None:
     rest = memoryview(data)
     while rest:
@@ -49,7 +57,7 @@ def rewriting(path: Path, mode: int = 0o600) -> Iterator[tuple[bytes, Replace]]:
             descriptor = os.open(path, os.O_RDWR | os.O_CREAT, mode)
             with open(descriptor, "rb") as file, locked(descriptor):
                 # The writer that this one waited for may have put a new file in its place.
-                if os.path.samestat(os.fstat(descriptor), path.stat()):
+                if is_open_at(descriptor, path):
                     yield file.read(), partial(_replace, path)
                     return
     except OSError as error:

@@ -14,8 +14,10 @@ from solvi_cli.audit.recorded_specs import RecordedSpecs, job_like
 from solvi_cli.errors import BadRow, Exit
 from solvi_cli.runtime.job import Job
 from solvi_cli.spec.loader import Spec
-from solvi_cli.trace.reader import Problem, TraceReader
+from solvi_cli.trace.reader import TraceReader
 from solvi_cli.trace.records import Decision, Header
+from solvi_cli.trace.selection import Traces
+from solvi_cli.trace.verification import Problem
 from solvi_cli.values.display import shown
 from solvi_cli.values.jsontext import Json, canonical, dumps
 
@@ -62,13 +64,13 @@ class DiffReport:
 
 
 def diff(
-    trace: Path, spec: Path, approvals: Approvals, seen: Callable[[Decision], object]
+    traces: Traces, spec: Path, approvals: Approvals, seen: Callable[[Decision], object]
 ) -> DiffReport:
     """`seen` is given each stored decision."""
-    reader, report = TraceReader(trace), DiffReport()
+    reader, report = TraceReader(traces), DiffReport()
     run, comparison = None, None
     comparisons: dict[str, _Comparison] = {}
-    with closing(RecordedSpecs(trace, spec)) as specs:
+    with closing(RecordedSpecs(spec)) as specs:
 
         def compared_with(header: Header) -> _Comparison:
             work = canonical([header.get(key) for key in _SAME_WORK])

@@ -27,6 +27,8 @@ def explanation_of(header: Header, decision: Decision, corrections: Iterable[Jso
         **result_of(decision),
         "outcome": outcome_of(decision),
         "for_a_person": questions_for_a_person(decision),
+        "time": decision.get("time"),
+        "seconds": decision.get("seconds"),
         "run": {key: header.get(key) for key in _OF_THE_RUN},
         "corrections": [{key: made[key] for key in _OF_A_CORRECTION} for made in corrections],
         "texts": header.get("texts", {}),

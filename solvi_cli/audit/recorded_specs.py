@@ -13,9 +13,9 @@ from solvi_cli.values.jsontext import canonical
 class RecordedSpecs:
     """Loads each spec once for each set of recorded variables, however many runs used it."""
 
-    def __init__(self, trace: Path, spec: Path | None, offline: bool = True) -> None:
+    def __init__(self, spec: Path | None, offline: bool = True) -> None:
         """Without `spec`, each run gets the file that it was made with."""
-        self._trace, self._spec, self._offline = trace, spec, offline
+        self._spec, self._offline = spec, offline
         self._loaded: dict[tuple[Path, str], Spec] = {}
 
     def of(self, header: Header) -> Spec:
@@ -35,10 +35,11 @@ class RecordedSpecs:
             spec.gateway.close()
 
     def _named_by(self, header: Header) -> Path:
-        path = (self._trace.resolve().parent / header["spec"]).resolve()
+        trace = Path(header["read_from"])
+        path = (trace.resolve().parent / header["spec"]).resolve()
         if not path.is_file():
             raise SolviError(
-                f"{self._trace} was made with {path}, which is not there; name it with --spec"
+                f"{trace} was made with {path}, which is not there; name it with --spec"
             )
         return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
 

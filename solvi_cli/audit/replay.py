@@ -11,11 +11,15 @@ from solvi_cli.audit.recorded_specs import RecordedSpecs, job_like
 from solvi_cli.errors import BadRow, Exit, describe
 from solvi_cli.runtime.job import Job
 from solvi_cli.spec.loader import Spec
-from solvi_cli.trace import chain
-from solvi_cli.trace.reader import Problem, TraceReader
-from solvi_cli.trace.records import Decision, Header
+from solvi_cli.trace.line import Line
+from solvi_cli.trace.reader import TraceReader
+from solvi_cli.trace.records import ABOUT_THE_RECORD, Decision, Header
+from solvi_cli.trace.selection import Traces
+from solvi_cli.trace.verification import Problem
 from solvi_cli.values.display import shown
-from solvi_cli.values.jsontext import canonical, dumps, loads
+from solvi_cli.values.jsontext import canonical, dumps
+
+_NOT_THE_OUTCOME = frozenset({"id", "input", *ABOUT_THE_RECORD})
 
 
 class Mismatch(TypedDict):
@@ -28,6 +32,7 @@ class Mismatch(TypedDict):
 @dataclass
 class ReplayReport:
     decisions: int = 0
+    erased: int = 0  # lines
     mismatches: list[Mismatch] = field(default_factory=list)
     changed: list[str] = field(default_factory=list)  # entries and files
     problems: list[Problem] = field(default_factory=list)  # of the chain
@@ -35,8 +40,13 @@ class ReplayReport:
     outage: str | None = None
 
     @property
+    def same_result(self) -> bool:
+        """A trace without decisions passes only if they were erased."""
+        return self.decisions + self.erased > 0 and not self.mismatches
+
+    @property
     def ok(self) -> bool:
-        return self.decisions > 0 and not self.mismatches and not self.problems
+        return self.same_result and not self.problems
 
     @property
     def exit_code(self) -> Exit:
@@ -51,23 +61,23 @@ class Replayer:
         self.outage: str | None = None
         self._rerun = rerun
 
-    def check(self, line: bytes) -> Mismatch | None:
+    def check(self, line: Line) -> Mismatch | None:
         stored: Decision = {}
         try:
-            stored = loads(line)
-            found = self._difference(stored, line)
+            stored = line.record()
+            found = self._difference(stored)
         except BadRow as error:
             found = Difference("input", str(error))
         except (AttributeError, KeyError, TypeError, ValueError) as error:  # an edited line
             found = Difference("record", f"it is not a whole decision ({describe(error)})")
         if found is None:
             return None
-        row_id, record = shown(stored.get("id")), line[chain.HASH].decode(errors="replace")
-        return {"id": row_id, "step": found.step, "why": found.why, "record": record}
+        row_id = shown(stored.get("id"))
+        return {"id": row_id, "step": found.step, "why": found.why, "record": line.hash}
 
-    def _difference(self, stored: Decision, line: bytes) -> Difference | None:
+    def _difference(self, stored: Decision) -> Difference | None:
         decision, unrecorded = recompute(self.job, stored, rerun=self._rerun)
-        if not unrecorded and _ends_alike(decision, stored, line):
+        if not unrecorded and _outcome(decision) == _outcome(stored):
             return None
         if self._rerun:
             self.outage = self.outage or decision.get("outage")
@@ -75,28 +85,28 @@ class Replayer:
         return found or (Difference(unrecorded[0], UNRECORDED) if unrecorded else None)
 
 
-def _ends_alike(decision: Decision, stored: Decision, line: bytes) -> bool:
-    """Whether all that follows the input is the same, byte for byte."""
-    outcome = decision.copy()
-    del outcome["id"], outcome["input"]
-    same_size = len(stored) == len(decision) + 2  # the line's `hash` and `run`
-    return same_size and line.endswith(dumps(outcome).replace(b"{", b",", 1))
+def _outcome(decision: Decision) -> bytes:
+    """All that follows from the input. Most are the same byte for byte, which is quick to see."""
+    return dumps({key: value for key, value in decision.items() if key not in _NOT_THE_OUTCOME})
 
 
 # Gives the mismatches among decision lines, each paired with the replayer of its run.
-Checker = Callable[[Iterable[tuple[Replayer, bytes]]], Iterable[Mismatch | None]]
+Checker = Callable[[Iterable[tuple[Replayer, Line]]], Iterable[Mismatch | None]]
 
 
-def check_here(lines: Iterable[tuple[Replayer, bytes]]) -> Iterator[Mismatch | None]:
+def check_here(lines: Iterable[tuple[Replayer, Line]]) -> Iterator[Mismatch | None]:
     return (replayer.check(line) for replayer, line in lines)
 
 
 def replay(
-    trace: Path, spec: Path | None = None, rerun: bool = False, checker: Checker = check_here
+    traces: Traces | Path,
+    spec: Path | None = None,
+    rerun: bool = False,
+    checker: Checker = check_here,
 ) -> ReplayReport:
     """Without `spec`, each run is replayed with the spec file that it was made with."""
-    reader, report = TraceReader(trace), ReplayReport()
-    specs = RecordedSpecs(trace, spec, offline=not rerun)
+    reader, report = TraceReader(traces), ReplayReport()
+    specs = RecordedSpecs(spec, offline=not rerun)
     replayers: dict[tuple[Spec, str], Replayer] = {}
 
     def replayer_of(header: Header) -> Replayer:
@@ -108,12 +118,12 @@ def replay(
             replayers[work] = Replayer(job_like(header, loaded), rerun)
         return replayers[work]
 
-    def lines() -> Iterator[tuple[Replayer, bytes]]:
-        by_run: dict[bytes, Replayer] = {}
+    def lines() -> Iterator[tuple[Replayer, Line]]:
+        by_run: dict[str, Replayer] = {}
         for line in reader.lines():
-            if line.startswith(b'"kind"', chain.KEYS_START):
+            if line.kind != "decision":
                 continue
-            if (run := line[chain.RUN]) not in by_run:
+            if (run := line.run) not in by_run:
                 if (found := reader.parse(line)) is None:
                     continue
                 by_run[run] = replayer_of(found[0])
@@ -123,5 +133,7 @@ def replay(
     with closing(specs):
         report.mismatches = [mismatch for mismatch in checker(lines()) if mismatch]
     report.specs, report.problems = specs.paths, reader.verification.problems
+    if not (reader.traces.since or reader.traces.until) or report.decisions:
+        report.erased = reader.verification.erased
     report.outage = next((r.outage for r in replayers.values() if r.outage), None)
     return report

@@ -8,13 +8,14 @@ from solvi_cli.batch.remote.job_description import JobDescription
 from solvi_cli.batch.remote.pool import Dispatcher, Pool
 from solvi_cli.errors import Outage
 from solvi_cli.models.governor import Governor
+from solvi_cli.trace.line import Line
 
 # A line's place among the decisions, the order for its run, and the line.
-Item = tuple[int, JobDescription, bytes]
+Item = tuple[int, JobDescription, Line]
 
 
 def check_in_pool(
-    pool: Pool, rerun: bool, lines: Iterable[tuple[Replayer, bytes]]
+    pool: Pool, rerun: bool, lines: Iterable[tuple[Replayer, Line]]
 ) -> list[Mismatch]:
     orders: dict[Replayer, JobDescription] = {}
     found: list[tuple[int, Mismatch, str | None]] = []

@@ -13,10 +13,13 @@ from solvi_cli.audit.facets import Facet, facets_of, why_of
 from solvi_cli.audit.usage import usage_of
 from solvi_cli.errors import Exit, SolviError
 from solvi_cli.runtime.outcome import OUTCOMES, Outcome, outcome_of
+from solvi_cli.trace.line import Position
+from solvi_cli.trace.lookup import opened
 from solvi_cli.trace.reader import TraceReader
-from solvi_cli.trace.records import Decision, Header
+from solvi_cli.trace.records import ABOUT_THE_RECORD, Decision, Header
+from solvi_cli.trace.selection import Traces
 from solvi_cli.values.display import shortened
-from solvi_cli.values.jsontext import Json, dumps, loads
+from solvi_cli.values.jsontext import Json, dumps
 
 T = TypeVar("T")
 
@@ -25,7 +28,7 @@ _MOST_FACETS = 5000
 _MOST_ENDINGS = 4096
 _LONGEST_WHY = 140
 # A decision with no other keys asked no model and ran no loop.
-_PLAIN = frozenset({"hash", "run", "id", "input", "facts", "reasons", "missing", "answers"})
+_PLAIN = frozenset({*ABOUT_THE_RECORD, "id", "input", "facts", "reasons", "missing", "answers"})
 
 
 class Ending(msgspec.Struct, eq=False):
@@ -38,29 +41,36 @@ class Ending(msgspec.Struct, eq=False):
     decisions: int = 0
 
 
+class Place(msgspec.Struct, gc=False):
+    number: int  # among the records of all the traces, from 1
+    trace: Path
+    position: Position
+
+
 class Survey(Generic[T]):
     """Counts every decision, and keeps the latest `most` of each outcome."""
 
-    def __init__(self, trace: Path, most: int, label: Callable[[Decision], T]) -> None:
-        """`label` gives what is kept of a decision, beside its offset and its ending."""
-        reader = TraceReader(trace)
-        if not trace.is_file():
-            raise SolviError(f"{trace}: a report reads its trace twice, so give a file, not a pipe")
-        self.trace, self.headers, self.verification = trace, reader.headers, reader.verification
+    def __init__(self, traces: Traces, most: int, label: Callable[[Decision], T]) -> None:
+        """`label` gives what is kept of a decision, beside its place and its ending."""
+        if pipe := next((path for path in traces.paths if not path.is_file()), None):
+            raise SolviError(f"{pipe}: a report reads its trace twice, so give a file, not a pipe")
+        reader = TraceReader(traces)
+        self.traces, self.headers, self.verification = traces, reader.headers, reader.verification
         self.decisions = 0
         self.corrections: dict[str, list[Json]] = {}  # by the record that they correct
         self.counts: Counter[Facet] = Counter()
         self.usage: Counter[str] = Counter()
         self._most = most
         self._uncounted: dict[object, Ending] = {}
-        self._kept = {kind: deque[tuple[int, Ending, T]](maxlen=most) for kind in OUTCOMES[::-1]}
+        self._kept = {kind: deque[tuple[Place, Ending, T]](maxlen=most) for kind in OUTCOMES[::-1]}
         for header, record in reader.records():
             if not reader.sound:  # an edited line is a problem of the chain, and nothing more
                 continue
             if "kind" not in record:
                 ending = self._ending_of(header, record)
                 ending.decisions += 1
-                self._kept[ending.outcome].append((reader.offset, ending, label(record)))
+                place = Place(self.verification.records, reader.path, reader.line.position)
+                self._kept[ending.outcome].append((place, ending, label(record)))
             elif record["kind"] == "correction":
                 self.corrections.setdefault(record["record"], []).append(record)
         self._count()
@@ -69,17 +79,19 @@ class Survey(Generic[T]):
     def exit_code(self) -> Exit:
         return self.verification.exit_code if self.decisions else Exit.GATE_FAILED
 
-    def chosen(self) -> list[tuple[int, Ending, T]]:
+    def chosen(self) -> list[tuple[Place, Ending, T]]:
         """From each outcome in turn, so that a common one crowds out no rare one."""
         turns = zip_longest(*map(reversed, self._kept.values()))
         return list(islice(filter(None, chain.from_iterable(turns)), self._most))
 
-    def read(self, offsets: Iterable[int]) -> Iterator[tuple[int, Header, Decision]]:
-        with self.trace.open("rb") as file:
-            for offset in offsets:
-                file.seek(offset)
-                decision = loads(file.readline())
-                yield offset, self.headers[decision["run"]], decision
+    def read(self, places: Iterable[Place]) -> Iterator[tuple[Place, Header, Decision]]:
+        """Those that are still there."""
+        with opened(self.traces) as files:
+            by_path = {file.path: file for file in files}
+            for place in places:
+                line = by_path[place.trace].fetch(place.position)
+                if line and line.kind == "decision":
+                    yield place, self.headers[line.run], line.record()
 
     def _ending_of(self, header: Header, decision: Decision) -> Ending:
         gist = None

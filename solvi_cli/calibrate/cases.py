@@ -1,5 +1,6 @@
 """Work on the cases that a memory holds: removing them, reading them anew, proposing from them."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice, product
 from typing import Any
@@ -13,7 +14,7 @@ from solvi_cli.features.memory.case import Case
 from solvi_cli.features.memory.memory import Memory
 from solvi_cli.spec.loader import Spec
 from solvi_cli.tables.row import Row
-from solvi_cli.trace.lookup import MIN_PREFIX
+from solvi_cli.trace.lookup import MIN_PREFIX, SAFE_PREFIX, is_short_number
 from solvi_cli.values.codec import decode, encode
 from solvi_cli.values.display import shown
 
@@ -24,6 +25,11 @@ def remove(memories: Sequence[Memory], wanted: Sequence[str]) -> dict[str, list[
     """Each of `wanted` is a case's id, or the record that it corrects, or a prefix of either."""
     chosen: dict[Memory, set[str]] = {memory: set() for memory in memories}
     for prefix in wanted:
+        if is_short_number(prefix) or re.fullmatch(r"[a-f]\d{,4}", prefix):
+            raise SolviError(
+                f"'{prefix}' reads as a row's id, so nothing was removed; give at least "
+                f"{SAFE_PREFIX} characters of the case's id, which `solvi memory list` shows"
+            )
         found = [
             (memory, case.id)
             for memory in memories

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 from solvi_cli.batch.threads import for_each
@@ -17,7 +16,8 @@ from solvi_cli.spec.loader import Spec
 from solvi_cli.tables.row import Row
 from solvi_cli.trace.masking import masked
 from solvi_cli.trace.records import Decision
-from solvi_cli.trace.writer import now
+from solvi_cli.trace.selection import Traces
+from solvi_cli.trace.times import now
 from solvi_cli.values.codec import decode, encode
 from solvi_cli.values.jsontext import digest
 
@@ -80,7 +80,7 @@ class Learner:
         for_each(rows, learn, self._spec.gateway)
         return self.store()
 
-    def from_trace(self, trace: Path) -> Learned:
+    def from_trace(self, traces: Traces) -> Learned:
         ours = self._spec.settings.name
 
         def learn(found: Corrected) -> None:
@@ -103,7 +103,7 @@ class Learner:
                 row = decode(found.decision["input"], self._spec.linker.modules.find_type)
                 self._try(found.hash[:12], case, row, found.decision)
 
-        for_each(corrected_decisions(trace), learn, self._spec.gateway)
+        for_each(corrected_decisions(traces), learn, self._spec.gateway)
         return self.store()
 
     def _try(self, where: str, case: Case, row: Mapping[str, Any], decision: Decision) -> bool:

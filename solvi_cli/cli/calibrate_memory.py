@@ -1,7 +1,6 @@
 """`solvi calibrate-memory`."""
 
 from contextlib import closing
-from pathlib import Path
 from typing import Annotated
 
 from typer import Option
@@ -27,9 +26,9 @@ def calibrate_memory(
     tune: Annotated[
         bool, Option("--tune", help="Also choose radius, k, text weight and agreement.")
     ] = False,
-    trace: Annotated[
-        Path, Option(metavar="FILE", help="Learn the corrections in this trace, if it exists.")
-    ] = opt.DEFAULT_TRACE,
+    trace: opt.TraceOption = None,
+    since: opt.Since = None,
+    until: opt.Until = None,
     question: learn.Question = None,
     as_json: opt.Json = False,
     *,
@@ -42,15 +41,17 @@ def calibrate_memory(
     output = Output(as_json)
     if not 0 < max_risk < 1:
         raise SolviError(f"--max-risk {max_risk:g}: give a share between 0 and 1, such as 0.05")
-    if trace != opt.DEFAULT_TRACE and not trace.exists():
-        say(f"{trace} does not exist, so no corrections are learned")
+    for absent in (path for path in trace or () if not path.exists()):
+        say(f"{absent} does not exist, so no corrections are learned from it")
+    present = [path for path in trace or [opt.DEFAULT_TRACE] if path.exists()]
+    traces = opt.traces_of(present, since, until) if present else None
     results = {}
     with closing(models.gateway()) as gateway:
         loaded = load_spec(spec, gateway)
         for memory in memories_of(loaded, question):
             with Progress("corrections") as progress:
                 learner = Learner(loaded, memory, progress.advance)
-                learned = learner.from_trace(trace) if trace.exists() else learner.store()
+                learned = learner.from_trace(traces) if traces else learner.store()
                 if learned.outage:
                     raise Outage(f"{learned.outage}; no threshold was set, so run this again")
                 progress.detail = f"calibrating on {learned.n:,} cases"

@@ -14,7 +14,7 @@ from solvi_cli.trace.lookup import find_decision
 
 
 def correct(
-    traces: opt.Traces,
+    paths: opt.NamedTraces,
     decision_id: opt.DecisionId,
     question: learn.Question = None,
     answer: Annotated[
@@ -26,6 +26,8 @@ def correct(
     source: learn.Source = "human",
     by: learn.By = None,
     spec: opt.OtherSpec = None,
+    since: opt.Since = None,
+    until: opt.Until = None,
     as_json: opt.Json = False,
 ) -> Exit:
     """Record what a decision's answer should have been, or that it was right.
@@ -35,11 +37,12 @@ def correct(
     output = Output(as_json)
     if right == (answer is not None):
         raise SolviError("give either --answer ANSWER, or --right to confirm the answer given")
+    traces = opt.traces_of(paths, since, until)
     corrector = Corrector(traces, spec, source, by)
     header, decision = find_decision(traces, decision_id)
     asked = corrector.question(header, decision, question)
     label = decision["answers"][asked.name]["answer"] if right else answer
     if label is None:
         raise SolviError(f"'{asked.name}' abstained, so there is nothing to confirm; give --answer")
-    show_correction(corrector.record(decision, asked, label), output)
+    show_correction(corrector.record(header, decision, asked, label), output)
     return Exit.DECIDED

@@ -12,11 +12,13 @@ from solvi_cli.trace.lookup import find_corrections, find_decision
 
 
 def explain(
-    traces: opt.Traces,
+    paths: opt.NamedTraces,
     decision_id: opt.DecisionId,
     as_text: Annotated[
         bool, Option("--text", help="Print what a terminal would show, even into a pipe.")
     ] = False,
+    since: opt.Since = None,
+    until: opt.Until = None,
     as_json: opt.Json = False,
 ) -> Exit:
     """Show one decision whole, from its input to its cost. Runs none of your code.
@@ -24,6 +26,7 @@ def explain(
     Example: solvi explain traces.jsonl 9f2c41
     """
     output = Output(as_json)
+    traces = opt.traces_of(paths, since, until)
     header, decision = find_decision(traces, decision_id)
     found = explanation_of(header, decision, find_corrections(traces, decision["hash"]))
     if as_json or (output.as_json and not as_text):

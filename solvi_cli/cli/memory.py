@@ -66,7 +66,9 @@ def add(
 @with_groups
 def learn_corrections(
     spec: opt.SpecPath = opt.DEFAULT_SPEC,
-    trace: Annotated[Path, Option(metavar="FILE", help="The trace.")] = opt.DEFAULT_TRACE,
+    trace: opt.TraceOption = None,
+    since: opt.Since = None,
+    until: opt.Until = None,
     question: learn.Question = None,
     as_json: opt.Json = False,
     *,
@@ -78,9 +80,9 @@ def learn_corrections(
     """
     output = Output(as_json)
     with closing(models.gateway()) as gateway, Progress("corrections") as progress:
-        loaded = load_spec(spec, gateway)
+        loaded, traces = load_spec(spec, gateway), opt.traces_of(trace, since, until)
         results = {
-            memory.name: Learner(loaded, memory, progress.advance).from_trace(trace)
+            memory.name: Learner(loaded, memory, progress.advance).from_trace(traces)
             for memory in memories_of(loaded, question)
         }
     render.show_learned(results, output)

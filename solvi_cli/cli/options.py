@@ -1,11 +1,14 @@
 """Arguments and options that several commands share."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 from solvi_cli.errors import SolviError
+
+if TYPE_CHECKING:
+    from solvi_cli.trace.selection import Traces
 
 DEFAULT_SPEC = Path("spec.yaml")
 DEFAULT_TRACE = Path("traces.jsonl")
@@ -13,7 +16,22 @@ DEFAULT_TRACE = Path("traces.jsonl")
 _SCALE = "Scale"
 
 SpecPath = Annotated[Path, Argument(metavar="SPEC", help="The spec file.")]
-Traces = Annotated[Path, Argument(metavar="TRACES", help="A trace file.")]
+TracePaths = Annotated[
+    list[Path] | None,
+    Argument(metavar="TRACES...", help="Traces, plain or .gz; traces.jsonl if left out."),
+]
+NamedTraces = Annotated[list[Path], Argument(metavar="TRACES...", help="Traces, plain or .gz.")]
+TraceOption = Annotated[
+    list[Path] | None,
+    Option("--trace", metavar="FILE", help="A trace, if not traces.jsonl; may be repeated."),
+]
+Since = Annotated[
+    str | None,
+    Option(metavar="TIME", help="Only decisions from then on: 2026-03-01T14:30 (UTC), or 7d ago."),
+]
+Until = Annotated[
+    str | None, Option(metavar="TIME", help="Only decisions up to that time, or that whole day.")
+]
 DecisionId = Annotated[
     str, Argument(metavar="ID", help="A `record` or its prefix, or a row id that occurs once.")
 ]
@@ -41,6 +59,12 @@ Cluster = Annotated[
     str | None,
     Option(metavar="ADDRESS", help="Use the Dask scheduler at ADDRESS.", rich_help_panel=_SCALE),
 ]
+
+
+def traces_of(paths: list[Path] | None, since: str | None, until: str | None) -> "Traces":
+    from solvi_cli.trace.selection import Traces
+
+    return Traces.of(paths or [DEFAULT_TRACE], since, until)
 
 
 def spec_and_input(first: Path | None, second: Path | None) -> tuple[Path, Path]:

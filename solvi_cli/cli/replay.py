@@ -17,19 +17,20 @@ from solvi_cli.errors import Exit
 from solvi_cli.render.audit import show_replay
 from solvi_cli.render.console import Output, say
 from solvi_cli.render.findings import replay_gate
-from solvi_cli.trace import chain
+from solvi_cli.trace.line import Line
 from solvi_cli.values.display import as_text, shown
-from solvi_cli.values.jsontext import loads
 
 
 def replay(
-    traces: opt.Traces = opt.DEFAULT_TRACE,
+    paths: opt.TracePaths = None,
     spec: opt.OtherSpec = None,
     rerun: Annotated[
         bool, Option("--rerun", help="Ask the models again, in place of the recorded replies.")
     ] = False,
     junit: opt.Junit = None,
     markdown: Markdown = None,
+    since: opt.Since = None,
+    until: opt.Until = None,
     as_json: opt.Json = False,
     jobs: opt.Jobs = 1,
     cluster: opt.Cluster = None,
@@ -40,6 +41,7 @@ def replay(
     """
     output = Output(as_json)
     with GateFiles("replay", junit, markdown) as files:
+        traces = opt.traces_of(paths, since, until)
         with open_pool(jobs, cluster) as pool:
             checker: Checker = partial(check_in_pool, pool, rerun) if pool else check_here
             report = replay_trace(
@@ -53,12 +55,12 @@ def replay(
 
 
 def _listing(checker: Checker, files: GateFiles) -> Checker:
-    def listed(lines: Iterable[tuple[Replayer, bytes]]) -> Iterator[tuple[Replayer, bytes]]:
+    def listed(lines: Iterable[tuple[Replayer, Line]]) -> Iterator[tuple[Replayer, Line]]:
         for replayer, line in lines:
-            name = record = line[chain.HASH].decode(errors="replace")
+            name = line.hash
             with suppress(KeyError, ValueError):  # an edited line is named by its hash
-                name = as_text(shown(loads(line)["id"]))
-            files.add_case(record, name)
+                name = as_text(shown(line.record()["id"]))
+            files.add_case(line.hash, name)
             yield replayer, line
 
     return lambda lines: checker(listed(lines))

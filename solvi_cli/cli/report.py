@@ -13,7 +13,7 @@ from solvi_cli.values.display import counted
 
 
 def report(
-    traces: opt.Traces = opt.DEFAULT_TRACE,
+    paths: opt.TracePaths = None,
     path: Annotated[
         Path, Option("--output", "-o", metavar="FILE.html", help="The page to write.")
     ] = Path("report.html"),
@@ -23,6 +23,8 @@ def report(
     max_explained: Annotated[
         int, Option(min=0, metavar="N", help="The most that open to their explanation.")
     ] = 2000,
+    since: opt.Since = None,
+    until: opt.Until = None,
     as_json: opt.Json = False,
 ) -> Exit:
     """Write a trace as one self-contained page. Runs none of your code.
@@ -33,13 +35,14 @@ def report(
 
     output = Output(as_json)
     refuse_data_file(path)
+    traces = opt.traces_of(paths, since, until)
     page = Page(traces, max_rows, max_explained)
     survey = page.survey
     with open_report(path) as file:
         file.writelines(page.html())
     problems = survey.verification.problems
     if problems:
-        say(f"solvi: {traces}:{problems[0]['line']}: {problems[0]['why']}; see `solvi verify`")
+        say(f"solvi: {traces.describe(problems[0])}; see `solvi verify`")
     counts = {"decisions": survey.decisions, "listed": page.listed, "explained": page.explained}
     if output.as_json:
         ok = survey.exit_code == Exit.DECIDED

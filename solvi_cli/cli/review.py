@@ -16,7 +16,7 @@ from solvi_cli.review.corrections import Corrector, awaiting_review
 
 
 def review(
-    traces: opt.Traces = opt.DEFAULT_TRACE,
+    paths: opt.TracePaths = None,
     question: learn.Question = None,
     everything: Annotated[
         bool, Option("--all", help="Also the answered decisions, to confirm or correct them.")
@@ -24,6 +24,8 @@ def review(
     source: learn.Source = "human",
     by: learn.By = None,
     spec: opt.OtherSpec = None,
+    since: opt.Since = None,
+    until: opt.Until = None,
     as_json: opt.Json = False,
 ) -> Exit:
     """Step through the escalations that have no correction yet, and answer them.
@@ -33,6 +35,7 @@ def review(
     Example: solvi review traces.jsonl --by support
     """
     output = Output(as_json)
+    traces = opt.traces_of(paths, since, until)
     corrector = Corrector(traces, spec, source, by)
     counts = Counter(corrected=0, skipped=0, left=0)
     stopped = False
@@ -47,7 +50,7 @@ def review(
                 stopped = True
             else:
                 if answer is not None:
-                    corrector.record(decision, asked, answer)
+                    corrector.record(header, decision, asked, answer)
                 counts["skipped" if answer is None else "corrected"] += 1
         counts["left"] += stopped
     show_reviewed(counts, output)

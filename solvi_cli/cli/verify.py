@@ -14,11 +14,13 @@ from solvi_cli.trace.reader import TraceReader
 
 
 def verify(
-    traces: opt.Traces = opt.DEFAULT_TRACE,
+    paths: opt.TracePaths = None,
     head: Annotated[
         str | None, Option(metavar="HASH", help="A `head` that an earlier verify printed.")
     ] = None,
     junit: opt.Junit = None,
+    since: opt.Since = None,
+    until: opt.Until = None,
     as_json: opt.Json = False,
 ) -> Exit:
     """Check that no line of a trace was edited, moved or removed. Runs none of your code.
@@ -27,6 +29,7 @@ def verify(
     """
     output = Output(as_json)
     with GateFiles("verify", junit, None) as files:
+        traces = opt.traces_of(paths, since, until)
         found = TraceReader(traces, None if head is None else head.strip().lower()).verify()
         files.add_case("chain", "chain")
         findings = [Finding("chain", "", "line {line}: {why}".format(**p)) for p in found.problems]

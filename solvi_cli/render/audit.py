@@ -4,7 +4,7 @@ from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 from solvi_cli.render.console import Output, styled
-from solvi_cli.trace.reader import Problem, Verification
+from solvi_cli.trace.verification import Problem, Verification
 
 if TYPE_CHECKING:
     from rich.text import Text
@@ -19,6 +19,7 @@ def show_verification(found: Verification, output: Output) -> None:
         output.json({"ok": found.ok, **asdict(found)})
         return
     counts = f"{found.records:,} records, {found.decisions:,} of them decisions"
+    counts += _erased(found.erased)
     output.show(
         _verdict("chain intact", found.ok, counts),
         *_listed(_problem_lines(found.problems)),
@@ -32,7 +33,7 @@ def show_replay(report: "ReplayReport", output: Output) -> None:
     verdicts: dict[str, Any] = {
         "chain_intact": not report.problems,
         "same_code": not report.changed,
-        "same_result": report.decisions > 0 and not report.mismatches,
+        "same_result": report.same_result,
     }
     if output.as_json:
         output.json({"ok": report.ok, **verdicts, **vars(report)})
@@ -41,7 +42,7 @@ def show_replay(report: "ReplayReport", output: Output) -> None:
         f"{followed:,} of {report.decisions:,} decisions follow from {', '.join(report.specs)}"
     )
     output.show(
-        _verdict("chain intact", verdicts["chain_intact"], ""),
+        _verdict("chain intact", verdicts["chain_intact"], _erased(report.erased).lstrip(", ")),
         *_listed(_problem_lines(report.problems)),
         _verdict("same code", verdicts["same_code"], ", ".join(report.changed), bad="yellow"),
         _verdict(
@@ -49,6 +50,10 @@ def show_replay(report: "ReplayReport", output: Output) -> None:
         ),
         *_listed([f"row {m['id']}, step {m['step']}: {m['why']}" for m in report.mismatches]),
     )
+
+
+def _erased(lines: int) -> str:
+    return f", {lines:,} erased" if lines else ""
 
 
 def _verdict(claim: str, holds: bool, detail: str, bad: str = "bold red") -> "Text":

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 from solvi_cli.errors import Exit
 from solvi_cli.features.blocks import answer_text
 from solvi_cli.render.gate import Finding, Gate, Listing
-from solvi_cli.trace.reader import Problem
+from solvi_cli.trace.verification import Problem
 from solvi_cli.values.display import as_text, counted, shortened
 
 if TYPE_CHECKING:
@@ -55,7 +55,7 @@ def replay_gate(report: "ReplayReport") -> Gate:
     )
     if report.outage:
         gate.findings.append(Finding(None, "models", report.outage, is_error=True))
-    return _with_trace(gate, report.decisions, report.problems, report.changed)
+    return _with_trace(gate, report.decisions + report.erased, report.problems, report.changed)
 
 
 def diff_gate(report: "DiffReport") -> Gate:

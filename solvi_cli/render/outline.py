@@ -86,6 +86,9 @@ def _record(found: Explanation) -> Iterator[Entry]:
         if cost["input_tokens"] or cost["output_tokens"]:
             replies += f", {cost['input_tokens']:,} tokens in, {cost['output_tokens']:,} out"
         yield Entry("cost", f"{spent} ({replies})")
+    if found["time"]:
+        took = "" if found["seconds"] is None else f", in {found['seconds']:g} s"
+        yield Entry("decided", found["time"] + took)
     yield Entry("run", f"solvi {run['command']} {run['spec']}, started {run['time']}")
     yield Entry("fingerprint", run["fingerprint"])
     yield Entry("record", found["record"])

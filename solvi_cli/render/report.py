@@ -14,12 +14,13 @@ from markupsafe import Markup
 
 from solvi_cli.audit.explanation import explanation_of
 from solvi_cli.audit.facets import Facet
-from solvi_cli.audit.survey import Ending, Survey
+from solvi_cli.audit.survey import Ending, Place, Survey
 from solvi_cli.features.blocks import Section, answer_text
 from solvi_cli.render.charts import charts_of, outcome_marks
 from solvi_cli.render.console import safe
 from solvi_cli.render.outline import money, outline
 from solvi_cli.trace.records import Decision
+from solvi_cli.trace.selection import Traces
 from solvi_cli.values.display import as_text, shortened, shown
 from solvi_cli.values.jsontext import Json, dumps
 
@@ -31,8 +32,8 @@ _CONTROL_ESCAPE = re.compile(rb"\\[ubfr]")
 
 
 class Page:
-    def __init__(self, trace: Path, max_rows: int, max_explained: int) -> None:
-        self.survey = survey = Survey(trace, max_rows, _label)
+    def __init__(self, traces: Traces, max_rows: int, max_explained: int) -> None:
+        self.survey = survey = Survey(traces, max_rows, _label)
         self._charts = list(charts_of(survey.counts))
         self._outcomes = outcome_marks(survey.counts)
         marks = [*self._outcomes, *(mark for chart in self._charts for mark in chart.marks)]
@@ -63,21 +64,22 @@ class Page:
             explanations={at: _embedded(data) for at, data in self._explained.items()},
         )
 
-    def _explain(self, offsets: list[int]) -> Iterator[tuple[int, bytes]]:
+    def _explain(self, places: list[Place]) -> Iterator[tuple[int, bytes]]:
         room = _EXPLANATION_BYTES
-        for offset, header, decision in self.survey.read(offsets):
+        for place, header, decision in self.survey.read(places):
             corrections = self.survey.corrections.get(decision["hash"], ())
             sections = outline(explanation_of(header, decision, corrections))
             data = _fitted(sections)
             if (room := room - len(data)) < 0:
                 return
-            yield offset, data
+            yield place.number, data
 
     def _table(self) -> Json:
         endings: dict[Ending, int] = {}
+        numbered = [(place.number, ending, label) for place, ending, label in self._rows]
         rows = [
             (*label, endings.setdefault(ending, len(endings)), at * (at in self._explained))
-            for at, ending, label in sorted(self._rows, key=itemgetter(0), reverse=True)
+            for at, ending, label in sorted(numbered, key=itemgetter(0), reverse=True)
         ]
         return {"rows": rows, "endings": list(map(self._worded, endings))}
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import Any, TypedDict
 
@@ -11,10 +12,13 @@ from solvi_cli.engine.parts import Question
 from solvi_cli.errors import SolviError, Undecided, suggest
 from solvi_cli.features.memory.case import require_trusted
 from solvi_cli.runtime.outcome import questions_for_a_person
-from solvi_cli.trace import chain
+from solvi_cli.trace.opening import is_compressed
 from solvi_cli.trace.reader import TraceReader
 from solvi_cli.trace.records import Decision, Header
-from solvi_cli.trace.writer import TraceWriter, now
+from solvi_cli.trace.selection import Traces
+from solvi_cli.trace.sidecars import first_name
+from solvi_cli.trace.times import now
+from solvi_cli.trace.writer import TraceWriter
 from solvi_cli.values.jsontext import Json
 
 
@@ -40,12 +44,12 @@ class Corrected:
 
 
 class Corrector:
-    """Appends corrections to a trace, once the spec of the decision has vetted each answer."""
+    """Appends corrections to a trace, each checked against its question's options."""
 
-    def __init__(self, trace: Path, spec: Path | None, source: str, by: str | None) -> None:
+    def __init__(self, traces: Traces, spec: Path | None, source: str, by: str | None) -> None:
         require_trusted(source)
-        self._trace, self._source, self._by = trace, source, by
-        self._specs = RecordedSpecs(trace, spec)
+        self._traces, self._spec, self._source, self._by = traces, spec, source, by
+        self._specs = RecordedSpecs(spec)
 
     def question(self, header: Header, decision: Decision, name: str | None) -> Question:
         """Without `name`, the decision must have answered only one."""
@@ -53,13 +57,15 @@ class Corrector:
         if name is None and len(answers) > 1:
             raise SolviError(f"say which question with --question: {', '.join(answers)}")
         name = name or next(iter(answers))
-        questions = self._specs.of(header).catalog.questions
+        questions = self._questions(header)
         known = [question for question in answers if question in questions]
         if name not in known:
             raise SolviError(f"that decision has no question '{name}'{suggest(name, known)}")
         return questions[name]
 
-    def record(self, decision: Decision, question: Question, typed: Any) -> dict[str, Json]:
+    def record(
+        self, header: Header, decision: Decision, question: Question, typed: Any
+    ) -> dict[str, Json]:
         """Gives the correction as written, with its own hash."""
         try:
             answer = question.typed_option(typed)
@@ -75,49 +81,68 @@ class Corrector:
             source=self._source,
             by=self._by,
         )
-        with TraceWriter(self._trace, {"version": __version__, "command": "correct"}) as writer:
+        run: Header = {"version": __version__, "command": "correct"}
+        with TraceWriter(self._trace_for(header), run) as writer:
             return {**correction, "hash": writer.append_record(correction)}
 
+    def _questions(self, header: Header) -> dict[str, Question]:
+        """Only `--spec`, or a run of trace format 1, has a spec loaded and its Python run."""
+        if self._spec or "asked" not in header:
+            return self._specs.of(header).catalog.questions
+        return {
+            name: Question(
+                name, "", (), q["text"], tuple(q["options"]), q["multi"], (), q["returns"]
+            )
+            for name, q in header["asked"].items()
+        }
 
-def latest_corrections(trace: Path) -> dict[tuple[str, str], dict[str, Any]]:
+    def _trace_for(self, header: Header) -> Path:
+        """The decision's own trace; if that was rotated, the live one, where it is given too."""
+        own = Path(header["read_from"])
+        plain = {path.resolve(): path for path in self._traces.paths if not is_compressed(path)}
+        if not plain:
+            raise SolviError(f"{own} is compressed; also name a plain trace, for the correction")
+        latest = [*plain.values()][-1]
+        return plain.get(first_name(own, header)) or plain.get(own.resolve(), latest)
+
+
+def latest_corrections(reader: TraceReader) -> dict[tuple[str, str], dict[str, Any]]:
     """By record and question. A trace that does not verify is refused: its labels may be forged."""
-    reader, latest = TraceReader(trace), {}
+    latest: dict[tuple[str, str], dict[str, Any]] = {}
     for line in reader.lines():
-        if chain.is_kind(line, b"correction") and (found := reader.parse(line)):
+        if line.kind == "correction" and (found := reader.parse(line)):
             latest[found[1]["record"], found[1]["question"]] = found[1]
-    if reader.verification.problems and trace.stat().st_size:
-        problem = reader.verification.problems[0]
+    problems = reader.verification.problems
+    if problems and any(path.stat().st_size for path in reader.traces.paths):
         raise SolviError(
-            f"{trace}:{problem['line']}: {problem['why']}; corrections are taken only "
+            f"{reader.traces.describe(problems[0])}; corrections are taken only "
             "from a trace that passes `solvi verify`"
         )
     return latest
 
 
-def corrected_decisions(trace: Path) -> Iterator[Corrected]:
-    by_record: dict[bytes, list[Any]] = {}
-    for (record, _), correction in latest_corrections(trace).items():
-        by_record.setdefault(record.encode(), []).append(correction)
-    reader = TraceReader(trace)
+def corrected_decisions(traces: Traces) -> Iterator[Corrected]:
+    by_record: dict[str, list[Any]] = {}
+    for (record, _), correction in latest_corrections(TraceReader(traces)).items():
+        by_record.setdefault(record, []).append(correction)
+    reader = TraceReader(traces)
     for line in reader.lines() if by_record else ():
-        if line[chain.HASH] in by_record and (found := reader.parse(line)):
-            for correction in by_record.pop(line[chain.HASH]):
+        if line.kind == "decision" and line.hash in by_record and (found := reader.parse(line)):
+            for correction in by_record.pop(line.hash):
                 yield Corrected(correction, correction["hash"], *found)
 
 
 def awaiting_review(
-    trace: Path, question: str | None, everything: bool
+    traces: Traces, question: str | None, everything: bool
 ) -> Iterator[tuple[Header, Decision, str]]:
     """Each question that escalated, or with `everything` was answered, and has no correction."""
-    corrected = latest_corrections(trace)
-    end = trace.stat().st_size  # runs that come later wait for the next review
-    reader, asked = TraceReader(trace), set[str]()
-    for header, decision in reader.decisions():
-        if reader.offset >= end:
-            break
+    checked, asked = TraceReader(traces), set[str]()
+    corrected = latest_corrections(checked)
+    # Decisions that come later wait for the next review.
+    for header, decision in islice(TraceReader(traces).decisions(), checked.verification.decisions):
         asked.update(decision["answers"])
         for name in decision["answers"] if everything else questions_for_a_person(decision):
             if question in (None, name) and (decision["hash"], name) not in corrected:
                 yield header, decision, name
     if question is not None and question not in asked:
-        raise SolviError(f"{trace} has no question '{question}'{suggest(question, asked)}")
+        raise SolviError(f"{traces} has no question '{question}'{suggest(question, asked)}")

@@ -3,16 +3,18 @@
 import os
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
+from time import perf_counter
 from typing import Any, cast
 
 from solvi_cli import __version__
+from solvi_cli.engine.parts import Question
 from solvi_cli.engine.plan import Plan
 from solvi_cli.engine.tape import Tape
 from solvi_cli.errors import BadRow, SolviError, suggest
 from solvi_cli.features.procedure import Loop, LoopOptions, ask
 from solvi_cli.spec.loader import Spec
 from solvi_cli.trace.masking import masked
-from solvi_cli.trace.records import Decision, Header
+from solvi_cli.trace.records import Asked, Decision, Header
 from solvi_cli.values.codec import PLAIN, Unrecordable, encode
 
 
@@ -42,6 +44,8 @@ class Job:
         self.audit = audit
         # The SQL keys take a database's URL as an input or a fact.
         self.may_hold_passwords = any(path.endswith("_rows") for path in spec.linker.resolved)
+        parts = spec.catalog.parts.values()
+        self._may_wait = spec.gateway.concurrency > 0 or any(p.slow or p.uses_model for p in parts)
         self.loops = self._loops()
         self._options = LoopOptions(audit)
         first, *later = [loop.procedure(self._options) for loop in self.loops] or [ask]
@@ -55,7 +59,7 @@ class Job:
 
     def decide(self, row_id: Any, row: Mapping[str, Any], tape: Tape | None = None) -> Decision:
         """The record of one row. Raises BadRow if an input does not convert to its type."""
-        tape = Tape() if tape is None else tape
+        tape, started = Tape() if tape is None else tape, perf_counter()
         try:
             stored_id = row_id if type(row_id) in PLAIN else encode(row_id)
             decision: Decision = {"id": stored_id, "input": encode(row)}
@@ -65,6 +69,8 @@ class Job:
         if tape.recorded:
             # Sorted, because parts that overlap finish in any order.
             decision["recorded"] = {part: tape.recorded[part] for part in sorted(tape.recorded)}
+            if self._may_wait and tape.live:
+                decision["seconds"] = round(perf_counter() - started, 3)
         if tape.outage:
             decision["outage"] = tape.outage
         return masked(decision) if self.may_hold_passwords else decision
@@ -77,6 +83,7 @@ class Job:
             "name": spec.settings.name,
             "spec": os.path.relpath(spec.path, trace.resolve().parent),
             "questions": self.questions,
+            "asked": {name: _asked(spec.catalog.questions[name]) for name in self.plan.questions},
             "audit": self.audit,
             "checks": {name: check.hard for name, check in spec.settings.checks.items()},
             "entries": spec.entries,
@@ -106,6 +113,15 @@ class Job:
             if not record["escalation"] or "interrupted" in decision or tape.outage:
                 break
         return cast(Decision, decision | records)
+
+
+def _asked(question: Question) -> Asked:
+    return {
+        "options": list(question.options),
+        "multi": question.multi,
+        "returns": question.returns,
+        "text": question.text,
+    }
 
 
 def _unrecordable_field(row: Mapping[str, Any]) -> str:

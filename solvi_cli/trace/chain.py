@@ -1,35 +1,104 @@
-"""How lines are linked: the fixed start of a line, its hash, and the head file.
+"""The bytes of a line, and how its hash links it to the line before.
 
-    {"hash":"<64 hex digits>","run":"<10 hex digits>",<the record's keys>}
+    {"hash":"<64 hex>","run":"<10 hex>",<keys>}
+    {"hash":"<64 hex>","run":"<10 hex>","salt":"<32 hex>",<keys>}
 
-The hash is SHA-256 over the previous line's hash, then every byte from `"run"` to the line's end.
+The first form is hashed as it stands. The second holds users' data. It is hashed as the line that
+would replace it if it were erased, which keeps only a digest of the salt and the keys.
 """
 
+import os
 import re
 from binascii import hexlify
+from collections.abc import Sequence
 from hashlib import sha256
-from pathlib import Path
 
 OPENING = b'{"hash":"'
+BOM = b"\xef\xbb\xbf"
 HASH = slice(9, 73)
-SIGNED = slice(75, None)
 RUN = slice(82, 92)
-KEYS_START = 94
+TIME = slice(144, 173)  # of a salted decision
 LINE_START = re.compile(rb'\{"hash":"[0-9a-f]{64}","run":"[0-9a-f]{10}",')
-
-# What the head file holds before the trace has a line.
+KEYS_START = 94
+# Stands for a line's hash before the trace has a line.
 NOTHING_YET = b"0" * 64
 
-
-def link(previous: bytes, signed: bytes | memoryview) -> bytes:
-    hashed = sha256(previous)
-    hashed.update(signed)  # not joined first, as a line can be megabytes long
-    return hexlify(hashed.digest())
-
-
-def is_kind(line: bytes, kind: bytes) -> bool:
-    return line.startswith(b'"kind":"%b"' % kind, KEYS_START)
+_RUN_START = 75
+_SALTED_KEYS_START = 136
+_SALT_BYTES = 16
+_ERASED = b'"kind":"erased","digest":"%b"}'
+_ERASED_IN_FORMAT_1 = b'"kind":"erased"}'
 
 
-def head_path(trace: Path) -> Path:
-    return Path(f"{trace.resolve()}.head")
+def is_salted(line: bytes) -> bool:
+    return line.startswith(b'"salt"', KEYS_START)
+
+
+def kind_of(line: bytes) -> str:
+    """The line's `kind`, or "decision" if it has none."""
+    start = _SALTED_KEYS_START if line.startswith(b'"salt"', KEYS_START) else KEYS_START
+    if not line.startswith(b'"kind":"', start):
+        return "decision"
+    return line[start + 8 : start + 40].partition(b'"')[0].decode(errors="replace")
+
+
+def is_erasable(line: bytes) -> bool:
+    return is_salted(line) or kind_of(line) in ("decision", "correction", "erased")
+
+
+def is_format_1(line: bytes) -> bool:
+    if is_salted(line):
+        return False
+    marked = rb'"kind":"\w+",(?:"format":[2-9]|"digest":)'
+    return not re.compile(marked).match(line, KEYS_START)
+
+
+def is_erased_in_format_1(line: bytes) -> bool:
+    """Such a line keeps its hash, but nothing from which that could be worked out."""
+    return line[KEYS_START:] == _ERASED_IN_FORMAT_1
+
+
+def hash_of(line: bytes, previous: bytes) -> bytes:
+    """The hash that `line` must have, if the line before it has the hash `previous`."""
+    if line.startswith(b'"salt"', KEYS_START):
+        keys = _ERASED % digest(line[KEYS_START:])
+        return hexlify(sha256(previous + line[_RUN_START:KEYS_START] + keys).digest())
+    return digest(previous + line[_RUN_START:])
+
+
+def follows(line: bytes, previous: bytes) -> bool:
+    return line.startswith(b'{"hash":"%b",' % hash_of(line, previous))
+
+
+def digest(data: bytes) -> bytes:
+    return hexlify(sha256(data).digest())
+
+
+def erased(line: bytes) -> bytes:
+    keys = _ERASED % digest(line[KEYS_START:]) if is_salted(line) else _ERASED_IN_FORMAT_1
+    return line[:KEYS_START] + keys
+
+
+def plain_line(record: bytes, run: bytes, previous: bytes) -> bytes:
+    signed = b'"run":"%b",%b' % (run, record[1:])
+    return b'{"hash":"%b",%b\n' % (digest(previous + signed), signed)
+
+
+def salted_lines(
+    records: Sequence[bytes], time: bytes | None, run: bytes, previous: bytes
+) -> tuple[bytes, list[bytes]]:
+    """The lines of these JSON objects, and their hashes. Every decision passes through here."""
+    salts = hexlify(os.urandom(_SALT_BYTES * len(records)), b" ", _SALT_BYTES).split()
+    after_salt = b'","time":"%b",' % time if time else b'",'
+    run_key = b'"run":"%b",' % run
+    before_digest, after_digest = (run_key + _ERASED).split(b"%b")
+    after_hash, join = b'",' + run_key, b"".join
+    hashes, pieces = [], list[bytes]()
+    for salt, record in zip(salts, records, strict=True):
+        content = join((b'"salt":"', salt, after_salt, record[1:]))
+        content_digest = hexlify(sha256(content).digest())
+        signed = join((previous, before_digest, content_digest, after_digest))
+        previous = hexlify(sha256(signed).digest())
+        hashes.append(previous)
+        pieces += (OPENING, previous, after_hash, content, b"\n")
+    return join(pieces), hashes

@@ -6,22 +6,37 @@ from solvi_cli.engine.plan import Answer
 from solvi_cli.engine.tape import Recording
 from solvi_cli.values.jsontext import Json
 
-FORMAT = 1
+FORMAT = 2
+# The keys of a decision that are about its record, and do not follow from its input.
+ABOUT_THE_RECORD = ("hash", "run", "salt", "time", "seconds", "files")
+
+
+class Asked(TypedDict):
+    """A question, as far as a person who answers it needs to know."""
+
+    options: list[Json]
+    multi: bool
+    returns: str | None  # the fact that is handed over with the answer
+    text: str | None
 
 
 class Header(TypedDict, total=False):
-    """A run's first line. The writer adds `kind`, `format`, `after` and `time`."""
+    """A run's first line. The writer adds the keys up to `trace`."""
 
     run: str
     kind: str
     format: int
     after: str | None
     time: str
+    continues: str  # after a rotation, the last hash of the trace that had this name
+    trace: str  # the file's name at the time
+    read_from: str  # not stored: the path of the trace, which readers add
     version: str
     command: str
     name: str | None
     spec: str  # relative to the trace's folder
     questions: list[str] | None  # None: all of them
+    asked: dict[str, Asked]
     audit: int
     checks: dict[str, bool]  # each check, and whether it is hard
     texts: dict[str, str]  # of the questions that have one
@@ -30,6 +45,8 @@ class Header(TypedDict, total=False):
     code: dict[str, str]
     learned: dict[str, str]
     env: dict[str, str]
+    memories: list[str]  # their files, and the folder of cached replies, as `spec` is given
+    cache: str
     entries: dict[str, str]  # the section of each of the spec's entries
     data: dict[str, str]  # a stamp of each data file that the spec reads, for `--resume`
 
@@ -39,6 +56,9 @@ class Decision(TypedDict, total=False):
 
     hash: str
     run: str
+    salt: str
+    time: str  # when it was recorded; format 1 has only its run's
+    seconds: float  # how long it took, if it waited on a model or a service
     id: Json
     input: Json
     facts: dict[str, Json]
@@ -51,6 +71,7 @@ class Decision(TypedDict, total=False):
     search: dict[str, Any]
     recorded: Recording
     files: dict[str, str]  # a stamp of each file that the row names, for `--resume`
+    attachments: list[str]  # the digests of files in the trace's store
     outage: str
     interrupted: bool  # Ctrl-C cut a search short
 

@@ -1,78 +1,77 @@
-"""Appending to a trace, beside other processes and after crashes."""
+"""Recording one run in a trace, beside other threads and processes."""
 
-import mmap
 import os
-import re
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
-from datetime import UTC, datetime
-from hashlib import sha256
+import threading
+import weakref
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
 
-from solvi_cli.errors import Outage, SolviError
-from solvi_cli.files import locked, write_all
+from solvi_cli.errors import Outage
 from solvi_cli.trace import chain
+from solvi_cli.trace.live_file import LiveFile, refuse_other_files
+from solvi_cli.trace.long_texts import record_bytes
+from solvi_cli.trace.opening import start_of
 from solvi_cli.trace.records import FORMAT, Header
-from solvi_cli.values.jsontext import dumps, loads
-
-_OWNER_ONLY = 0o600
-_WORTH_A_VIEW = 4096  # bytes; a shorter record is quicker to copy
-_NO_SUCH_LINE = b"f" * 64
-_NEW_CHAIN = re.compile(rb'\n%b"kind":"run","format":\d+,"after":null' % chain.LINE_START.pattern)
+from solvi_cli.trace.recovery import Tail
+from solvi_cli.trace.times import now
+from solvi_cli.values.jsontext import Json, dumps
 
 
 class TraceWriter:
-    """One run: a header, the records, and a closing line. For one thread at a time."""
+    """One run: a header, the records, and a closing line.
 
-    def __init__(self, path: Path, header: Header) -> None:
-        if path.is_dir():
-            raise SolviError(f"{path} is a folder; give the trace a file name")
-        if path.exists() and not path.is_file():
-            raise Outage(f"cannot keep a trace in {path}: not a regular file; try --no-trace")
+    Once `append` returns, its lines outlive this process, however it ends. Any thread may append.
+    A forked child gets a run of its own, and so does the new file after a rotation.
+    """
+
+    def __init__(self, path: Path, header: Header, resuming: bool = False) -> None:
         self.path = path
         self.warnings: list[str] = []
-        self._run_key = b'"run":"%b",' % os.urandom(5).hex().encode()
-        self._previous = b""
-        self._size = -1  # as this writer left the file; another size means that others wrote
+        self._header, self._resuming = header, resuming
+        self._file = LiveFile(path)
+        self._lock = threading.Lock()
+        self._closed = False
+        self._run = self._first = b""  # this run's id, and the first hash of the trace it is in
         self._records = 0
-        with self._as_outage():
-            self._refuse_other_files()
-            path.parent.mkdir(parents=True, exist_ok=True)
-            self._head = os.open(chain.head_path(path), os.O_RDWR | os.O_CREAT, _OWNER_ONLY)
-            with locked(self._head):
-                if not path.exists():
-                    self._move_head(chain.NOTHING_YET)
-                self._file = os.open(path, os.O_RDWR | os.O_APPEND | os.O_CREAT, _OWNER_ONLY)
-                repairs = self._catch_up()
-                opening = {
-                    "kind": "run",
-                    "format": FORMAT,
-                    "after": self._previous.decode() or None,
-                }
-                self._write([dumps({**opening, "time": now(), **header}), *repairs])
-
-    def append(self, records: Sequence[bytes]) -> list[bytes]:
-        """Write JSON objects as the next lines, and give their hashes."""
-        with self._as_outage(), locked(self._head):
-            if repairs := self._catch_up():
-                self._write(repairs)
-            hashes = self._write(records)
-        self._records += len(records)
-        return hashes
-
-    def append_record(self, record: Mapping[str, Any]) -> str:
-        """Write one encoded record. Any but a decision has `kind` as its first key."""
-        return self.append([dumps(record)])[0].decode()
-
-    def close(self) -> None:
+        _WRITERS.add(self)
         try:
-            self.append_record({"kind": "end", "time": now(), "records": self._records})
-            with self._as_outage():
-                os.fsync(self._file)
-        finally:
-            os.close(self._file)
-            os.close(self._head)
+            refuse_other_files(path)
+            self._append([], None)
+        except BaseException as error:
+            self._file.close()
+            if isinstance(error, OSError):
+                raise self._as_outage(error) from None
+            raise
+
+    def append(self, decisions: Sequence[bytes], attachments: Iterable[bytes] = ()) -> list[bytes]:
+        """Write decisions, as `record_bytes` gives them, and return their hashes.
+
+        A call with many costs far less than a call for each. `attachments` are the contents that
+        the decisions name. They are stored under the same lock, so no erasure comes between.
+        """
+        return self._append(decisions, now().encode(), attachments)
+
+    def append_record(self, record: Mapping[str, Any], attachments: Iterable[bytes] = ()) -> str:
+        """Write one encoded record. Any but a decision starts with `kind`, and has its own `time`.
+
+        If its `record` is a decision's hash, it is erased with that decision.
+        """
+        time = None if "kind" in record else now().encode()
+        return self._append([record_bytes(record)], time, attachments)[0].decode()
+
+    def close(self, erasure: Mapping[str, Json] | None = None) -> None:
+        """`erasure` is recorded before the closing line."""
+        with self._lock:
+            try:
+                if self._run and not self._closed:
+                    self._end_run(erasure)
+            except OSError as error:
+                raise self._as_outage(error) from None
+            finally:
+                self._closed = True
+                self._file.head.unlock()
+                self._file.close()
 
     def __enter__(self) -> Self:
         return self
@@ -80,97 +79,101 @@ class TraceWriter:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _write(self, records: Sequence[bytes]) -> list[bytes]:
-        previous, run_key, hashes, pieces = self._previous, self._run_key, [], list[Any]()
-        for record in records:
-            keys = record[1:] if len(record) < _WORTH_A_VIEW else memoryview(record)[1:]
-            previous = chain.link(previous + run_key, keys)
-            hashes.append(previous)
-            pieces += (chain.OPENING, previous, b'",', run_key, keys, b"\n")
-        data = b"".join(pieces)
-        try:
-            write_all(self._file, data)
-        except OSError:
-            with suppress(OSError):  # failing that, the next writer sets the torn line aside
-                os.ftruncate(self._file, self._size)
-            raise
-        self._previous = previous
-        self._size += len(data)
-        self._move_head(previous)
-        return hashes
+    def _append(
+        self, records: Sequence[bytes], time: bytes | None, attachments: Iterable[bytes] = ()
+    ) -> list[bytes]:
+        file = self._file
+        with self._lock:
+            if self._closed:
+                raise ValueError(f"the writer of {self.path} was closed")
+            try:
+                file.head.lock()
+                if not (self._run and file.is_as_left()):
+                    self._catch_up()
+                if attachments:
+                    from solvi_cli.trace.attachments import Attachments
 
-    def _move_head(self, line_hash: bytes) -> None:
-        os.pwrite(self._head, line_hash + b"\n", 0)
+                    for content in attachments:
+                        Attachments(file.path).put(content)
+                if not records:
+                    return []
+                lines, hashes = chain.salted_lines(records, time, self._run, file.previous)
+                file.write(lines, hashes[-1])
+                self._records += len(records)
+                return hashes
+            except OSError as error:
+                raise self._as_outage(error) from None
+            finally:
+                file.head.unlock()
 
-    def _catch_up(self) -> list[bytes]:
-        """Find the line to link to, if others wrote. Gives the records of any repair made."""
-        if os.fstat(self._file).st_size == self._size:
-            return []
-        repairs = self._finish_last_line()
-        head = os.pread(self._head, 64, 0)
-        with self._contents() as data:
-            start = max(data.rfind(b"\n" + chain.OPENING) + 1, data.find(chain.OPENING, 0, 12))
-            last = data[start : start + 2 * chain.KEYS_START]
-            self._previous, size = last[chain.HASH], len(data)
-            found = data.rfind(chain.OPENING + head)
-            # A head says nothing about a trace that `cat` put after the line that it names.
-            if not head or (0 <= found < start and _NEW_CHAIN.search(data, found)):
-                closed = not last or chain.is_kind(last, b"end")
-                head = (self._previous or chain.NOTHING_YET) if closed else _NO_SUCH_LINE
-                self._move_head(head)
-                found = start if closed else -1
-            if head != chain.NOTHING_YET and found < 0:
-                # Linking to the line that is gone keeps the gap visible for good.
-                self._previous = head
-                self.warnings.append(f"{self.path} has lost lines at its end and will not verify")
-        self._size = size
-        return repairs
+    def _catch_up(self) -> None:
+        if self._run and self._file.was_replaced():
+            self._file.finish_moved_file(self._closing_line())
+        tail = self._file.catch_up(self._resuming)
+        self.warnings += tail.warnings
+        if tail.first != self._first:
+            self._run = b""
+        if tail.last and chain.is_erasable(tail.last) and chain.is_format_1(tail.last):
+            # `verify` refuses a line of format 2 right after one that was erased in format 1.
+            run = tail.last[chain.RUN]
+            self._write(chain.plain_line(b'{"kind":"upgrade"}', run, self._file.previous))
+        if not self._run:
+            self._start_run(tail)
+        if tail.repair:
+            self._write(self._line("repair", tail.repair))
 
-    def _finish_last_line(self) -> list[bytes]:
-        with self._contents() as data:
-            start = data.rfind(b"\n") + 1
-            tail = data[start:]
-        if not tail:
-            return []
-        with suppress(ValueError):
-            if not tail.strip() or (tail.startswith(chain.OPENING) and loads(tail)):
-                write_all(self._file, b"\n")  # whole but for its line end
-                return []
-        aside = Path(f"{self.path}.torn")
-        with open(
-            os.open(aside, os.O_WRONLY | os.O_APPEND | os.O_CREAT, _OWNER_ONLY), "ab"
-        ) as file:
-            file.write(tail + b"\n")
-        os.ftruncate(self._file, start)
-        self.warnings.append(f"{self.path} ended in a torn line, which is now in {aside}")
-        repair = {"kind": "repair", "torn_bytes": len(tail), "sha256": sha256(tail).hexdigest()}
-        return [dumps(repair)]
+    def _start_run(self, tail: Tail) -> None:
+        file, run = self._file, os.urandom(5).hex().encode()
+        keys = {"after": file.previous.decode(errors="replace") or None, "time": now()}
+        if tail.continues not in (b"", chain.NOTHING_YET):
+            keys["continues"] = tail.continues.decode(errors="replace")
+        self._write(
+            self._line("run", {**keys, "trace": file.path.resolve().name, **self._header}, run)
+        )
+        self._run, self._first, self._records = run, tail.first or file.previous, 0
 
-    def _refuse_other_files(self) -> None:
-        with suppress(FileNotFoundError), self.path.open("rb") as file:
-            start = file.read(4096).removeprefix(b"\xef\xbb\xbf").lstrip()
-            torn = b"\n" not in start and chain.OPENING.startswith(start[: len(chain.OPENING)])
-            if not torn and not chain.LINE_START.match(start):
-                raise SolviError(f"{self.path} is not a trace; name another file with --trace")
+    def _end_run(self, erasure: Mapping[str, Json] | None) -> None:
+        file = self._file
+        file.head.lock()
+        if not file.is_as_left():
+            if start_of(file.path)[chain.HASH] != self._first:
+                file.finish_moved_file(self._closing_line())
+                return
+            self._catch_up()
+        if erasure is not None:
+            self._write(self._line("erasure", erasure))
+        self._write(self._closing_line())
+        file.head.unlock()
+        file.sync()
 
-    @contextmanager
-    def _contents(self) -> Iterator[bytes | mmap.mmap]:
-        if os.fstat(self._file).st_size == 0:
-            yield b""
-        else:
-            with mmap.mmap(self._file, 0, access=mmap.ACCESS_READ) as data:
-                yield data
+    def _closing_line(self) -> bytes:
+        return self._line("end", {"time": now(), "records": self._records})
 
-    @contextmanager
-    def _as_outage(self) -> Iterator[None]:
-        try:
-            yield
-        except OSError as error:
-            raise Outage(
-                f"cannot write the trace {self.path}: {error.strerror}; "
-                "mend that, then go on with --resume"
-            ) from None
+    def _line(self, kind: str, keys: Mapping[str, Json], run: bytes = b"") -> bytes:
+        """A line about the trace itself. It holds no row's data, so it has no salt."""
+        record = dumps({"kind": kind, "format": FORMAT, **keys})
+        return chain.plain_line(record, run or self._run, self._file.previous)
+
+    def _write(self, line: bytes) -> None:
+        self._file.write(line, line[chain.HASH])
+
+    def _as_outage(self, error: OSError) -> Outage:
+        return Outage(
+            f"cannot write the trace {self.path}: {error.strerror}; "
+            "mend that, then go on with --resume"
+        )
+
+    def _after_fork(self) -> None:
+        """An inherited descriptor shares the parent's file lock, so it keeps nobody out."""
+        self._lock = threading.Lock()
+        self._file.close()
+        self._run = b""
 
 
-def now() -> str:
-    return datetime.now(UTC).isoformat(timespec="seconds")
+def _after_fork() -> None:
+    for writer in _WRITERS:
+        writer._after_fork()
+
+
+_WRITERS: weakref.WeakSet[TraceWriter] = weakref.WeakSet()
+os.register_at_fork(after_in_child=_after_fork)

@@ -11,6 +11,7 @@ from solvi_cli.audit.recompute import recompute
 from solvi_cli.runtime.job import Job
 from solvi_cli.spec.loader import load_spec
 from solvi_cli.trace.reader import TraceReader
+from solvi_cli.trace.records import ABOUT_THE_RECORD
 
 TWO_CHECKS = """
 checks:
@@ -284,7 +285,8 @@ def test_whoever_finishes_first_the_record_is_that_of_running_in_turn(solvi, see
     job = Job(load_spec(solvi.folder / "spec.yaml"))
     for _, stored in TraceReader(solvi.folder / "traces.jsonl").decisions():
         in_turn, _ = recompute(job, stored)
-        assert json.dumps(in_turn) == json.dumps({key: stored[key] for key in list(stored)[2:]})
+        decided = {key: stored[key] for key in stored if key not in ABOUT_THE_RECORD}
+        assert json.dumps(in_turn) == json.dumps(decided)
 
 
 @pytest.mark.parametrize(

@@ -52,7 +52,11 @@ def test_a_trace_is_private_and_hashed_as_documented(solvi, trace):
     assert trace.stat().st_mode & 0o777 == 0o600
     previous = b""
     for line in trace.read_bytes().splitlines():
-        previous = hashlib.sha256(previous + line[75:]).hexdigest().encode()
+        signed = line[75:]
+        if line[94:].startswith(b'"salt"'):
+            digest = hashlib.sha256(line[94:]).hexdigest().encode()
+            signed = line[75:94] + b'"kind":"erased","digest":"' + digest + b'"}'
+        previous = hashlib.sha256(previous + signed).hexdigest().encode()
         assert line[9:73] == previous
     report = solvi("verify").json
     assert (report["ok"], report["records"], report["head"]) == (True, 5, previous.decode())

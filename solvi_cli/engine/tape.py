@@ -4,8 +4,8 @@ A live tape produces such things and records them; a `Playback` hands them back 
 Replay and diff are therefore the ordinary run with another tape. Entries are encoded JSON.
 """
 
-from collections.abc import Callable, Container, Sequence
-from typing import TypeVar
+from collections.abc import Callable, Container, Mapping, Sequence
+from typing import Any, TypeVar
 
 from solvi_cli.errors import Undecided
 from solvi_cli.values.jsontext import Json
@@ -27,7 +27,7 @@ def without_outages(recording: Recording) -> Recording:
 class Tape:
     """One decision's tape. An entry is produced once, however often it is asked for."""
 
-    __slots__ = ("_earlier", "notes", "outage", "recorded")
+    __slots__ = ("_earlier", "notes", "outage", "recorded", "unrecorded_work")
     live = True
 
     def __init__(self, earlier: Recording | None = None) -> None:
@@ -37,6 +37,7 @@ class Tape:
         # What parts show of their work (prompts, evidence). Recomputed and compared on replay.
         self.notes: dict[str, Json] = {}
         self.outage: str | None = None
+        self.unrecorded_work: dict[Any, Any] = {}  # kept for later parts, such as a query's rows
 
     def replies(
         self, part: str, keys: Sequence[str], produce: Callable[[list[int]], Sequence[Json]]
@@ -54,6 +55,10 @@ class Tape:
         if key not in entries:
             entries[key] = produce()
         return entries[key]
+
+    def stored_pins(self, part: str) -> Mapping[str, Json]:
+        """The entries that `pin` would take from a record."""
+        return {}
 
     def put_in_order(self, part: str) -> None:
         """After several threads made a part's entries, so that no record shows who was first."""
@@ -123,10 +128,11 @@ class Playback(Tape):
         return Tape.take(self, part, key, lambda: self._elsewhere(part, key))
 
     def pin(self, part: str, key: str, produce: Callable[[], Json]) -> Json:
-        stored = self._earlier.get(part, {})
-        if key in stored and part not in self._stale:
-            return Tape.pin(self, part, key, lambda: stored[key])
-        return Tape.pin(self, part, key, produce)
+        stored = self.stored_pins(part)
+        return Tape.pin(self, part, key, (lambda: stored[key]) if key in stored else produce)
+
+    def stored_pins(self, part: str) -> Mapping[str, Json]:
+        return {} if part in self._stale else self._earlier.get(part, {})
 
     def unless_timed_out(self, part: str, key: Callable[[], str], work: Callable[[], T]) -> T:
         if part in self._earlier and part not in self._stale:

@@ -5,7 +5,7 @@ from hashlib import sha256
 from pathlib import PurePath
 from typing import Any
 
-from solvi_cli.errors import Outage, Undecided, describe
+from solvi_cli.errors import Outage, OverLimit, Undecided, describe
 from solvi_cli.trace.masking import masked
 from solvi_cli.values.codec import decode, encode
 from solvi_cli.values.jsontext import Json, canonical
@@ -33,13 +33,19 @@ def observe(work: Callable[[], Any]) -> Json:
     try:
         return {"value": encode(work())}
     except (Exception, SystemExit) as error:
-        return {"outage" if isinstance(error, Outage) else "error": describe(error)}
+        if isinstance(error, Outage):
+            return {"outage": describe(error)}
+        if isinstance(error, OverLimit | TimeoutError):
+            return {"error": describe(error), "over_limit": True}
+        return {"error": describe(error)}
 
 
 def read_back(entry: Json, find_type: FindType) -> Any:
     """A live run reads back too, so a value that replay could not rebuild fails at once."""
-    if "value" not in entry:
-        raise Outage(entry["outage"]) if "outage" in entry else Undecided(entry["error"])
+    if "outage" in entry:
+        raise Outage(entry["outage"])
+    if "error" in entry:
+        raise (OverLimit if "over_limit" in entry else Undecided)(entry["error"])
     return decode(entry["value"], find_type)
 
 

@@ -7,6 +7,7 @@ import sqlglot
 from sqlglot import exp
 
 from solvi_cli.errors import Undecided
+from solvi_cli.sql.parsing import parse
 from solvi_cli.sql.statement import as_query
 
 Node = exp.Expr
@@ -15,7 +16,7 @@ Node = exp.Expr
 def sql_form(query: Any, *, dialect: str = "sqlite") -> str:
     """The query without its case, spacing, aliases or join syntax. `dialect` is sqlglot's."""
     tree = _parse(as_query(query), dialect)
-    for node in tree.walk():
+    for node in list(tree.walk()):
         _respell(node)
     _rename_ctes(tree)
     selects = list(tree.find_all(exp.Select))
@@ -28,15 +29,13 @@ def sql_form(query: Any, *, dialect: str = "sqlite") -> str:
             _order_operands(node)
         elif isinstance(node, exp.Select):
             _fold_joins(node)
-    return tree.sql(dialect, comments=False, unsupported_level=sqlglot.ErrorLevel.IGNORE)
+    # In sqlglot's own dialect, which rewrites nothing that the engine lacks into what it has.
+    return tree.sql(comments=False, unsupported_level=sqlglot.ErrorLevel.IGNORE)
 
 
 def _parse(query: str, dialect: str) -> Node:
-    try:
-        parsed = sqlglot.parse(query, dialect=dialect)
-    except sqlglot.errors.SqlglotError:
-        raise Undecided("not a query: it does not parse") from None
-    statements = [node for node in parsed if node and not isinstance(node, exp.Semicolon)]
+    if (statements := parse(query, dialect)) is None:
+        raise Undecided("not a query: it does not parse")
     if len(statements) != 1:
         raise Undecided("not one query, but several statements")
     tree = statements[0].unnest()
@@ -58,6 +57,12 @@ def _respell(node: Node) -> None:
             node.set("quoted", False)
     elif isinstance(node, exp.Count) and isinstance(node.this, exp.Literal):
         node.set("this", exp.Star())
+    elif isinstance(node, exp.HexString | exp.BitString):  # x'10' would be written as 16
+        node.replace(
+            exp.func(
+                node.key, str(bool(node.args.get("is_integer"))), exp.Literal.string(node.name)
+            )
+        )
     elif isinstance(node, exp.Ordered) and not node.args.get("desc"):
         node.set("desc", None)
     elif isinstance(node, exp.Join) and node.kind in ("INNER", "OUTER", "CROSS"):
@@ -99,9 +104,7 @@ def _drop_output_aliases(select: exp.Select) -> None:
     if len(by_name) < len(outputs) or not all(_means_the_alias(*use, select) for use in uses):
         return
     for use, output in uses:
-        is_operand = isinstance(use.parent, exp.Binary | exp.Unary | exp.Predicate)
-        needs_brackets = is_operand and isinstance(output.this, exp.Binary | exp.Predicate)
-        use.replace(exp.paren(output.this) if needs_brackets else output.this.copy())
+        use.replace(output.this.copy())
     select.set("expressions", [output.unalias() for output in select.expressions])
 
 
@@ -109,11 +112,8 @@ def _means_the_alias(use: exp.Column, output: exp.Alias, select: exp.Select) -> 
     # ORDER BY 2 is a position, so a constant cannot stand in for its alias.
     if use.parent_select is not select or isinstance(output.this, exp.Literal):
         return False
-    if isinstance(use.parent, exp.Ordered) and use.parent.parent is select.args.get("order"):
-        return True
-    shadows = any(column.name == output.alias for column in output.find_all(exp.Column))
-    clause = use.find_ancestor(exp.Group, exp.Having, exp.Order, exp.AggFunc, exp.Select)
-    return not shadows and isinstance(clause, exp.Group | exp.Having | exp.Order)
+    # Anywhere but as a whole term of ORDER BY, a table's column of that name would come first.
+    return isinstance(use.parent, exp.Ordered) and use.parent.parent is select.args.get("order")
 
 
 def _sources(select: exp.Select) -> list[Node]:

@@ -1,71 +1,114 @@
-"""Run one untrusted query on a SQLite file."""
+"""SQLite files, opened read-only."""
 
 import sqlite3
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from pathlib import Path
-from queue import Empty, SimpleQueue
 from typing import Any, TypeVar
 
-from solvi_cli.errors import Undecided
+from solvi_cli.errors import Outage, OverLimit, Undecided
+from solvi_cli.sql.connection import Cursor, Limits, Table, query_failed
+from solvi_cli.sql.embedded import Embedded
 
 T = TypeVar("T")
 
 _UNSAFE_FUNCTIONS = {"load_extension", "fts3_tokenizer"}
+_FAULTS_OF_THE_FILE = {
+    sqlite3.SQLITE_BUSY,
+    sqlite3.SQLITE_CANTOPEN,
+    sqlite3.SQLITE_CORRUPT,
+    sqlite3.SQLITE_FULL,
+    sqlite3.SQLITE_IOERR,
+    sqlite3.SQLITE_NOTADB,
+}
+_TABLES = """
+    SELECT name, sql FROM sqlite_master
+    WHERE type IN ('table', 'view') AND name NOT GLOB 'sqlite_*' ORDER BY name
+"""
+# The driver lets go of Python's lock for every row. Threads that fetch many rows at once would
+# spend most of their processor time on handing it over, so they take turns.
+_MANY_ROWS = 200
+_fetching_many = threading.Lock()
 
 
-def run(
-    query: str,
-    database: str | Path,
-    read: Callable[[Iterable[Any]], T],
-    seconds: float,
-    max_value_bytes: int,
-) -> T:
-    """What `read` makes of the rows. Past `seconds` it raises TimeoutError."""
-    connection = _connect(database, seconds, max_value_bytes)
-    outcome: SimpleQueue[T | Exception] = SimpleQueue()
+class NotSQLite(Exception):
+    """The file is of some other kind."""
 
-    def work() -> None:
+
+class SQLite(Embedded):
+    dialect = "sqlite"
+
+    def __init__(self, path: Path) -> None:
+        self._name = path.name
         try:
-            outcome.put(read(connection.execute(query)))
-        except Exception as error:
-            outcome.put(error)
+            self._driver = sqlite3.connect(
+                f"{path.as_uri()}?mode=ro", uri=True, isolation_level=None, check_same_thread=False
+            )
+        except sqlite3.Error as error:
+            raise self._unreadable(error) from None
+        self._driver.setlimit(sqlite3.SQLITE_LIMIT_ATTACHED, 0)
+        self._driver.set_authorizer(_authorize)
+        self._cursor = self._driver.cursor()
+        try:
+            self._cursor.execute("SELECT count(*) FROM sqlite_master").fetchall()
+        except sqlite3.Error as error:
+            self.close()
+            is_other = _code(error) == sqlite3.SQLITE_NOTADB
+            raise (NotSQLite() if is_other else self._unreadable(error)) from None
 
-    # SQLite cannot be interrupted inside one function call, so the deadline is kept from outside.
-    threading.Thread(target=work, daemon=True).start()
-    try:
-        result = outcome.get(timeout=seconds)
-    except Empty:
-        raise TimeoutError(f"the query timed out after {seconds:g} s") from None
-    finally:
-        connection.interrupt()
-    connection.close()  # after a timeout, it closes when the thread lets go of it
-    if isinstance(result, sqlite3.Error):
-        raise Undecided(f"the query failed: {result}")
-    if isinstance(result, Exception):
-        raise result
-    return result
+    def run(self, query: str, read: Callable[[Cursor], T], limits: Limits) -> T:
+        # SQLite builds a whole row before we can count it, so each value gets a part of the cap.
+        longest = min(max(limits.max_bytes // 16, 100_000), 10**9)
+        self._driver.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, longest)
+        self._cursor = self._driver.cursor()
+        try:
+            return self._run_in_time(query, read, limits)
+        except sqlite3.Error as error:
+            if self._driver.text_factory is str and str(error).startswith("Could not decode"):
+                self._driver.text_factory = _lenient_text  # slower, so only where it is needed
+                return self.run(query, read, limits)
+            raise self._meaning(error) from None
+        finally:
+            if self._unfinished is None:
+                self._cursor.close()  # unread rows would keep writers out of the file
+
+    def tables(self) -> list[Table]:
+        try:
+            found = self._driver.execute(_TABLES).fetchall()
+        except sqlite3.Error as error:
+            raise self._unreadable(error) from None
+        return [Table('"{}"'.format(name.replace('"', '""')), sql) for name, sql in found]
+
+    def _execute(self, query: str) -> Cursor:
+        cursor = self._cursor.execute(query)
+
+        def fetch(count: int) -> Any:
+            if count < _MANY_ROWS:
+                return cursor.fetchmany(count)
+            with _fetching_many:
+                return cursor.fetchmany(count)
+
+        return Cursor([name for name, *_ in cursor.description or ()], fetch)
+
+    def _meaning(self, error: sqlite3.Error) -> Outage | Undecided:
+        if _code(error) in _FAULTS_OF_THE_FILE:
+            return self._unreadable(error)
+        if _code(error) == sqlite3.SQLITE_TOOBIG:
+            return OverLimit(str(query_failed(error)))
+        if str(error).startswith("no such table") and not self.tables():
+            return Outage(f"the database '{self._name}' has no tables")
+        return query_failed(error)
+
+    def _unreadable(self, error: sqlite3.Error) -> Outage:
+        return Outage(f"cannot read the database '{self._name}': {error}")
 
 
-def _connect(database: str | Path, seconds: float, max_value_bytes: int) -> sqlite3.Connection:
-    path = Path(database)
-    if not path.is_file():
-        # Only the name: the folder differs between machines, and a stray URL may hold a password.
-        is_plain = not {":", "@", "="} & set(str(database))
-        name = f"'{path.name}'" if is_plain else "at that path"
-        raise Undecided(f"no database file {name}; give a SQLite file or a postgresql:// URL")
-    connection = sqlite3.connect(
-        f"{path.absolute().as_uri()}?mode=ro",
-        uri=True,
-        timeout=2 * seconds,  # so that a locked file ends as a timeout, which a trace records
-        isolation_level=None,
-        check_same_thread=False,
-    )
-    connection.text_factory = lambda raw: raw.decode(errors="surrogateescape")
-    connection.setlimit(sqlite3.SQLITE_LIMIT_ATTACHED, 0)
-    connection.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, min(max_value_bytes, 10**9))
-    connection.set_authorizer(_authorize)
-    return connection
+def _code(error: sqlite3.Error) -> int:
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF  # the high bits are a finer code
+
+
+def _lenient_text(raw: bytes) -> str:
+    return raw.decode(errors="backslashreplace")
 
 
 def _authorize(action: int, _: str | None, name: str | None, *__: str | None) -> int:

@@ -22,3 +22,7 @@ def as_query(candidate: Any) -> str:
     if not _QUERY.match(query):
         raise Undecided("not a read-only query: it must start with SELECT, WITH or VALUES")
     return query
+
+
+def has_side_effects(what: str) -> Undecided:
+    return Undecided(f"not a read-only query: {what} can have side effects")

@@ -14,9 +14,10 @@ SAME = [
     ["SELECT s.name FROM singer s ORDER BY s.age ASC", 'SELECT "name" FROM singer ORDER BY age'],
     ["SELECT t.* FROM t", "SELECT * FROM t AS u", "(SELECT * FROM t)"],
     [
-        "SELECT a, count(*) AS n FROM t GROUP BY a HAVING n > 1 ORDER BY n DESC",
-        "SELECT a AS b, count(*) FROM t GROUP BY b HAVING count(1) > 1 ORDER BY count(*) DESC",
+        "SELECT a, count(*) AS n FROM t GROUP BY a HAVING count(*) > 1 ORDER BY n DESC",
+        "SELECT a AS b, count(*) FROM t GROUP BY a HAVING count(1) > 1 ORDER BY count(*) DESC",
     ],
+    ["SELECT Max(CAST(t.a AS Decimal(5, 2))) FROM t", "select max(cast(a as decimal(5,2))) from t"],
     [
         "WITH x AS (SELECT a FROM t) SELECT x.a FROM x",
         "WITH y AS (SELECT u.a FROM t u) SELECT a FROM y",
@@ -29,6 +30,20 @@ SAME = [
     ["SELECT a AS x FROM t UNION SELECT b FROM u", "select t.a from t union select b y from u"],
 ]
 DIFFERENT = [
+    ("SELECT CAST(a AS DECIMAL) / b FROM t", "SELECT CAST(a AS REAL) / b FROM t"),
+    ("SELECT CAST(d AS DATE) FROM t", "SELECT date(d) FROM t"),
+    ("SELECT CAST(a AS STRING) FROM t", "SELECT CAST(a AS TEXT) FROM t"),
+    ("SELECT CAST(a AS BOOLEAN) FROM t", "SELECT CAST(a AS INTEGER) FROM t"),
+    ("SELECT mod(a, b) FROM t", "SELECT a % b FROM t"),
+    ("SELECT len(a) FROM t", "SELECT length(a) FROM t"),
+    ("SELECT a ILIKE b FROM t", "SELECT lower(a) LIKE lower(b) FROM t"),
+    ("SELECT x'10'", "SELECT 0x10"),
+    ("SELECT upper(a) AS b FROM t GROUP BY b", "SELECT upper(a) FROM t GROUP BY upper(a)"),
+    ("SELECT a AS b FROM t ORDER BY -b", "SELECT a FROM t ORDER BY -a"),
+    (
+        "SELECT sum(a) AS b FROM t GROUP BY c HAVING b > 1",
+        "SELECT sum(a) FROM t GROUP BY c HAVING sum(a) > 1",
+    ),
     ("SELECT a FROM t WHERE b = 'DE'", "SELECT a FROM t WHERE b = 'de'"),
     ('SELECT a FROM t WHERE b = "DE"', 'SELECT a FROM t WHERE b = "de"'),
     ("SELECT a FROM t WHERE b = 'x  y'", "SELECT a FROM t WHERE b = 'x y'"),

@@ -79,7 +79,18 @@ def _option(question: Question, answer: Any, at: Place) -> Any:
 
 def _part(name: str, call: Call, settings: FunctionSettings, at: Place, linker: Linker) -> Part:
     part = Part(name, call.invoke, call.reads, at, optional=call.optional, slow=call.waits)
-    if isinstance(settings, FactSettings) and settings.recorded:
+    is_wrapped = call.waits and settings.call
+    function = linker.resolve(settings.call or "", (*at, "call")) if is_wrapped else call.function
+    if hasattr(function, "is_repeatable"):
+        from solvi_cli.features.database_calls import DatabaseCall
+
+        always = isinstance(settings, FactSettings) and settings.recorded
+        taped, key = (
+            DatabaseCall(name, call, function, linker, always),
+            _TapedCall(name, call, settings, linker).key,
+        )
+        part.run = lambda facts, tape: taped.run(facts, tape, partial(key, facts))
+    elif isinstance(settings, FactSettings) and settings.recorded:
         part.run, part.slow = _TapedCall(name, call, settings, linker).from_outside, True
     elif settings.timeout is not None:
         part.run = _TapedCall(name, call, settings, linker).in_time
@@ -97,13 +108,13 @@ class _TapedCall:
 
     def from_outside(self, facts: Facts, tape: Tape) -> Any:
         fetch = partial(observe, partial(self._call.invoke, facts))
-        return read_back(tape.take(self._name, self._key(facts), fetch), self._find_type)
+        return read_back(tape.take(self._name, self.key(facts), fetch), self._find_type)
 
     def in_time(self, facts: Facts, tape: Tape) -> Any:
-        key, work = partial(self._key, facts), partial(self._call.invoke, facts)
+        key, work = partial(self.key, facts), partial(self._call.invoke, facts)
         return tape.unless_timed_out(self._name, key, work)
 
-    def _key(self, facts: Facts) -> str:
+    def key(self, facts: Facts) -> str:
         """What was called, and with what: a record stands in for that very call alone."""
         arguments = [portable(facts[fact]) for fact in self._call.reads if fact in facts]
         return self._called.of(arguments)

@@ -1,10 +1,11 @@
 """An agreement as a part: it takes candidates until the vote is clear, and gives three facts."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
+from solvi_cli.binding.inputs import Inputs
 from solvi_cli.binding.linker import Linker
 from solvi_cli.engine.parts import Facts, Several
 from solvi_cli.engine.tape import Tape
@@ -20,6 +21,8 @@ from solvi_cli.features.vote.tally import Failed
 from solvi_cli.keys.plain import exact
 from solvi_cli.models.asking import embed
 from solvi_cli.trace.records import Decision
+
+T = TypeVar("T")
 
 
 class Agreement(Feature):
@@ -43,12 +46,26 @@ class Agreement(Feature):
         calls = [function.call for function in functions if function]
         reads = self._task.reads if self._task else ()
         self._share, self._tally = also = (f"{name}_agreement", f"{name}_tally")
-        self._candidates.add_part(name, self.run, also, calls, reads, bool(judge or cluster))
+        self._to_check = [f.taped for f in functions if f and f.taped.can_check_ready]
+        run = partial(self._once_ready, self.run) if self._to_check else self.run
+        self._candidates.add_part(name, run, also, calls, reads, bool(judge or cluster))
         if settings.stop and (generator := self._candidates.generator):
             generator.at_once = settings.stop.step or 1
+        self._linker = linker
+        if self._to_check and (generator := self._candidates.generator):
+            generator.part.run = partial(self._once_ready, generator.part.run)
+
+    def finish(self, inputs: Inputs, fingerprint: str) -> None:
+        self._inputs = inputs
 
     def lint(self, uses: FactUses) -> Iterator[Doubt]:
-        return self._candidates.lint(self.name, uses)
+        yield from self._candidates.lint(self.name, uses)
+        if self._rule:
+            from solvi_cli.features.vote.lint import unreachable_tests
+
+            generator = self._candidates.generator
+            k = generator.settings.samples if generator else None
+            yield from unreachable_tests(self.name, self._rule, k, self._linker, self._inputs)
 
     def estimate(self, row: RowSizes) -> Iterator[Demand]:
         if not (self._judge or self._embedder):
@@ -83,6 +100,12 @@ class Agreement(Feature):
         if tally["why"]:
             return Several(given, {name: tally["why"]})
         return Several(given | {name: tally["value"]})
+
+    def _once_ready(self, run: Callable[[Facts, Tape], T], facts: Facts, tape: Tape) -> T:
+        """No sample is paid for that could not be keyed, as when the database is missing."""
+        for function in self._to_check:
+            function.check_ready(facts, tape)
+        return run(facts, tape)
 
     def _more(self, source: Listed | Drawn, wanted: int, tape: Tape) -> Sequence[Any]:
         """The next candidates. A sample that failed carries its cause into the tally."""

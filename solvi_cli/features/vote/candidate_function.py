@@ -4,11 +4,11 @@ from functools import partial
 from typing import Any
 
 from solvi_cli.binding.linker import Linker
-from solvi_cli.engine.call import Call
 from solvi_cli.engine.parts import Facts
 from solvi_cli.engine.tape import Tape
 from solvi_cli.errors import Place
-from solvi_cli.features.recorded_calls import observe, portable, read_back
+from solvi_cli.features.database_calls import DatabaseCall
+from solvi_cli.features.recorded_calls import portable
 from solvi_cli.features.vote.tally import OfCandidate
 from solvi_cli.settings import FunctionSettings
 from solvi_cli.sql.postgres import without_passwords
@@ -18,18 +18,11 @@ from solvi_cli.values.jsontext import canonical, digest
 
 
 class CandidateFunction:
-    """Replay runs it again, except where it timed out or read something that changes.
-
-    A function says the latter through an attribute `is_repeatable`, which takes its arguments.
-    """
-
     def __init__(self, settings: FunctionSettings, at: Place, linker: Linker) -> None:
         self.call = linker.function(settings, at, subject="candidate")
-        self._part, self._role = str(at[1]), at[2:]
-        self._find_type = linker.modules.find_type
+        self._role = at[2:]
         function = linker.resolve(settings.call, (*at, "call")) if settings.call else None
-        test = getattr(function, "is_repeatable", None)
-        self._is_repeatable = test and Call(test, self.call.arguments).invoke
+        self.taped = DatabaseCall(str(at[1]), self.call, function, linker)
 
     def for_row(self, facts: Facts, tape: Tape) -> OfCandidate:
         context = None  # worked out once, if a candidate needs the tape at all
@@ -40,11 +33,7 @@ class CandidateFunction:
             return digest([context, encode(candidate)])[:32]
 
         def apply(candidate: Any) -> Any:
-            work = partial(self.call.invoke, facts, private_copy(candidate))
-            if self._is_repeatable is None or self._is_repeatable(facts, candidate):
-                return tape.unless_timed_out(self._part, partial(slot, candidate), work)
-            entry = tape.pin(self._part, slot(candidate), partial(observe, work))
-            return read_back(entry, self._find_type)
+            return self.taped.run(facts, tape, partial(slot, candidate), private_copy(candidate))
 
         return apply
 

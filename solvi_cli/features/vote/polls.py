@@ -40,7 +40,11 @@ class KeyPoll:
 
     def standings(self) -> list[Standing]:
         steady = self._prefer is None or any(ballot.preferred for ballot in self.ballots)
-        return [Standing([len(members) for members in group(self.ballots)], steady)]
+        groups = group(self.ballots)
+        # Those that leave the order open would also back a rival order that has yet to come.
+        if groups and len({self.ballots[member].details for member in groups[0]}) > 1:
+            steady = False
+        return [Standing([len(members) for members in groups], steady)]
 
     def tally(self, k: int, policies: Mapping[str, str], judge: Judge | None) -> Tally:
         return count(self.candidates, self.ballots, k, policies, judge=judge)

@@ -1,12 +1,14 @@
 """The one tally: ballots in, groups and an outcome out."""
 
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from functools import partial
 from typing import Any, Literal, NamedTuple, NotRequired, TypedDict, get_args
 
 import msgspec
 from msgspec.structs import replace
 
 from solvi_cli.errors import Outage, OverLimit, Undecided, describe
+from solvi_cli.values.partial_key import PartialKey
 from solvi_cli.values.sameness import identity
 
 # From the weakest to the strongest.
@@ -55,6 +57,7 @@ class Ballot(msgspec.Struct, frozen=True):
     preferred: bool = False
     why: str | None = None
     over_limit: bool = False
+    details: frozenset[str] = frozenset()  # of a PartialKey
 
 
 class Failed(NamedTuple):
@@ -73,7 +76,10 @@ def cast(candidate: Any, key: OfCandidate, prefer: OfCandidate | None = None) ->
         value = key(candidate)
         if value is None:
             return Ballot(why="its key is None")
-        ballot = Ballot(value, identity(value))
+        if isinstance(value, PartialKey):
+            ballot = Ballot(str(value), value.main, details=value.details)
+        else:
+            ballot = Ballot(value, identity(value))
     except Outage:
         raise
     except (Exception, SystemExit) as error:
@@ -92,21 +98,33 @@ def is_over_limit(error: BaseException) -> bool:
 
 
 def group(ballots: Sequence[Ballot]) -> list[list[int]]:
-    """The indexes that vote, by key: the largest group first, then the one that began first."""
+    """The indexes that vote, by key: the largest group first, then the one that began first.
+
+    A ballot that leaves details open is in every group that it agrees with.
+    """
     any_preferred = any(ballot.preferred for ballot in ballots)
     groups: dict[Hashable, list[int]] = {}
     for index, ballot in enumerate(ballots):
         if ballot.key is not None and ballot.preferred == any_preferred:
             groups.setdefault(ballot.group, []).append(index)
-    return sorted(groups.values(), key=len, reverse=True)
+    found = list(groups.values())
+    if any(ballot.details for ballot in ballots):
+        found = sorted(part for members in found for part in _by_details(members, ballots))
+    return sorted(found, key=len, reverse=True)
 
 
-def outcome_of(sizes: Sequence[int]) -> Outcome:
+def _by_details(members: list[int], ballots: Sequence[Ballot]) -> list[list[int]]:
+    given = {ballots[member].details for member in members}
+    fullest = [details for details in given if not any(details < other for other in given)]
+    return [[m for m in members if ballots[m].details <= details] for details in fullest]
+
+
+def outcome_of(sizes: Sequence[int], counted: int) -> Outcome:
     if not sizes:
         return "no_answer"
     if len(sizes) > 1 and sizes[0] == sizes[1]:
         return "scattered" if sizes[0] == 1 else "tie"
-    return "majority" if 2 * sizes[0] > sum(sizes) else "plurality"
+    return "majority" if 2 * sizes[0] > counted else "plurality"
 
 
 def count(
@@ -115,20 +133,21 @@ def count(
     k: int,
     policies: Mapping[str, str],
     *,
-    representative: Callable[[list[int]], int] = min,
+    representative: Callable[[list[int]], int] | None = None,
     judge: Callable[[list[Any]], int] | None = None,
 ) -> Tally:
     """The record of a vote among the first of `k` candidates.
 
-    `representative` picks the member that stands for a group. `judge` picks one of some
-    candidates, or raises Undecided.
+    `representative` picks the member that stands for a group: by default the first of those that
+    leave the least open. `judge` picks one of some candidates, or raises Undecided.
     """
+    representative = representative or partial(max, key=lambda at: len(ballots[at].details))
     groups = group(ballots)
     sizes = [len(members) for members in groups]
     support, second, *_ = *sizes, 0, 0
     voters = {member for members in groups for member in members}
     stopped = [b for index, b in enumerate(ballots) if b.over_limit and index not in voters]
-    outcome = outcome_of(sizes)
+    outcome = outcome_of(sizes, len(voters))
     policy = policies.get(outcome)
     index, why = -1, None
     if not groups:

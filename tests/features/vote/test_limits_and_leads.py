@@ -58,3 +58,28 @@ def test_votes_of_the_first_release_replay_unless_the_answer_changes(solvi):
     solvi.write("spec.yaml", spec.replace("keys.label", "keys.text"))
     (mismatch,) = solvi("replay", "traces.jsonl").json["mismatches"]
     assert (mismatch["id"], mismatch["step"]) == ("case", "label")
+
+
+def test_check_warns_of_a_share_that_an_early_stop_cannot_reach(solvi):
+    solvi.write("rules.py", "def most(early_agreement):\n    return early_agreement > 0.5\n")
+    solvi.write(
+        "spec.yaml",
+        """
+        inputs: {items: list, least: {type: float, default: 0.6}}
+        models: {m: {url: "http://127.0.0.1:1"}}
+        generators: {samples: {model: m, prompt: Say, k: 5}}
+        agreements:
+          early: {of: items, stop: {rule: beta}}
+          late: {of: samples, stop: {rule: lead, by: 3}}
+        checks:
+          a: {expr: early_agreement >= least}
+          b: {expr: "late_tally['support'] > 3"}
+          c: rules.most
+          d: {expr: late_agreement >= 0.6}
+          e: {expr: "early_tally['drawn_share'] >= least and early_tally['drawn'] < 9"}
+        questions: {answer: {expr: a and b and c and d and e}}
+        """,
+    )
+    warnings = solvi("check", "spec.yaml").json["warnings"]
+    found = [w["where"] for w in warnings if w["kind"] == "unreachable-share"]
+    assert sorted(found) == ["spec.yaml:10", "spec.yaml:8", "spec.yaml:9"]

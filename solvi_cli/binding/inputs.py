@@ -12,7 +12,7 @@ import msgspec
 from solvi_cli.binding.names import folded, near_miss
 from solvi_cli.binding.operands import computed_with
 from solvi_cli.binding.types import Convert, allows_none, converter, core_type, type_label
-from solvi_cli.errors import BadRow
+from solvi_cli.errors import BadRow, SolviError
 from solvi_cli.values.copying import private_copy
 
 ABSENT: Any = object()
@@ -135,6 +135,8 @@ def _masked(item: Input, convert: Convert, value: Any) -> Any:
         raise BadRow(f"{item.name}: its masked value is not of the type {item.label}") from None
     try:
         return item.mask(private_copy(value))
+    except SolviError:
+        raise
     except (Exception, SystemExit) as error:
         raise BadRow(f"{item.name}: its mask raised {type(error).__name__}") from None
 

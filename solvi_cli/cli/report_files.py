@@ -1,12 +1,14 @@
 """The files that a command writes beside its output."""
 
 from collections.abc import Callable, Iterator
+from io import TextIOWrapper
 from pathlib import Path
 from types import TracebackType
 from typing import IO, TYPE_CHECKING, Annotated, Self
 
 from typer import Option
 
+from solvi_cli import private_files
 from solvi_cli.errors import SolviError
 from solvi_cli.trace import chain
 from solvi_cli.values.jsontext import dumps, loads
@@ -32,8 +34,7 @@ def refuse_data_file(path: Path) -> None:
 
 def open_report(path: Path) -> IO[str]:
     refuse_data_file(path)  # again, since this very command may have put its trace there
-    path.parent.mkdir(parents=True, exist_ok=True)
-    return path.open("w", encoding="utf-8")
+    return TextIOWrapper(private_files.create(path), encoding="utf-8")
 
 
 class GateFiles:

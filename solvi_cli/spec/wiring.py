@@ -3,16 +3,18 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from difflib import get_close_matches
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from solvi_cli.binding.inputs import ABSENT, Input, Inputs
 from solvi_cli.binding.linker import Linker, Read
-from solvi_cli.binding.types import NAMED_TYPES, core_type, type_label
+from solvi_cli.binding.types import NAMED_TYPES, Convert, core_type, type_label
 from solvi_cli.engine.names import StepName
-from solvi_cli.errors import SpecError, suggest
+from solvi_cli.errors import Place, SpecError, suggest
 from solvi_cli.features.rules.settings import InputSettings
+from solvi_cli.settings import FunctionSettings
 
 
 def refuse_idle_checks(linker: Linker) -> None:
@@ -74,9 +76,22 @@ def _declared(name: str, settings: InputSettings, required: bool, linker: Linker
         )
     elif not isinstance(hint := linker.resolve(settings.type, (*at, "type")), type):
         raise SpecError(f"{settings.type} is not a class; name a pydantic model", (*at, "type"))
+    mask = _mask(settings.mask, (*at, "mask"), linker) if settings.mask else None
     if "default" not in settings.model_fields_set:
-        return Input(name, hint, linker.given.get(name, ABSENT), required)
-    return Input(name, hint, linker.typed(settings.default, hint, (*at, "default")), required=False)
+        return Input(name, hint, linker.given.get(name, ABSENT), required, mask=mask)
+    default = linker.typed(settings.default, hint, (*at, "default"))
+    return Input(name, hint, default, required=False, mask=mask)
+
+
+def _mask(settings: FunctionSettings, at: Place, linker: Linker) -> Convert:
+    call = linker.function(settings, at, subject="value", reads_facts=False)
+    if others := [name for name in call.reads if name not in call.optional]:
+        raise SpecError(
+            f"a mask is given only `value`, and this one also needs '{others[0]}'; "
+            "give that under `with:`",
+            at,
+        )
+    return partial(call.invoke, {})
 
 
 def _annotated(name: str, places: list[Read]) -> Any:

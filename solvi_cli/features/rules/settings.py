@@ -32,6 +32,11 @@ class InputSettings(Settings):
         "`list`, `dict`, `any`, or a dotted path to a pydantic model.",
     )
     default: Any = Field(None, description="The value when a row leaves the input out.")
+    mask: Function | None = Field(
+        None,
+        description="A function of the value, such as `solvi_cli.masks.personal`. "
+        "Its result takes the value's place as the row is read.",
+    )
 
 
 class FactSettings(FunctionSettings):

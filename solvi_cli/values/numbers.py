@@ -35,7 +35,7 @@ _NUMBER = re.compile(
     rf"""
     (?P<sign> (?<![0-9A-Za-zÀ-ԯ)\]}}%-]) (?<!\d[\w$€£°]) [-+]  # not in 10-15, 5€-9€ or INV-7
             | (?: (?<=[=({{$]) | (?<=[=({{$]\ ) ) -\s
-            | (?<!\d\ ) \b (?i:minus|negative)\s | [负負] | マイナス )?
+            | (?<!\d\ ) \b (?i:minus|negative)\  | [负負] | マイナス )?
     (?: (?P<currency>{CURRENCY}) {_GAP}? (?P<late_sign>[-+])? )?
     (?P<body>
         (?: (?P<whole>{_DIGITS}) (?P<joint> {_GAP}and{_GAP} | {_GAP} | - | \\, )? )?
@@ -110,7 +110,7 @@ class Number:
 
     def usual_mark(self) -> DecimalMark | None:
         """The decimal mark to read it with if nothing else tells; None if that is a guess."""
-        digits, text = self.found["digits"], self.found.string
+        digits, text = self.found["digits"] or "", self.found.string
         currency = unit_words(self.found["currency"] or text[self.end : self.end + 8].strip(" ."))
         if "point" in self.readings:  # but 12.000 € is no twelve euros
             in_doubt = "." in digits and self.is_ambiguous and self.scale == 1

@@ -1,49 +1,41 @@
-"""Finding a value's quotes in a text: as written, and as whole words and numbers."""
+"""A value's quotes, and where each stands in the text that it was copied from."""
 
 import json
-import re
-import unicodedata
 from collections.abc import Iterator, Sequence
-from decimal import Decimal
-from typing import Any, TypedDict
+from itertools import cycle
+from typing import Any, NotRequired, TypedDict
 
+from solvi_cli.features.generate.quote_search import Span, find_quote
 from solvi_cli.models.reply import Rejected
+from solvi_cli.values.document import Document
 from solvi_cli.values.objects import fields_of
 
-# Scripts written without spaces (Thai, Lao, Myanmar, Khmer, kana, Han) show no word boundary.
-_UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]")
-# The places inside a number, or inside a negated verb, that look like the edge of a word.
-_INSIDE = re.compile(
-    r"""
-      (?<=\d) (?=[.,'’]\d | [\u00a0\u202f\u2009]\d{3})
-    | (?<=\d[.,'’]) (?=\d) | (?<=\d[\u00a0\u202f\u2009]) (?=\d{3})
-    | (?<=[-−.]) (?<![\w.%)-][-−.]) (?=\d)
-    | (?<=[-−]) (?<![\w-][-−]) (?=[$€£¥.]\d) | (?<=[-−][$€£¥]) (?<![\w-][-−].) (?=\d)
-    | (?<=n) (?=['’]t\b)
-    """,
-    re.VERBOSE,
-)
 _QUOTES_TOLD = 5
 
 
 class Evidence(TypedDict):
     field: str
-    quote: str
+    quote: str  # as the text has it
     start: int  # in characters
     end: int
+    page: NotRequired[int]
 
 
 def locate_quotes(value: Any, paths: Sequence[str], text: str, nullable: bool) -> list[Evidence]:
-    """Where each quote first stands in `text`. Raises Rejected if one is absent or not there."""
+    """Where each quote stands in `text`. Raises Rejected if one is absent or not there.
+
+    A quote that the value repeats points at the next place where it stands.
+    """
     evidence: list[Evidence] = []
     absent: list[str] = []
+    places: dict[str, Iterator[Span]] = {}
+    plain = str(text)  # slicing a Document works out the slice's pages
     for path in paths:
         for field, quote in _leaves(value, [step for step in path.split(".") if step], ()):
             if quote is None and nullable:
                 continue
-            if span := find_quote(quote, text):
-                start, end = span
-                evidence.append(Evidence(field=field, quote=text[start:end], start=start, end=end))
+            if span := next(places.setdefault(repr(quote), cycle(find_quote(quote, plain))), None):
+                evidence.append(_evidence(field, text, *span))
             else:
                 absent.append(
                     f"{json.dumps(quote, ensure_ascii=False, default=str)[:200]} ({field})"
@@ -56,39 +48,11 @@ def locate_quotes(value: Any, paths: Sequence[str], text: str, nullable: bool) -
     return evidence
 
 
-def find_quote(quote: Any, text: str) -> tuple[int, int] | None:
-    """A number may be written with thousands marks or trailing zeros; a line end with CR or not."""
-    if type(quote) in (int, float, Decimal):
-        pattern = _number_pattern(Decimal(str(quote)))
-    elif isinstance(quote, str) and quote.strip() and len(quote) <= 2 * len(text):
-        pattern = r"\r?\n".join(map(re.escape, re.split(r"\r?\n", quote)))
-    else:
-        return None
-    search, position = re.compile(pattern).search, 0
-    while found := search(text, position):
-        if _is_edge(text, found.start()) and _is_edge(text, found.end()):
-            return found.span()
-        position = found.start() + 1
-    return None
-
-
-def _number_pattern(number: Decimal) -> str:
-    whole, _, fraction = f"{number:,f}".partition(".")
-    spellings = f"(?:{whole}|{whole.replace(',', '')})".replace("-", "[-−]")
-    fraction = fraction.rstrip("0")
-    return spellings + (rf"\.{fraction}0*" if fraction else r"(?:\.0+)?")
-
-
-def _is_edge(text: str, at: int) -> bool:
-    if at in (0, len(text)):
-        return True
-    before, after = text[at - 1], text[at]
-    return not (_is_letter(before) and _is_letter(after)) and not _INSIDE.match(text, at)
-
-
-def _is_letter(character: str) -> bool:
-    in_word = character == "_" or unicodedata.category(character)[0] in "LNM"
-    return in_word and not _UNSPACED.match(character)
+def _evidence(field: str, text: str, start: int, end: int) -> Evidence:
+    evidence = Evidence(field=field, quote=str(text[start:end]), start=start, end=end)
+    if isinstance(text, Document) and (page := text.page_at(start)) is not None:
+        evidence["page"] = page
+    return evidence
 
 
 def _leaves(value: Any, steps: list[str], walked: tuple[str, ...]) -> Iterator[tuple[str, Any]]:

@@ -1,4 +1,4 @@
-"""Reasoning, quotes, JSON and response bodies, by example and with seeded random input."""
+"""JSON and response bodies, with seeded random input."""
 
 import json
 import os
@@ -10,52 +10,12 @@ import pytest
 from chat_stub import completion
 
 from solvi_cli.errors import SpecError
-from solvi_cli.features.generate.quotes import find_quote
 from solvi_cli.features.generate.schema import JsonSchema
 from solvi_cli.features.generate.strict_json import read_json, unfenced
 from solvi_cli.models.faults import Fault
 from solvi_cli.models.reply import Rejected, Reply
 from solvi_cli.models.request import Request
 from solvi_cli.models.wire import read_body
-
-
-@pytest.mark.parametrize(
-    ("quote", "text", "span"),
-    [
-        ("3", "30 13 3.5 0.3 1,3 -3 .3 3rd", None),
-        ("3", "30, then 3.", (9, 10)),
-        ("300", "1,300 or 1'300 or 1\u202f300", None),
-        ("1,", "1,300", None),
-        ("40", "-$40", None),
-        ("$40", "-$40", None),
-        ("15", "10-15", (3, 5)),
-        ("paid", "unpaid", None),
-        ("Paid", "paid", None),
-        ("can", "can't", None),
-        ("cafe", "cafe\u0301", None),
-        ("a.c", "abc", None),
-        ("(net)", "sum(net)x", (3, 8)),
-        ("a a", "ba a a", (3, 6)),
-        ("東京", "私は東京に", (2, 4)),
-        ("a\nb", "a\r\nb", (0, 4)),
-        (" ", "a b", None),
-        (1300, "1,300.00", (0, 8)),
-        (-2.5, "2.5 −2.50", (4, 9)),
-        (True, "True 1", None),
-    ],
-)
-def test_a_quote_is_found_as_whole_words_and_numbers(quote, text, span):
-    assert find_quote(quote, text) == span
-
-
-def test_any_run_of_whole_words_is_found_and_no_piece_of_one():
-    rng = random.Random(1)
-    for _ in range(300):
-        words = rng.choices(["tea", "é7", "1,250.75", "-30", "(x)", "$4", "a*b", "Ω"], k=8)
-        text, start = " ".join(words), rng.randrange(8)
-        quote = " ".join(words[start : start + rng.randint(1, 3)])
-        assert text[slice(*find_quote(quote, text))] == quote
-        assert find_quote(rng.choice(["te", "7", "250", "1,250", "75", "30", "3"]), text) is None
 
 
 def test_damaged_json_is_rejected_or_means_what_it_says():

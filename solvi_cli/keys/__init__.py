@@ -13,6 +13,7 @@ _MODULES = {
     "label": "keys.plain",
     "json_value": "keys.plain",
     "number": "keys.amounts",
+    "math": "keys.math_answers",
     "sql_form": "sql.form",
     "sql_rows": "sql.rows",
     "returns_rows": "sql.rows",

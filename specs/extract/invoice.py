@@ -8,7 +8,7 @@ from typing import Any
 from pydantic import BaseModel, Field
 
 from solvi_cli import Fail
-from solvi_cli.parsers import last_number
+from solvi_cli.parsers import decimal_mark, last_number
 
 TOTAL = re.compile(r"total|sum|due|balance|payable|to pay", re.IGNORECASE)
 
@@ -18,10 +18,11 @@ class Copied(BaseModel, extra="forbid"):
     total: str
 
 
-def table(copied: Copied) -> list[dict[str, Any]]:
+def table(copied: Copied, document: str) -> list[dict[str, Any]]:
     """Each row's cells, which tabs, bars or wide gaps set apart, and the amount at its end."""
+    mark = decimal_mark(document)
     return [
-        {"cells": re.split(r"\s*[|\t]\s*|\s{2,}", row.strip("| \t")), "amount": _amount(row)}
+        {"cells": re.split(r"\s*[|\t]\s*|\s{2,}", row.strip("| \t")), "amount": _amount(row, mark)}
         for row in copied.rows
         if re.search(r"\d", row)  # a heading has no digit
     ]
@@ -29,8 +30,8 @@ def table(copied: Copied) -> list[dict[str, Any]]:
 
 def whole_rows(copied: Copied, document: str) -> bool | Fail:
     """A piece of a line is in the text too, and may end in the wrong number."""
-    lines = Counter(line.strip("| \t") for line in document.splitlines())
-    wanted = Counter(row.strip("| \t") for row in [*copied.rows, copied.total])
+    lines = Counter(map(_evened, document.splitlines()))
+    wanted = Counter(map(_evened, [*copied.rows, copied.total]))
     wrong = [
         f'"{row}" is ' + ("listed too often" if lines[row] else "not a whole line of the document")
         for row in wanted - lines
@@ -38,16 +39,30 @@ def whole_rows(copied: Copied, document: str) -> bool | Fail:
     return Fail(*wrong) if wrong else True
 
 
-def adds_up(table: list[dict[str, Any]], copied: Copied) -> bool | Fail:
+def adds_up(table: list[dict[str, Any]], copied: Copied, document: str) -> bool | Fail:
     """Quotes cannot show that a row was left out. The total can."""
     if not TOTAL.search(copied.total):
         return Fail(f'"{copied.total}" is no total')
-    found, stated = sum(row["amount"] for row in table), _amount(copied.total)
+    found = sum(row["amount"] for row in table)
+    stated = _amount(copied.total, decimal_mark(document))
     return found == stated or Fail(f"the rows add up to {found}, but the total is {stated}")
 
 
-def _amount(row: str) -> Decimal:
+def _evened(line: str) -> str:
+    """A model types a plain space for a no-break one. A wide gap stays, since it ends a cell."""
+    return re.sub(r"[^\S\t]", " ", line).strip("| \t")
+
+
+def _amount(row: str, mark: str | None) -> Decimal:
+    """The row's last number that is not a percentage. In brackets, it is a credit."""
+    text = re.sub(r"\d[\d.,]*\s?%", "", row)
+    if mark is None and re.search(r"\d\.\d{3}\D*$", text):
+        raise ValueError(f'"{row}" may have thousands or decimals, and no other number tells')
     try:
-        return last_number(row)
-    except ValueError:
-        raise ValueError(f'"{row}" has no amount; copy only whole lines that have one') from None
+        amount = last_number(text, decimal=mark)
+    except ValueError as error:
+        raise ValueError(
+            f'"{row}" has no amount; copy only whole lines that have one'
+            + (f" ({error})" if re.search(r"\d", text) else "")
+        ) from None
+    return -abs(amount) if re.search(r"\(\W?\d[\d.,' ]*\W?\)\D*$", text) else amount

@@ -1,7 +1,4 @@
-"""Reading the final answer of a worked solution, and telling when two are the same."""
-
-import re
-from fractions import Fraction
+"""Reading the final answer of a worked solution."""
 
 
 def final_answer(reply: str) -> str:
@@ -17,13 +14,3 @@ def final_answer(reply: str) -> str:
         if depth == 0:
             return rest[:position].strip()
     raise ValueError("the \\boxed{} is not closed")
-
-
-def same_answer(answer: str) -> str | None:
-    """The answer without TeX's spacing, so that \\dfrac{1}{2}, 1/2 and 0.5 agree."""
-    bare = re.sub(r"\s|\\left|\\right|\\[,;!]|\\?\$", "", answer)
-    bare = re.sub(r"\\[dt]frac", r"\\frac", bare)
-    plain = re.sub(r"^(-?)\\frac\{(\d+)\}\{(\d+)\}$", r"\1\2/\3", bare)
-    if re.fullmatch(r"-?\d{1,100}(\.\d{1,100}|/[1-9]\d{0,100})?", plain):
-        return str(Fraction(plain))
-    return bare or None

@@ -24,7 +24,7 @@ generators:
 agreements:
   result:
     of: solutions
-    key: answers.same_answer
+    key: solvi_cli.keys.math         # answers that are not plain numbers need the `math` extra
     stop: {rule: beta, confidence: 0.95}
     on_tie: abstain
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Container, Iterable, Mapping
 from decimal import Decimal
 from functools import lru_cache, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
 
@@ -14,6 +14,7 @@ from solvi_cli.binding.operands import computed_with
 from solvi_cli.binding.types import Convert, allows_none, converter, core_type, type_label
 from solvi_cli.errors import BadRow, SolviError
 from solvi_cli.values.copying import private_copy
+from solvi_cli.values.document import Document
 
 ABSENT: Any = object()
 # A mask is given such an input in its type, and may give back any other, as "[card]" for an int.
@@ -29,6 +30,8 @@ class Input(msgspec.Struct, frozen=True):
     untyped_in: tuple[tuple[str | Callable[..., Any], str], ...] = ()
     mask: Convert | None = None
     from_loop: bool = False  # a search or a refinement supplies it, so rows seldom do
+    # Of a document: "skip" reads it without its scanned pages; "accept" needs no text at all.
+    scans: Literal["refuse", "skip", "accept"] = "refuse"
 
     @property
     def needs_type(self) -> bool:
@@ -53,10 +56,13 @@ class Inputs:
         ]
         self._steps: list[tuple[str, type | None, Convert, Convert, bool, Any]] = []
         self._masks: dict[str, Convert] = {}
+        self.documents: dict[str, Convert] = {}
         for item in self.by_name.values():
             kind = core_type(item.hint)
-            ready = kind if item.label and kind not in (Path, Decimal) else None
+            ready = kind if item.label and kind not in (Path, Decimal, Document) else None
             convert = converter(item.hint, folder)
+            if kind is Document:
+                convert = self.documents[item.name] = partial(_readable, item, convert)
             if item.mask:
                 self._masks[item.name] = partial(_masked, item, convert)
                 convert = partial(_as_fits, convert) if item.label in _SCALARS else convert
@@ -75,12 +81,19 @@ class Inputs:
         for name in self.easily_misnamed:
             if row.get(name) is None:
                 self._refuse_near_miss(name, row, unrelated)
-        if not self._masks:
+        if not (self._masks or self.documents):
             return row
         admitted = dict(row)
+        for name, read in self.documents.items():  # the text is recorded, so replay needs no file
+            path = self.by_name[name].default if row.get(name) is None else row[name]
+            try:
+                if path is not None and path is not ABSENT:
+                    admitted[name] = read(path)
+            except ValueError as error:
+                raise BadRow(f"{name}: {error}") from None
         for name, mask in self._masks.items():
             if row.get(name) is not None:
-                admitted[name] = mask(row[name])
+                admitted[name] = mask(admitted[name])
         return admitted
 
     def admit_or_withhold(
@@ -126,6 +139,15 @@ class Inputs:
             )
 
 
+def _readable(item: Input, read: Convert, value: Any) -> Any:
+    from solvi_cli.documents.files import refuse_scans
+
+    document = read(value)
+    if item.scans != "accept":
+        refuse_scans(document, some_are_fine=item.scans == "skip")
+    return document
+
+
 def _masked(item: Input, convert: Convert, value: Any) -> Any:
     """An error's own words may quote the value, so they are left out."""
     assert item.mask
@@ -134,7 +156,11 @@ def _masked(item: Input, convert: Convert, value: Any) -> Any:
     except ValueError:
         raise BadRow(f"{item.name}: its masked value is not of the type {item.label}") from None
     try:
-        return item.mask(private_copy(value))
+        masked = item.mask(private_copy(value))
+        if isinstance(value, Document) and type(masked) is str:
+            paged = value.rewritten(item.mask)
+            return paged if paged == masked else Document(masked, source=value.source)
+        return masked
     except SolviError:
         raise
     except (Exception, SystemExit) as error:

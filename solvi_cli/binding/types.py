@@ -28,6 +28,7 @@ NAMED_TYPES: dict[str, Any] = {
     "date": date,
     "datetime": datetime,
     "path": Path,
+    "document": Document,
     "list": list,
     "dict": dict,
     "any": Any,
@@ -63,6 +64,8 @@ def converter(hint: Any, folder: Path) -> Convert:
     kind = core_type(hint)
     if kind is Any:
         return lambda value: value
+    if kind is Document:
+        return partial(_document, folder)
     label = type_label(kind)
     if label is None:
         return _through_pydantic(kind)
@@ -133,6 +136,16 @@ def _path(folder: Path, value: Any) -> Path | str | None:
     if isinstance(value, str) and re.match(r"(?i)[a-z][\w+:]*://", value):  # a database's URL
         return value
     return folder / value if isinstance(value, str | Path) and value != "" else None
+
+
+def _document(folder: Path, value: Any) -> Document:
+    if isinstance(value, Document):
+        return value
+    if not isinstance(value, str | Path) or "\n" in str(value) or "\0" in str(value):
+        raise ValueError("give a document's path, or make its text an input of the type `str`")
+    from solvi_cli.documents.files import read_document
+
+    return read_document(folder / value)
 
 
 _SIMPLE: dict[str, Convert] = {

@@ -88,6 +88,8 @@ def load_spec(
         linker = Linker(file, gateway or Gateway(), lenient)
         link.link_sections(settings, linker)
         inputs = wiring.resolve_inputs(linker, rows_folder or linker.folder)
+        if inputs.documents:
+            wiring.keep_pages(linker.catalog)
         linker.catalog.close()
         wiring.refuse_idle_checks(linker)
         fingerprints = take_fingerprints(document, linker)

@@ -11,7 +11,10 @@ from typing import Any
 from solvi_cli.binding.inputs import ABSENT, Input, Inputs
 from solvi_cli.binding.linker import Linker, Read
 from solvi_cli.binding.types import NAMED_TYPES, Convert, core_type, type_label
+from solvi_cli.engine.catalog import Catalog
 from solvi_cli.engine.names import StepName
+from solvi_cli.engine.parts import Facts
+from solvi_cli.engine.tape import Tape
 from solvi_cli.errors import Place, SpecError, suggest
 from solvi_cli.features.rules.settings import InputSettings
 from solvi_cli.settings import FunctionSettings
@@ -66,6 +69,18 @@ def resolve_inputs(linker: Linker, rows_folder: Path) -> Inputs:
     return Inputs(inputs, rows_folder)
 
 
+def keep_pages(catalog: Catalog) -> None:
+    """Have the pieces that a fact cuts from a document know their pages, however it cuts them."""
+    from solvi_cli.documents.pieces import with_pages
+
+    def run_with_pages(run: Any, reads: tuple[str, ...], facts: Facts, tape: Tape) -> Any:
+        return with_pages(run(facts, tape), map(facts.get, reads))
+
+    for part in catalog.parts.values():
+        if part.at[0] == "facts":
+            part.run, part.call = partial(run_with_pages, part.run, part.reads), None
+
+
 def _declared(name: str, settings: InputSettings, required: bool, linker: Linker) -> Input:
     at = ("inputs", name)
     if settings.type in NAMED_TYPES:
@@ -77,10 +92,14 @@ def _declared(name: str, settings: InputSettings, required: bool, linker: Linker
     elif not isinstance(hint := linker.resolve(settings.type, (*at, "type")), type):
         raise SpecError(f"{settings.type} is not a class; name a pydantic model", (*at, "type"))
     mask = _mask(settings.mask, (*at, "mask"), linker) if settings.mask else None
+    if settings.skip_scans and settings.type != "document":
+        raise SpecError("`skip_scans` is for the type `document`", (*at, "skip_scans"))
+    declared = partial(
+        Input, name, hint, mask=mask, scans="skip" if settings.skip_scans else "refuse"
+    )
     if "default" not in settings.model_fields_set:
-        return Input(name, hint, linker.given.get(name, ABSENT), required, mask=mask)
-    default = linker.typed(settings.default, hint, (*at, "default"))
-    return Input(name, hint, default, required=False, mask=mask)
+        return declared(linker.given.get(name, ABSENT), required)
+    return declared(linker.typed(settings.default, hint, (*at, "default")), required=False)
 
 
 def _mask(settings: FunctionSettings, at: Place, linker: Linker) -> Convert:

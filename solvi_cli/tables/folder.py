@@ -1,27 +1,47 @@
 """A folder as an input: each file in it, at any depth, is a row."""
 
 import os
+from collections import deque
 from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
 from solvi_cli.binding.inputs import Inputs
+from solvi_cli.documents.content import Unreadable
+from solvi_cli.documents.files import read_document
+from solvi_cli.documents.isolation import PARSERS
 from solvi_cli.errors import SolviError
 from solvi_cli.tables.row import Parsed
+from solvi_cli.trace.sidecars import Sidecar, is_sidecar
 
 _SYSTEM_FILES = ("thumbs.db", "desktop.ini", "__macosx", "__pycache__")
 
 
-def folder_rows(folder: Path, inputs: Inputs) -> Iterator[Parsed]:
+def folder_rows(folder: Path, inputs: Inputs, encoding: str | None) -> Iterator[Parsed]:
     """A spec's only document input gets the file, whatever its name."""
-    documents = [item.name for item in inputs.by_name.values() if item.label == "document"]
-    if "file" not in inputs.by_name and len(documents) != 1:
+    if "file" not in inputs.by_name and len(inputs.documents) != 1:
         raise SolviError(
             f"{folder} is a folder, whose files become the input `file`; "
             "add `file: document` under the spec's `inputs:`"
         )
-    field = "file" if "file" in inputs.by_name else documents[0]
-    for path, problem in files_in(folder):
-        yield 0, {"id": path.relative_to(folder).as_posix(), field: str(path.absolute())}, problem
+    field = "file" if "file" in inputs.by_name else next(iter(inputs.documents))
+
+    def row(path: Path, problem: str | None) -> Parsed:
+        data = {"id": path.relative_to(folder).as_posix(), field: str(path.absolute())}
+        try:
+            if field in inputs.documents and not problem:
+                data[field] = read_document(path, encoding)
+        except Unreadable as error:
+            problem = str(error)
+        return 0, data, problem
+
+    ahead: deque[Future[Parsed]] = deque()
+    with ThreadPoolExecutor(PARSERS) as threads:
+        for found in files_in(folder):
+            ahead.append(threads.submit(row, *found))
+            if len(ahead) > PARSERS:
+                yield ahead.popleft().result()
+        yield from (future.result() for future in ahead)
 
 
 def files_in(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[tuple[Path, str | None]]:
@@ -35,8 +55,8 @@ def files_in(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[tuple[Path,
         return
     for name in sorted(names):
         is_hidden = name.startswith((".", "~$")) or name.lower() in _SYSTEM_FILES
-        is_trace = {name.removesuffix(".head"), f"{name.removesuffix('.head')}.head"} <= names
-        if is_hidden or is_trace:
+        trace = Path(name).stem if is_sidecar(Path(name)) else name
+        if is_hidden or f"{trace}{Sidecar.HEAD}" in names:
             continue
         if (folder / name).is_dir():
             yield from files_in(folder / name, (*above, real))

@@ -86,7 +86,7 @@ def _parsed(
     if source.format == "folder":
         from solvi_cli.tables.folder import folder_rows
 
-        return folder_rows(source.path, inputs)
+        return folder_rows(source.path, inputs, reading.encoding)
     if source.format is None:
         raise SolviError(
             f"{source.name}: unknown format; name it .json, .jsonl, .yaml, .csv, .tsv, .xlsx or "

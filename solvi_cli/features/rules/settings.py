@@ -29,13 +29,16 @@ class InputSettings(Settings):
     type: str = Field(
         "any",
         description="`str`, `int`, `float`, `decimal`, `bool`, `date`, `datetime`, `path`, "
-        "`list`, `dict`, `any`, or a dotted path to a pydantic model.",
+        "`document`, `list`, `dict`, `any`, or a dotted path to a pydantic model.",
     )
     default: Any = Field(None, description="The value when a row leaves the input out.")
     mask: Function | None = Field(
         None,
         description="A function of the value, such as `solvi_cli.masks.personal`. "
         "Its result takes the value's place as the row is read.",
+    )
+    skip_scans: bool = Field(
+        False, description="Read a `document` without its scanned pages, instead of refusing it."
     )
 
 

@@ -1,0 +1,1 @@
+"""The text and pictures of PDF, DOCX, HTML, e-mail, text and image files."""

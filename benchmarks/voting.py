@@ -17,6 +17,7 @@ STOPS = {
     "all 80": None,
     "settled": {"rule": "settled"},
     "majority": {"rule": "majority"},
+    **{f"lead {by}": {"rule": "lead", "by": by} for by in (3, 5)},
     **{f"beta {c}": {"rule": "beta", "confidence": c} for c in (0.8, 0.9, 0.95, 0.99)},
 }
 
@@ -87,7 +88,8 @@ def _ladder(scratch: Path, spider: Path) -> Iterator[Figure]:
 def _returns_gold(tally: Any, question: Any) -> bool:
     database = question["database"]
     with suppress(Undecided, TimeoutError):
-        return bool(sql_rows(tally["value"], database) == sql_rows(question["gold"], database))
+        keys = (sql_rows(query, database) for query in (tally["value"], question["gold"]))
+        return len({getattr(key, "main", key) for key in keys}) == 1  # in any order
     return False
 
 

@@ -83,8 +83,8 @@ def _in_todays_shape(job: Job, old: Decision, new: Decision) -> tuple[Decision, 
     """`old` with the keys that features' records have gained, and the facts that may differ.
 
     A record that lacks keys, such as a vote's tally, is from an earlier release. If it differs in
-    more than those, as when a key is now written another way, its step and all that follows from it
-    are held to the answers alone.
+    more than those, as when a key is now written another way, its step, what it reads and all that
+    follows from them are held to the answers alone.
     """
     facts, notes = dict(old.get("facts", {})), old.get("notes", {})
     reworked: list[str] = []
@@ -93,7 +93,8 @@ def _in_todays_shape(job: Job, old: Decision, new: Decision) -> tuple[Decision, 
             was, now = facts.get(name), new.get("facts", {}).get(name)
             if isinstance(was, dict) and isinstance(now, dict) and was.keys() < now.keys():
                 facts[name] = now
-                reworked += () if same(_with_gained_keys(was, now), now) else part.gives
+                if not same(_with_gained_keys(was, now), now):
+                    reworked += part.gives + part.reads
     notes = {n: _with_gained_keys(was, new.get("notes", {}).get(n)) for n, was in notes.items()}
     return {**old, "facts": facts, "notes": notes}, job.spec.catalog.downstream(reworked)
 

@@ -10,6 +10,7 @@ from rich.text import Text
 
 from solvi_cli.engine.plan import Plan
 from solvi_cli.render.console import STATUS_STYLES, safe
+from solvi_cli.render.query_result import as_grid, is_query_result
 from solvi_cli.values.display import as_text, shortened
 
 _TITLES = ("id", "question", "answer", "status", "why")
@@ -102,4 +103,6 @@ def _lines(result: dict[str, Any]) -> Iterator[Line]:
 
 
 def _detail(name: str, value: Any) -> Line:
+    if is_query_result(value):
+        return "", "", "", "", f"{name}: {as_grid(value)}"
     return "", "", "", "", f"{name}: {shortened(as_text(value), _LONGEST_DETAIL)}"

@@ -1,7 +1,7 @@
 """Running model-written SQL, and comparing what it returns.
 
-Specs name the facts `solvi_cli.sql.schema` and `solvi_cli.sql.result`. The other names are for
-adding an engine.
+Specs name the facts `solvi_cli.sql.engine`, `schema` and `result`. The other names are for adding
+an engine.
 """
 
 from importlib import import_module
@@ -11,11 +11,11 @@ if TYPE_CHECKING:
     from solvi_cli.sql.connection import Connection, Cursor, Limits, Table
     from solvi_cli.sql.databases import register
     from solvi_cli.sql.rows import result
-    from solvi_cli.sql.tables import schema
+    from solvi_cli.sql.tables import engine, schema
 
-__all__ = ["Connection", "Cursor", "Limits", "Table", "register", "result", "schema"]
+__all__ = ["Connection", "Cursor", "Limits", "Table", "engine", "register", "result", "schema"]
 
-_MODULES = {"register": "databases", "result": "rows", "schema": "tables"}
+_MODULES = {"engine": "tables", "register": "databases", "result": "rows", "schema": "tables"}
 
 
 def __getattr__(name: str) -> Any:

@@ -36,6 +36,7 @@ class Table(NamedTuple):
 class Connection(ABC):
     """A session in which nothing can be written. One thread uses it at a time."""
 
+    name = "SQL"  # the engine's, for a prompt
     dialect = ""  # sqlglot's name for the engine
     counts_cpu_time = False  # otherwise a query that times out beside others is run again alone
     idle_seconds = 30.0  # how long it is kept for reuse

@@ -54,11 +54,11 @@ def is_duckdb_file(path: Path) -> bool:
 
 
 class DuckDB(Embedded):
-    dialect = "duckdb"
+    name, dialect = "DuckDB", "duckdb"
     idle_seconds = 1.0  # while it is open, no other program can write to the file
 
     def __init__(self, path: Path) -> None:
-        self._duckdb, self._name = import_extra("duckdb", extra="duckdb"), path.name
+        self._duckdb, self._file = import_extra("duckdb", extra="duckdb"), path.name
         # Opening the file itself would share one session, and its settings, with the user's code.
         self._driver = self._duckdb.connect(":memory:", config=_CONFIG)
         try:
@@ -110,7 +110,7 @@ class DuckDB(Embedded):
         return Cursor(columns, self._driver.execute(query).fetchmany)
 
     def _unreadable(self, error: Exception) -> Outage:
-        return Outage(f"cannot read the database '{self._name}': {first_line(error)}")
+        return Outage(f"cannot read the database '{self._file}': {first_line(error)}")
 
 
 def _refuse_side_effects(node: dict[str, Any]) -> dict[str, Any]:

@@ -66,7 +66,7 @@ class MySQL(Connection):
             ((mode, version),) = self._ask("SELECT @@sql_mode, VERSION()")
         except pymysql.Error as error:
             raise Outage(f"cannot reach MySQL: {first_line(error.args[-1])}") from None
-        self._is_mariadb, self._seconds = "MariaDB" in version, 0.0
+        self.name, self._seconds = "MariaDB" if "MariaDB" in version else "MySQL", 0.0
         self._not_code = _texts_and_comments(mode.split(","))
         self._side_effects = set(_SIDE_EFFECTS)
         with suppress(pymysql.Error):  # few roles may list the loadable functions
@@ -136,7 +136,7 @@ class MySQL(Connection):
         if seconds != self._seconds:
             milliseconds = max(1, round(seconds * 1000))
             limit = f"max_execution_time = {milliseconds}"
-            if self._is_mariadb:
+            if self.name == "MariaDB":
                 limit = f"max_statement_time = {milliseconds / 1000}"
             # By default GROUP_CONCAT cuts its value short, with no more than a warning.
             self._ask(

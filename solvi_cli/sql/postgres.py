@@ -82,7 +82,7 @@ _FAULTS_OF_THE_SERVER = ("53", "57", "58", "55P03", "40")
 
 
 class PostgreSQL(Connection):
-    dialect = "postgres"
+    name, dialect = "PostgreSQL", "postgres"
 
     def __init__(self, url: str) -> None:
         self._psycopg = psycopg = import_extra("psycopg", extra="postgres")

@@ -36,10 +36,10 @@ class NotSQLite(Exception):
 
 
 class SQLite(Embedded):
-    dialect = "sqlite"
+    name, dialect = "SQLite", "sqlite"
 
     def __init__(self, path: Path) -> None:
-        self._name = path.name
+        self._file = path.name
         try:
             self._driver = sqlite3.connect(
                 f"{path.as_uri()}?mode=ro", uri=True, isolation_level=None, check_same_thread=False
@@ -96,11 +96,11 @@ class SQLite(Embedded):
         if _code(error) == sqlite3.SQLITE_TOOBIG:
             return OverLimit(str(query_failed(error)))
         if str(error).startswith("no such table") and not self.tables():
-            return Outage(f"the database '{self._name}' has no tables")
+            return Outage(f"the database '{self._file}' has no tables")
         return query_failed(error)
 
     def _unreadable(self, error: sqlite3.Error) -> Outage:
-        return Outage(f"cannot read the database '{self._name}': {error}")
+        return Outage(f"cannot read the database '{self._file}': {error}")
 
 
 def _code(error: sqlite3.Error) -> int:

@@ -1,4 +1,4 @@
-"""The fact `schema`: what a model is told of a database."""
+"""The facts `engine` and `schema`: what a model is told of a database."""
 
 import time
 from collections.abc import Iterator, Sequence
@@ -19,6 +19,11 @@ _LONGEST_SAMPLE = 60
 _SECONDS_KEPT = 30
 
 
+def engine(database: Database) -> str:
+    """The engine's name, such as PostgreSQL."""
+    return pool.use(address_of(database), lambda connection: connection.name)
+
+
 def schema(database: Database, *, tables: Sequence[str] = (), samples: int = 0) -> str:
     """The tables and views as CREATE statements, with their keys and comments.
 
@@ -35,7 +40,8 @@ def _is_repeatable(database: Database, **_: Any) -> bool:
     return is_sqlite(database)
 
 
-vars(schema).update(is_repeatable=_is_repeatable)
+for _function in (engine, schema):
+    vars(_function).update(is_repeatable=_is_repeatable)
 
 
 @lru_cache(maxsize=64)

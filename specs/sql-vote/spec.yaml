@@ -3,7 +3,7 @@ description: Pick one of several given SQL queries by the rows that they return.
 
 inputs:
   candidates: list
-  database: {type: path, default: shop.sqlite}     # a SQLite file, or a postgresql:// URL
+  database: {type: path, default: shop.sqlite}     # a file or a URL; it is only read
   min_agreement: {type: float, default: 0}
 
 agreements:

@@ -1,9 +1,9 @@
 name: sql
-description: Write five queries for a question, and return one only if most give the same rows.
+description: Write five queries for a question, and return one, with its rows, if most agree.
 
 inputs:
   question: str
-  database: {type: path, default: shop.sqlite}     # a SQLite file; it is only read
+  database: {type: path, default: shop.sqlite}     # a file or a URL; it is only read
   min_agreement: {type: float, default: 0.6}
 
 models:
@@ -15,7 +15,9 @@ models:
     max_tokens: ${SOLVI_MAX_TOKENS:-400}
 
 facts:
-  schema: queries.schema
+  engine: solvi_cli.sql.engine
+  schema: solvi_cli.sql.schema
+  result: solvi_cli.sql.result     # the rows that were voted on
 
 generators:
   candidates:
@@ -24,7 +26,7 @@ generators:
     prompt:
       - role: system
         content: |-
-          You write SQLite queries. Reply with one SELECT statement and nothing else.
+          You write {{ engine }} queries. Reply with one SELECT statement and nothing else.
           {{ schema }}
       - role: user
         content: |-
@@ -49,13 +51,18 @@ checks:
   most_agree:
     call: queries.most_agree
     hard: true
-    then: {answer: no}
+    then: {answer: no, rows: no}
 
 questions:
   answer:
     text: Return the query without a person?
     expr: "True"
     returns: sql
+  rows:
+    text: Return its rows without a person?
+    expr: "True"
+    returns: result
 
 refine:
+  question: answer
   rounds: 3

@@ -43,12 +43,16 @@ def test_with_no_server_the_sql_spec_uses_its_recording_and_says_so(solvi):
         "unsold": [("Grinder",)],
         "coffee": [(163,)],
     }
+    for row in result.rows:
+        query, found = (row["answers"][question]["value"] for question in ("answer", "rows"))
+        assert sorted(map(tuple, found["rows"])) == rows_of(query)
     assert solvi("replay", "traces.jsonl", env=NO_SERVER).json["ok"]
+    assert "Lisbon  " in solvi.in_terminal("run", *SQL)[1]
 
 
 def test_the_recording_answers_no_other_question(solvi):
     result = solvi("run", SQL[0], "-", stdin='{"question": "Who?"}', env=NO_SERVER)
-    assert result.code == 4 and "point it at a server" in result.answer["why"]
+    assert result.code == 4 and "point it at a server" in result.json["answers"]["answer"]["why"]
 
 
 def test_one_variable_points_the_sql_spec_at_a_server(solvi):
@@ -58,7 +62,8 @@ def test_one_variable_points_the_sql_spec_at_a_server(solvi):
     with ChatStub("```sql\nSELECT count(*) FROM pets\n```") as stub:
         stub.will_reply(*["SELECT count(*) FROM animals"] * 5)
         result = solvi("run", SQL[0], "-", stdin=row, env={"SOLVI_URL": stub.url})
-    assert result.answer["value"] == "SELECT count(*) FROM pets" and "recorded" not in result.stderr
+    assert [*values(result).values()] == ["SELECT count(*) FROM pets"]
+    assert "recorded" not in result.stderr
     assert "CREATE TABLE pets" in stub.prompts[0] and "no such table: animals" in stub.prompts[5]
     assert solvi("replay", "traces.jsonl", env=NO_SERVER).json["ok"]
 

@@ -1,7 +1,13 @@
+import json
+import os
+from collections import defaultdict
+from contextlib import suppress
+from pathlib import Path
+
 import pytest
 
 from solvi_cli.errors import Undecided
-from solvi_cli.keys import sql_form
+from solvi_cli.keys import sql_form, sql_rows
 
 SAME = [
     [
@@ -94,3 +100,17 @@ def test_queries_that_can_return_other_rows_do_not(one, other):
 def test_what_is_not_one_query_casts_no_vote(text):
     with pytest.raises(Undecided, match="query"):
         sql_form(text)
+
+
+@pytest.mark.skipif("SOLVI_DATA" not in os.environ, reason="SOLVI_DATA names no public data")
+def test_on_spider_no_two_queries_of_one_form_return_other_rows():
+    spider, results = Path(os.environ["SOLVI_DATA"], "spider"), defaultdict(dict)
+    for question in map(json.loads, (spider / "dev.jsonl").read_bytes().splitlines()):
+        database = spider / "db" / f"{question['db']}.sqlite"
+        for query in {question["gold"], *question["candidates"]}:
+            with suppress(Undecided):
+                found = results[database, sql_form(query)]
+                found[query] = "it fails"
+                found[query] = str(sql_rows(query, database, seconds=60))
+    assert sum(len(found) > 1 for found in results.values()) > 1000
+    assert [found for found in results.values() if len(set(found.values())) > 1] == []

@@ -1,17 +1,19 @@
 """Keeping keys and addresses out of whatever a server or a function sends back."""
 
-import json
+import dataclasses
 import os
 import re
-from collections.abc import Iterable
 from contextlib import suppress
 from functools import cached_property
-from urllib.parse import parse_qsl, quote, unquote, urlsplit
+from urllib.parse import parse_qsl, unquote, urlsplit
 
 from msgspec.structs import replace
 
 from solvi_cli.models.reply import Reply
+from solvi_cli.models.request import Request
 from solvi_cli.models.settings import ModelSettings
+from solvi_cli.values.secrets import any_of, is_distinctive
+from solvi_cli.values.variables import revealed, variables_in
 
 HIDDEN = "[hidden]"
 _SECRET_NAME = re.compile(r"key|auth|token|secret|passw|cookie|sig", re.IGNORECASE)
@@ -26,6 +28,16 @@ _LONGEST_ERROR = 400
 
 def api_key(settings: ModelSettings) -> str:
     return os.getenv(settings.api_key_env, "").strip() if settings.api_key_env else ""
+
+
+def as_sent(request: Request, settings: ModelSettings) -> Request:
+    """With the secrets of `extra_body`, for which every other copy of the request has stand-ins."""
+    fields = {
+        name: revealed(value)
+        for name, value in settings.extra_body.items()
+        if variables_in(value) and request.body.get(name) == value
+    }
+    return dataclasses.replace(request, body=request.body | fields) if fields else request
 
 
 class Secrets:
@@ -49,6 +61,9 @@ class Secrets:
     def _given(self) -> list[tuple[str, str]]:
         """All that the settings send and no record may hold, each with a name to judge it by."""
         given = [("key", api_key(self._settings)), *self._settings.headers.items()]
+        for name in variables_in(self._settings.extra_body):
+            text = os.getenv(name, "")
+            given.append(("secret" if is_distinctive(text) else "variable", text))
         with suppress(ValueError):
             url = urlsplit(self._settings.url or "")
             given += [("password", unquote(url.password or "")), *parse_qsl(url.query)]
@@ -60,7 +75,7 @@ class Secrets:
     @cached_property
     def _in_replies(self) -> re.Pattern[str]:
         keys = (text for name, text in self._given if _SECRET_NAME.search(name))
-        return _any_of(
+        return any_of(
             key
             for key in keys
             if len(key) >= _SHORTEST_KEY or (len(key) > 4 and not (key.isalpha() or key.isdigit()))
@@ -68,23 +83,9 @@ class Secrets:
 
     @cached_property
     def _in_errors(self) -> re.Pattern[str]:
-        return _any_of(
+        return any_of(
             text
             for name, text in self._given
-            if len(text) >= _SHORTEST_KEY or (text and name in ("key", "password"))
+            if len(text) >= _SHORTEST_KEY
+            or (text and name in ("key", "password", "secret", "variable"))
         )
-
-
-def _any_of(secrets: Iterable[str]) -> re.Pattern[str]:
-    """Matches each secret, escaped for JSON or a URL too; a short one only as a whole word."""
-    spellings = {
-        spelling
-        for secret in secrets
-        for escaped in [json.dumps(secret)[1:-1]]
-        for spelling in (secret, quote(secret, safe=""), escaped, escaped.replace("/", r"\/"))
-    }
-    patterns = [
-        re.escape(text) if len(text) >= _SHORTEST_KEY else rf"(?<!\w){re.escape(text)}(?!\w)"
-        for text in sorted(spellings, key=len, reverse=True)
-    ]
-    return re.compile("|".join(patterns) or "(?!)")

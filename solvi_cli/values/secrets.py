@@ -1,0 +1,101 @@
+"""Secrets that parts need and no record may hold, each with the stand-in that records show.
+
+They come from two places: a `${VAR}` in the spec, and a value that is a connection string.
+"""
+
+import json
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cached_property
+from typing import Any
+
+from solvi_cli.values.jsontext import Json, dumps
+
+# Under these keys a record words a failure, which may quote any secret.
+_FAILURES = ("missing", "why", "error", "outage", "escalation")
+_SHORTEST_WITHIN_A_WORD = 8
+_AT, _EQUALS = b"@="
+
+
+class Secrets:
+    def __init__(self, stand_ins: Mapping[str, str]) -> None:
+        self._stand_ins = stand_ins
+
+    def are_in(self, tree: Json) -> bool:
+        return any(map(self._any.search, texts_in(tree)))
+
+    def hide(self, tree: Any, is_failure: bool = False) -> Any:
+        """`tree` with stand-ins. A secret that is an ordinary word is hidden only in a failure."""
+        if isinstance(tree, str):
+            pattern = self._any if is_failure else self._distinctive
+            return pattern.sub(lambda found: self._by_spelling[found[0]], tree)
+        if isinstance(tree, list):
+            return [self.hide(item, is_failure) for item in tree]
+        if not isinstance(tree, dict):
+            return tree
+        names = (key if str(key).isidentifier() else self.hide(key) for key in tree)
+        items = (self.hide(item, is_failure or key in _FAILURES) for key, item in tree.items())
+        return dict(zip(names, items, strict=True))
+
+    @cached_property
+    def _by_spelling(self) -> dict[str, str]:
+        return {s: shown for secret, shown in self._stand_ins.items() for s in spellings(secret)}
+
+    @cached_property
+    def _any(self) -> re.Pattern[str]:
+        return any_of(self._stand_ins)
+
+    @cached_property
+    def _distinctive(self) -> re.Pattern[str]:
+        return any_of(filter(is_distinctive, self._stand_ins))
+
+
+def may_hold_password(tree: Json) -> bool:
+    """A first look for a connection string, quick enough for every row."""
+    text = dumps(tree)
+    if _AT in text and b"://" in text:
+        return True
+    return _EQUALS in text and (b"passw" in text.lower() or b"pwd" in text.lower())
+
+
+def passwords_in(tree: Json) -> dict[str, str]:
+    """The stand-ins for each text in `tree` that is a connection string."""
+    if not may_hold_password(tree):
+        return {}
+    from solvi_cli.values.connection_strings import stand_ins_for
+
+    return {secret: shown for text in texts_in(tree) for secret, shown in stand_ins_for(text)}
+
+
+def is_distinctive(secret: str) -> bool:
+    """Whether a text that holds it must have it from the secret, unlike `production`."""
+    is_ordinary = re.compile(r".{,6}|[A-Z]?[a-z]{,14}\W?").fullmatch
+    return "=" in secret or not all(map(is_ordinary, secret.split()))
+
+
+def spellings(secret: str) -> set[str]:
+    """As it is, and as JSON, Python or a URL would escape it."""
+    from urllib.parse import quote
+
+    escaped, in_url = json.dumps(secret)[1:-1], quote(secret, safe="", errors="replace")
+    return {secret, escaped, escaped.replace("/", r"\/"), repr(secret)[1:-1], in_url}
+
+
+def any_of(secrets: Iterable[str]) -> re.Pattern[str]:
+    """Matches each secret in any spelling; a short one only as a whole word."""
+    texts = sorted({text for secret in secrets for text in spellings(secret)}, key=len)
+    patterns = [
+        re.escape(text)
+        if len(text) >= _SHORTEST_WITHIN_A_WORD
+        else rf"(?<!\w){re.escape(text)}(?!\w)"
+        for text in reversed(texts)
+    ]
+    return re.compile("|".join(patterns) or "(?!)")
+
+
+def texts_in(tree: Any) -> Iterator[str]:
+    if isinstance(tree, str):
+        yield tree
+    elif isinstance(tree, dict | list):
+        for item in tree.values() if isinstance(tree, dict) else tree:
+            yield from texts_in(item)

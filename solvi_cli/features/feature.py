@@ -1,6 +1,7 @@
 """What the rest of solvi asks of a feature. Each overrides only the methods that concern it."""
 
 from collections.abc import Iterable
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from solvi_cli.binding.inputs import Inputs
@@ -43,6 +44,10 @@ class Feature:
     def sample_sizes(self) -> dict[str, Any]:
         """What `estimate` shows of it beside the cost."""
         return {}
+
+    def memory_files(self) -> Iterable[Path]:
+        """Where it keeps cases, which `erase` must search."""
+        return ()
 
     def summary_tags(self, decision: Decision) -> Iterable[str]:
         """What a batch's summary counts for this decision."""

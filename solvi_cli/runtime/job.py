@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from time import perf_counter
 from typing import Any, cast
@@ -77,11 +78,12 @@ class Job:
 
     def header(self, trace: Path) -> Header:
         spec, fingerprints = self.spec, self.spec.fingerprints
+        relative = partial(os.path.relpath, start=trace.resolve().parent)
         return {
             "version": __version__,
             "command": self.command,
             "name": spec.settings.name,
-            "spec": os.path.relpath(spec.path, trace.resolve().parent),
+            "spec": relative(spec.path),
             "questions": self.questions,
             "asked": {name: _asked(spec.catalog.questions[name]) for name in self.plan.questions},
             "audit": self.audit,
@@ -92,6 +94,7 @@ class Job:
             "parts": fingerprints.parts,
             "code": fingerprints.code,
             "learned": fingerprints.learned,
+            "memories": [relative(path) for path in spec.memory_files],
             "env": spec.environment.recordable,
         }
 

@@ -43,6 +43,10 @@ class Spec(msgspec.Struct, frozen=True, eq=False):
         """The section of each entry that a feature links, such as `sql: agreements`."""
         return {name: s.key for s in ENTRIES for name in getattr(self.settings, s.key)}
 
+    @property
+    def memory_files(self) -> list[Path]:
+        return [path for feature in self.features for path in feature.memory_files()]
+
     def where(self, at: Place) -> str:
         return _where(self.source, at)
 

@@ -55,6 +55,9 @@ class Attachments:
         return content
 
     def remove(self, digest: str) -> bool:
+        """With the trace's head locked. Drafts that a crash left go too, whoever's they are."""
+        for draft in self.folder.glob("*.tmp"):
+            draft.unlink(missing_ok=True)
         try:
             self._path(digest).unlink()
         except FileNotFoundError:

@@ -8,7 +8,7 @@ from typing import IO, Self
 
 from solvi_cli.errors import SolviError
 from solvi_cli.trace import chain
-from solvi_cli.trace.line import Line, Position, line_after, read_header
+from solvi_cli.trace.line import ATTACHMENTS_KEY, Line, Position, line_after, read_header
 from solvi_cli.trace.opening import is_compressed, mapped, open_trace
 from solvi_cli.trace.records import Header
 from solvi_cli.values.jsontext import dumps
@@ -90,6 +90,9 @@ class TraceFile:
     def corrections_of(self, record: str) -> Iterator[Line]:
         lines = self._lines_with(b'"record":"%b"' % record.encode())
         return (line for line in lines if line.kind == "correction")
+
+    def with_attachments(self) -> Iterator[Line]:
+        return (line for line in self._lines_with(ATTACHMENTS_KEY) if line.kind == "decision")
 
     def header_of(self, line: Line) -> Header:
         if line.run not in self._headers:

@@ -8,7 +8,9 @@ from solvi_cli.errors import SolviError
 from solvi_cli.trace import chain
 from solvi_cli.trace.long_texts import read_record
 from solvi_cli.trace.records import FORMAT, Header
-from solvi_cli.values.jsontext import Json
+from solvi_cli.values.jsontext import Json, dumps
+
+ATTACHMENTS_KEY = b'"attachments":['
 
 
 class Position(msgspec.Struct, frozen=True, gc=False):
@@ -42,9 +44,13 @@ class Line(msgspec.Struct, gc=False):
         """Raises ValueError if the line is damaged."""
         return read_record(self.data)
 
-    def may_hold(self, text: bytes) -> bool:
-        """False only if `text`, as JSON spells it, is nowhere in the line."""
-        return text in self.data
+    def has_attachments(self) -> bool:
+        """Quick, and so also true of a row with a field of that name."""
+        return ATTACHMENTS_KEY in self.data
+
+    def mentions(self, text: str) -> bool:
+        """Whether `text` is anywhere in it, in any case of the ASCII letters."""
+        return dumps(text)[1:-1].lower() in self.data[chain.KEYS_START :].lower()
 
 
 def line_after(previous: bytes, data: bytes, offset: int) -> Line:

@@ -9,7 +9,7 @@ from solvi_cli.trace.line import Line
 from solvi_cli.trace.opening import open_trace
 from solvi_cli.trace.records import Decision, Header
 from solvi_cli.trace.selection import Traces, as_traces
-from solvi_cli.trace.verification import ChainCheck, Verification, folded
+from solvi_cli.trace.verification import ChainCheck, Verification
 
 
 class TraceReader:
@@ -25,8 +25,8 @@ class TraceReader:
         self.path = self.traces.paths[0]  # the trace of the line last given
         self.verification = Verification()
         self.headers: dict[str, Header] = {}  # by run
-        self._expected_head = None if expected_head is None else expected_head.encode()
-        self._earlier = b""  # the head of the files before this one
+        # The head of several traces is that of each, since each can go on growing.
+        self._unseen = set() if expected_head is None else set(expected_head.encode().split(b","))
 
     @property
     def sound(self) -> bool:
@@ -42,7 +42,7 @@ class TraceReader:
 
         attachments = AttachmentCheck()
         for line in self.lines():
-            if line.may_hold(b'"attachments":[') and line.sound and (found := self.parse(line)):
+            if line.has_attachments() and line.sound and (found := self.parse(line)):
                 for problem in attachments.problems(*found):
                     self._check.problem(problem)
         return self.verification
@@ -67,6 +67,7 @@ class TraceReader:
 
     def lines(self) -> Iterator[Line]:
         traces, result = self.traces, self.verification
+        heads = []
         has_times = bool(traces.since or traces.until)
         for self.path in traces.paths:
             others = [other for other in traces.paths if other != self.path]
@@ -74,7 +75,7 @@ class TraceReader:
             with open_trace(self.path) as file:
                 for self.line in check.lines(file):
                     line = self.line
-                    if self._expected_head is not None:
+                    if self._unseen:
                         self._look_for_head(line)
                     if line.kind == "decision":
                         if has_times and not traces.covers(line, self.headers.get(line.run)):
@@ -83,17 +84,17 @@ class TraceReader:
                     yield line
             check.conclude()
             if check.last:
-                self._earlier = folded(self._earlier, folded(check.joined, check.last[chain.HASH]))
-        result.head = self._earlier.decode() or None
-        if self._expected_head is not None:
+                heads.append(check.head.decode())
+        result.head = ",".join(heads) or None
+        if self._unseen:
             check.problem(
                 "the trace never had the head given with --head: runs are gone or changed"
             )
 
     def _look_for_head(self, line: Line) -> None:
-        head = folded(self._check.joined, line.data[chain.HASH])
-        if self._expected_head in (head, folded(self._earlier, head)):
-            self._expected_head = None
+        head = self._check.head
+        if head in self._unseen:
+            self._unseen.remove(head)
             if chain.is_erased_in_format_1(line.data):
                 self._check.problem(
                     "the head is this line, erased in format 1, so it proves nothing"

@@ -56,13 +56,20 @@ class ChainCheck:
         self.path, self._others, self._result, self._headers = path, others, result, headers
         self.number = 0  # of the line last read
         self.last = b""  # the last line that starts like a record
-        self.joined = b""  # a digest of the traces that `cat` put before the current one
-        self._offset = 0
+        self._joined = b""  # a digest of the traces that `cat` put before the current one
+        self.is_torn = False  # it ends in part of a line
+        self.offset = 0  # of the next line
         # Read first, as it must not be ahead of the trace.
         self._head = read_hash(Sidecar.HEAD.of(path)) or b""
         self._head_found = self._vouched = self._head == chain.NOTHING_YET
         # Erased lines that no erasure has owned up to yet: their numbers, and how they link.
         self._unexplained: dict[str, tuple[int, str]] = {}
+
+    @property
+    def head(self) -> bytes:
+        """Stands for every line so far."""
+        last = self.last[chain.HASH]
+        return chain.digest(self._joined + last) if self._joined else last
 
     def lines(self, file: Iterable[bytes]) -> Iterator[Line]:
         """Every line that starts like a record. A later call goes on where this one ended."""
@@ -71,9 +78,9 @@ class ChainCheck:
         is_after_weak_link = chain.is_erased_in_format_1(self.last)
         for raw in file:
             data = raw.rstrip(b"\r\n")
-            line = Line(data, kind_of(data), self._offset, follows(data, previous))
+            line = Line(data, kind_of(data), self.offset, follows(data, previous))
             self.number += 1
-            self._offset += len(raw)
+            self.offset += len(raw)
             if line.kind != "decision" or not line.sound or is_after_weak_link:
                 if not self._inspect(line, raw):
                     continue
@@ -116,6 +123,7 @@ class ChainCheck:
         line.kind, previous = chain.kind_of(data), self.last[chain.HASH]
         record = _record_of(line) if line.kind in ("run", "erasure", "repair") else {}
         if not raw.endswith(b"\n") and not line.sound and not _record_of(line):
+            self.is_torn = True
             self.note(
                 f"line {self.number} is torn, as a killed run leaves it; the next run sets it aside"
             )
@@ -150,7 +158,7 @@ class ChainCheck:
         elif previous and not after:
             self._vouched |= header.get("continues") == previous.decode()
             self._end_of_chain("the trace joined before this line")
-            self.joined, self._vouched = folded(self.joined, previous), False
+            self._joined, self._vouched = self.head, False
 
     def _count_erased(self, line: Line) -> None:
         if chain.is_erased_in_format_1(line.data):
@@ -182,11 +190,6 @@ class ChainCheck:
                 f"{which} has no closing line: its tail was cut, or its run was killed "
                 "and its .head file, which would show that, was left behind"
             )
-
-
-def folded(digest: bytes, line_hash: bytes) -> bytes:
-    """The head of several chains, from that of all but the last, and the last one's."""
-    return chain.digest(digest + line_hash) if digest else line_hash
 
 
 def _record_of(line: Line) -> Json:

@@ -1,6 +1,7 @@
 """A question's `decider:`, compiled to the part that answers it."""
 
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Protocol
 
 from solvi_cli.binding.linker import Linker
@@ -141,6 +142,9 @@ class Decider(Member, Feature):
         part = Part(rule_name(name), self._rule, self.reads, self.at, "rule", self.source.optional)
         part.uses_model, part.slow = True, self.slow
         linker.catalog.add(part)
+
+    def memory_files(self) -> Iterator[Path]:
+        return (memory.path for memory in self.memories)
 
     def lint(self, uses: FactUses) -> Iterator[Doubt]:
         return (Doubt("memory", m.at, m.problem) for m in self.memories if m.problem)

@@ -1,0 +1,38 @@
+"""What an erasure has found in the traces, as the other stores need to know it."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from solvi_cli.erasure.criteria import Criteria
+from solvi_cli.trace.records import Decision, Header
+from solvi_cli.trace.selection import Traces
+from solvi_cli.trace.sidecars import first_name
+
+
+@dataclass
+class Scope:
+    traces: Traces
+    criteria: Criteria
+    memories: list[Path]  # those of --spec
+    caches: list[Path]  # those of --cache
+    headers: dict[str, Header] = field(default_factory=dict)  # of every run
+    decisions: list[Decision] = field(default_factory=list)  # as they were
+    # The hashes of those, of their corrections, and of all that earlier erasures took.
+    records: set[str] = field(default_factory=set)
+    corrections: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def trace_names(self) -> list[Path]:
+        """Each trace, and what it was called before a rotation: their sidecars are named so."""
+        earlier = (first_name(Path(run["read_from"]), run) for run in self.headers.values())
+        return list(dict.fromkeys([*self.traces.paths, *earlier]))
+
+    def note(self, text: str) -> None:
+        if text not in self.notes:
+            self.notes.append(text)
+
+
+def named_by(header: Header, path: str) -> Path:
+    """A header's paths start at the folder of its trace."""
+    return (Path(header["read_from"]).resolve().parent / path).resolve()

@@ -21,7 +21,10 @@ _DECORATION = [
     (r"(?<!\.)\.\s*$", ""),
     (r"^\s*\\(?:boxed|fbox)\{(.*)\}\s*$", r"\1"),
     (r"\\[dtc](frac|binom)", r"\\\1"),
-    (r"^\s*[a-xA-X]\s*(?:=|\\in(?![a-z]))(?!.*=)", ""),  # but y = 5 is a line
+    (r"_\{(\w)\}", r"_\1"),
+    (r",\\! ", r",\\!"),
+    # The name of what was asked for. But y = 5 is a line.
+    (r"^\s*(?:[a-x]|[A-Z]{1,3}|\\[a-z]+)(?:_\w)?\s*(?:=|\\in(?![a-z]))(?!.*=)", ""),
     (r"^(?!.*(?:sin|cos|tan|cot|sec|csc))(.*)(?:\^\s*\{?\s*\\circ\s*\}?|°|\\degree)\s*$", r"\1"),
 ]
 

@@ -27,3 +27,13 @@ def exact_decimal(fraction: "Fraction") -> Decimal | None:
         return shortest(context.divide(above, below))
     except Inexact:
         return None
+
+
+def exact_float(written: str) -> float | Decimal:
+    """A JSON number as a float, or as a Decimal if a float would lose some of its digits."""
+    number = float(written)
+    if repr(number) == written:
+        return number
+    exact = Decimal(written)
+    # 0.10000000000000001 is how C prints the float 0.1.
+    return number if exact in (Decimal(repr(number)), Decimal(f"{number:.17g}")) else exact

@@ -6,6 +6,7 @@ own wording would make every upgrade change the prompts, and fail replay.
 
 import json
 from collections.abc import Iterable, Mapping
+from decimal import Decimal
 from itertools import islice
 from typing import Any, Protocol
 
@@ -85,10 +86,7 @@ class ModelSchema:
 
     def check(self, value: Any, text: str | None) -> Any:
         try:
-            if text is None:
-                instance = self._model.model_validate(value)
-            else:
-                instance = self._model.model_validate_json(text)
+            instance = self._validated(value, text)
             written = instance.model_dump(exclude_unset=True, warnings=False)
         except ValidationError as error:
             raise _rejection((found["loc"], _refused(found)) for found in error.errors()) from None
@@ -96,6 +94,24 @@ class ModelSchema:
             raise _rejection([((), describe(error))]) from None
         _refuse_nan(written)  # pydantic reads the text "NaN" as a float
         return instance
+
+    def _validated(self, value: Any, text: str | None) -> BaseModel:
+        if text is None:
+            return self._model.model_validate(value)
+        if not _holds_decimal(value):
+            return self._model.model_validate_json(text)
+        # pydantic reads JSON numbers as floats, which would lose digits here.
+        try:
+            return self._model.model_validate(value)
+        except ValidationError:  # a strict model takes a date as text only from JSON
+            self._model.model_validate_json(text)
+            return self._model.model_validate(value, strict=False)
+
+
+def _holds_decimal(value: Any) -> bool:
+    if isinstance(value, dict | list):
+        return any(map(_holds_decimal, value.values() if isinstance(value, dict) else value))
+    return isinstance(value, Decimal)
 
 
 def _refuse_nan(value: Any) -> None:

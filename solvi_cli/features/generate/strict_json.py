@@ -3,11 +3,13 @@
 import json
 import math
 import re
+from decimal import Decimal
 from typing import Any
 
 from solvi_cli.models.reply import Rejected
 from solvi_cli.values.codec import Unrecordable, encode
 from solvi_cli.values.jsontext import DuplicateKey, without_duplicates
+from solvi_cli.values.numerals import exact_float
 
 _OPENING = re.compile(r"(`{3,}|~{3,})[ \t]*(?:json\w*)?", re.IGNORECASE)
 # Room for the list of samples, and for a vote's tally, around the value in a trace.
@@ -33,7 +35,7 @@ def read_json(text: str) -> Any:
     except DuplicateKey as twice:
         key = json.dumps(twice.key[:80])
         raise Rejected(f"the reply's JSON has the key {key} twice", "json") from None
-    except ValueError:
+    except (ValueError, ArithmeticError):
         raise Rejected("the reply is not JSON", "json") from None
     return value
 
@@ -42,7 +44,7 @@ def _refuse(constant: str) -> float:
     raise Rejected(f"the reply is not JSON: {constant} is not a JSON number", "json")
 
 
-def _finite(number: str) -> float:
-    if math.isfinite(value := float(number)):
-        return value
+def _finite(number: str) -> float | Decimal:
+    if math.isfinite(float(number)):
+        return exact_float(number)
     raise Rejected(f"the reply's number {number[:40]} is too large", "json")

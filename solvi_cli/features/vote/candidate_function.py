@@ -11,7 +11,7 @@ from solvi_cli.features.database_calls import DatabaseCall
 from solvi_cli.features.recorded_calls import portable
 from solvi_cli.features.vote.tally import OfCandidate
 from solvi_cli.settings import FunctionSettings
-from solvi_cli.sql.postgres import without_passwords
+from solvi_cli.trace.masking import masked
 from solvi_cli.values.codec import encode
 from solvi_cli.values.copying import private_copy
 from solvi_cli.values.jsontext import canonical, digest
@@ -39,7 +39,7 @@ class CandidateFunction:
 
     def _context(self, facts: Facts) -> str:
         read = [portable(facts[name]) for name in self.call.reads if name in facts]
-        return digest([self._role, without_passwords(canonical(read).encode()).decode()])
+        return digest([self._role, canonical(masked(read))])
 
 
 def bind(settings: FunctionSettings | None, at: Place, linker: Linker) -> CandidateFunction | None:

@@ -1,4 +1,4 @@
-"""What confinement costs a candidate, beside a fresh interpreter that runs code and tests as one."""
+"""What confinement costs a candidate, beside a fresh interpreter that runs it unconfined."""
 
 import subprocess
 import sys

@@ -1,13 +1,14 @@
 """One spelling for the cells that are the same value. It works on a column at a time, for speed."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from functools import cache
 from typing import Any
 from uuid import UUID
 
-from msgspec import msgpack
+from msgspec import ValidationError, convert, msgpack
 
 from solvi_cli.values.numerals import shortest
 
@@ -21,6 +22,7 @@ _INT64 = 2**63
 
 _PLAIN = frozenset({str, int, bool, bytes, type(None), date, datetime, time, timedelta, UUID})
 _PLAIN_OR_FLOAT = _PLAIN | {float}
+_INTS_OR_TEXTS = list[int | str | None]
 
 
 def comparable(column: Sequence[Any], has_huge_ints: bool = False) -> Sequence[Any]:
@@ -28,6 +30,9 @@ def comparable(column: Sequence[Any], has_huge_ints: bool = False) -> Sequence[A
 
     Equal numbers are one value whatever their type; the text '1' and true are others.
     """
+    if not has_huge_ints:
+        with suppress(ValidationError):  # the usual case, told in half the time
+            return convert(column, _INTS_OR_TEXTS)
     kinds = set(map(type, column))
     if has_huge_ints or not kinds <= _PLAIN_OR_FLOAT:
         column = list(map(_simplified, column))

@@ -1,7 +1,8 @@
 """The key of a query's rows: which they are, and as much of their order as the query asks for."""
 
 from collections.abc import Sequence
-from operator import eq
+from functools import reduce
+from operator import eq, iadd
 from typing import Any
 
 from msgspec import msgpack
@@ -55,5 +56,6 @@ class RowDigest:
 
 
 def _encoded(batch: Sequence[Row], has_huge_ints: bool) -> tuple[list[Sequence[Any]], list[bytes]]:
-    columns = [comparable(column, has_huge_ints) for column in zip(*batch, strict=True)]
+    cells, width = reduce(iadd, batch, list[Any]()), len(batch[0])  # quicker than zip(*batch)
+    columns = [comparable(cells[at::width], has_huge_ints) for at in range(width)]
     return columns, list(map(_encode, zip(*columns, strict=True)))

@@ -145,7 +145,7 @@ def _fetch(candidate: Any, database: Database, limits: Limits, keep: bool = Fals
 
 def _batches(cursor: Cursor) -> Iterator[Sequence[Row]]:
     """The first are small, so that huge rows are noticed before many of them are held."""
-    for size in chain([16, 48, 192], repeat(768)):
+    for size in chain([16, 48, 192], repeat(1024)):
         if batch := cursor.fetch(size):
             yield batch
         if len(batch) < size:

@@ -4,6 +4,7 @@ import json
 import os
 import random
 from contextlib import suppress
+from decimal import Decimal
 from pathlib import Path
 
 import pytest
@@ -27,7 +28,8 @@ def test_damaged_json_is_rejected_or_means_what_it_says():
         )
         with suppress(Rejected):
             value = read_json(unfenced(text))
-            assert value == json.loads(text[text.index("{") : text.rindex("}") + 1])
+            inner = text[text.index("{") : text.rindex("}") + 1]
+            assert value == json.loads(inner, parse_float=Decimal)
 
 
 def test_any_response_body_is_a_fault_or_a_reply_that_can_be_stored():

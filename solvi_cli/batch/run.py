@@ -12,19 +12,18 @@ import msgspec
 from solvi_cli.batch.sink import ResultOutput, Sink
 from solvi_cli.batch.threads import for_each
 from solvi_cli.batch.worker import FinishedRow, Worker
-from solvi_cli.engine.tape import without_outages
 from solvi_cli.errors import Exit
 from solvi_cli.tables.row import Row
-from solvi_cli.trace.records import is_final
 from solvi_cli.trace.writer import TraceWriter
 
 if TYPE_CHECKING:
-    from solvi_cli.batch.resume import Earlier
+    from solvi_cli.batch.resume import EarlierRuns
 
 _EXIT_OF_TAG = {
     "outage": Exit.OUTAGE,
     "error": Exit.BAD_INPUT,
     "unexpected": Exit.GATE_FAILED,
+    "false cut": Exit.GATE_FAILED,
     "abstain": Exit.NEEDS_PERSON,
     "escalated": Exit.NEEDS_PERSON,
 }
@@ -68,21 +67,28 @@ def run_batch(
     rows: Iterator[Row],
     output: ResultOutput,
     trace: Path | None,
-    resume: bool = False,
     runner: Runner = run_here,
 ) -> Summary:
     first = next(rows)  # an input that cannot be read leaves no run in the trace
-    job = worker.job
+    job, tracker = worker.job, worker.tracker
+    journal = tracker.journal if tracker else None
     with ExitStack() as stack:
-        writer = stack.enter_context(TraceWriter(trace, job.header(trace))) if trace else None
-        for warning in writer.warnings if writer else ():
-            output.complain(warning)
-        earlier = None
-        if trace and resume:
-            from solvi_cli.batch.resume import Earlier
+        writer = earlier = None
+        if trace and tracker:
+            header = job.header(trace)
+            header["data"] = tracker.data.at_load()
+            writer = stack.enter_context(TraceWriter(trace, header, tracker.resumes))
+            _pass_on(writer.warnings, output)
+            stack.callback(_pass_on, writer.warnings, output)
+            if tracker.resumes:
+                from solvi_cli.batch.resume import EarlierRuns
 
-            earlier = stack.enter_context(closing(Earlier(trace, job)))
-        sink = Sink(writer, output, paid=job.spec.gateway.concurrency > 0)
+                earlier = stack.enter_context(closing(EarlierRuns(trace, job, tracker)))
+                if earlier.changed:
+                    output.complain(f"deciding again, since data has changed: {earlier.changed}")
+        if journal:
+            stack.callback(journal.tidy)
+        sink = Sink(writer, journal, output, paid=job.spec.gateway.concurrency > 0)
         stack.callback(sink.close)
         try:
             runner(worker, _undecided(chain([first], rows), earlier, worker, sink), sink)
@@ -93,17 +99,19 @@ def run_batch(
     return Summary(sink.printed, sink.counts, halted)
 
 
+def _pass_on(warnings: list[str], output: ResultOutput) -> None:
+    while warnings:
+        output.complain(warnings.pop(0))
+
+
 def _undecided(
-    rows: Iterator[Row], earlier: "Earlier | None", worker: Worker, sink: Sink
+    rows: Iterator[Row], earlier: "EarlierRuns | None", worker: Worker, sink: Sink
 ) -> Iterator[tuple[int, Row]]:
     for position, row in enumerate(rows):
         sink.make_room(position)
-        stored = earlier.find(row) if earlier and not row.problem else None
-        if stored is not None and is_final(stored):
+        if earlier and not row.problem and (stored := earlier.reuse(row)):
             done = worker.finish(position, stored, record=None)
             done.tags.append("reused")
             sink.put(done)
-            continue
-        if stored is not None:
-            row.earlier = without_outages(stored.get("recorded", {}))
-        yield position, row
+        else:
+            yield position, row

@@ -4,10 +4,13 @@ import threading
 from collections import Counter, deque
 from collections.abc import Callable
 from itertools import chain
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from solvi_cli.batch.worker import FinishedRow
 from solvi_cli.trace.writer import TraceWriter
+
+if TYPE_CHECKING:
+    from solvi_cli.models.journal import Journal
 
 # How far deciding may run ahead of printing, which is what keeps memory flat.
 _MAX_ROWS_AHEAD = 2048
@@ -21,29 +24,32 @@ class ResultOutput(Protocol):
 
 
 class Sink:
-    """Works on a thread of its own, which takes whatever has gathered whenever it gets to run.
+    """Has a thread of its own, which writes all the rows that have finished since it last ran.
 
     So fast rows are written in batches, a lone row waits for no other, and Ctrl-C, which only
     the main thread receives, cannot fall between a record and its result.
     """
 
-    def __init__(self, trace: TraceWriter | None, output: ResultOutput, paid: bool) -> None:
+    def __init__(
+        self, trace: TraceWriter | None, journal: "Journal | None", output: ResultOutput, paid: bool
+    ) -> None:
         """Rows that were `paid` for are recorded as they finish, not when their turn comes."""
         self.rows_ahead = _MAX_ROWS_AHEAD
         self._paid = paid
         self.counts: Counter[str] = Counter()
         self.printed = 0
         self._trace = trace
+        self._journal = journal
         self._output = output
         self._finished: deque[FinishedRow] = deque()
         self._bytes_ahead = 0
-        self._out_of_turn: dict[int, FinishedRow] = {}
+        self._early: dict[int, FinishedRow] = {}
         self._failure: BaseException | None = None
         self._closing = False
         self._wake = threading.Event()
         self._progress = threading.Condition()
         self._closed = threading.Event()
-        threading.Thread(target=self._serve, daemon=True).start()
+        threading.Thread(target=self._write_until_closed, daemon=True).start()
 
     def put(self, done: FinishedRow) -> None:
         self._finished.append(done)
@@ -75,7 +81,7 @@ class Sink:
         with self._progress:
             self._progress.wait_for(lambda: self._failure is not None or ready())
 
-    def _serve(self) -> None:
+    def _write_until_closed(self) -> None:
         closing = False
         while not closing:
             self._wake.wait()
@@ -83,7 +89,7 @@ class Sink:
             closing = self._closing
             batch = [self._finished.popleft() for _ in range(len(self._finished))]
             try:
-                ready = self._in_turn(batch)
+                ready = self._next_in_order(batch)
                 self._record(batch if self._paid else ready)
                 if self._failure is None:  # with the output gone, paid rows are still recorded
                     self._print(ready)
@@ -101,9 +107,11 @@ class Sink:
                 done.result = done.result.replace(
                     b'"record":null', b'"record":"' + line_hash + b'"', 1
                 )
+                if self._journal and done.journal_name:
+                    self._journal.remove(done.journal_name)
 
-    def _in_turn(self, batch: list[FinishedRow]) -> list[FinishedRow]:
-        waiting, positions = self._out_of_turn, [done.position for done in batch]
+    def _next_in_order(self, batch: list[FinishedRow]) -> list[FinishedRow]:
+        waiting, positions = self._early, [done.position for done in batch]
         if not waiting and positions == list(range(self.printed, self.printed + len(batch))):
             return batch
         waiting.update(zip(positions, batch, strict=True))

@@ -5,12 +5,13 @@ from typing import Any
 
 import msgspec
 
-from solvi_cli.engine.tape import Tape
+from solvi_cli.batch.tracking import Tracker, decide_row
 from solvi_cli.errors import BadRow
 from solvi_cli.runtime.job import Job
 from solvi_cli.runtime.outcome import needs_person
 from solvi_cli.tables.row import Row
-from solvi_cli.trace.records import Decision
+from solvi_cli.trace.long_texts import record_bytes
+from solvi_cli.trace.records import Decision, is_final
 from solvi_cli.trace.results import result_of
 from solvi_cli.values.codec import encode
 from solvi_cli.values.display import shown
@@ -23,25 +24,34 @@ class FinishedRow(msgspec.Struct, array_like=True, gc=False):
     result: bytes  # its `record` is null until then
     tags: list[str]  # what the summary counts
     complaint: str | None = None  # for stderr
+    journal_name: str | None = None  # of the replies that the record makes needless
 
 
 class Worker:
-    def __init__(self, job: Job, with_facts: bool, expect: Mapping[str, Any]) -> None:
+    def __init__(
+        self, job: Job, with_facts: bool, expect: Mapping[str, Any], tracker: Tracker | None
+    ) -> None:
+        """A run without a trace has no `tracker`."""
+        self.tracker = tracker
         self.job = job
         self.with_facts = with_facts
         self.expect = expect
         self._features = job.spec.features
 
     def decide(self, position: int, row: Row) -> FinishedRow:
+        tracker = self.tracker
         try:
             if row.problem is not None:
                 raise BadRow(row.problem)
-            decision = self.job.decide(row.id, row.data, Tape(row.earlier))
+            decision = tracker.decide(row) if tracker else decide_row(self.job, row)
         except BadRow as error:
             message = f"{row.where}: {error}"
             result = dumps({"id": shown(encode(row.id)), "error": message})
             return FinishedRow(position, None, result, ["error"], message)
-        return self.finish(position, decision, dumps(decision))
+        done = self.finish(position, decision, record_bytes(decision))
+        if tracker and tracker.journal and is_final(decision):
+            done.journal_name = tracker.journal_name(row)
+        return done
 
     def finish(self, position: int, decision: Decision, record: bytes | None) -> FinishedRow:
         tags: list[str] = []
@@ -54,6 +64,9 @@ class Worker:
             tags.append("interrupted")
         for feature in self._features:
             tags += feature.summary_tags(decision)
+        if "search" in decision and decision["search"].get("audit", {}).get("counter_examples"):
+            tags.append("false cut")
+            done.complaint = f"row {decision['id']}: {decision['search']['why_exact']}"
         for question in self.expect:
             got, wanted = decision["answers"][question]["answer"], self.expect[question]
             if got != wanted:

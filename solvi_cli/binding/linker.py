@@ -77,10 +77,6 @@ class Linker:
         """The entries of one feature that are linked so far, by name."""
         return {entry.name: entry for entry in self.linked if isinstance(entry, kind)}  # type: ignore[attr-defined]
 
-    @property
-    def deciders(self) -> dict[str, Any]:
-        return {entry.name: entry for entry in self.linked if hasattr(entry, "memories")}
-
     def entry_of(self, at: Place) -> Place:
         """The entry that a place lies in: ("checks", "x"), or ("refine",)."""
         return at[:1] if at[0] in self.loops else at[:2]

@@ -4,15 +4,14 @@ import ast
 import os
 import re
 import sys
-import sysconfig
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
 
 from solvi_cli.binding.modules import Modules
+from solvi_cli.binding.user_code import is_library
 
-_INSTALLED = {"site-packages", "dist-packages"}
 _IMPORT = re.compile(rb"import(?![a-z])")
 
 
@@ -22,27 +21,33 @@ class Sources:
     def __init__(self, modules: Modules) -> None:
         self._modules = modules
         self.digests: dict[str, str] = {}  # by path from the spec's folder
+        self.texts: dict[Path, bytes] = {}
         self._imports: dict[Path, set[Path]] = {}
-        self._closures: dict[str, list[str]] = {}
+        self._reached: dict[str, list[str]] = {}
 
     def behind(self, modules: Iterable[str]) -> dict[str, str]:
         """The digest of each file that these modules consist of or reach."""
-        return {file: self.digests[file] for module in modules for file in self._closure(module)}
+        return {
+            file: self.digests[file]
+            for module in modules
+            for file in self._files_reached_from(module)
+        }
 
-    def _closure(self, module: str) -> list[str]:
-        if module not in self._closures:
+    def _files_reached_from(self, module: str) -> list[str]:
+        if module not in self._reached:
             reached = set(self._files(module))
             unvisited = list(reached)
             while unvisited:
                 found = self._imported_by(unvisited.pop()) - reached
                 reached |= found
                 unvisited += found
-            self._closures[module] = sorted(map(self._name, reached))
-        return self._closures[module]
+            self._reached[module] = sorted(map(self._name, reached))
+        return self._reached[module]
 
     def _imported_by(self, file: Path) -> set[Path]:
         if file not in self._imports:
             text = file.read_bytes().replace(b"\r\n", b"\n")
+            self.texts[file] = text
             self.digests[self._name(file)] = sha256(text).hexdigest()
             nodes = _nodes_up_to_last_import(text)
             self._imports[file] = {found for node in nodes for found in self._named(node, file)}
@@ -63,7 +68,7 @@ class Sources:
             match node.args:
                 case [ast.Constant(str(name)), *_] if not name.startswith("."):
                     yield from self._files(name)
-                case _:  # it could be any of them
+                case _:  # a computed name could be any module
                     yield from _modules_in(self._modules.folder)
 
     def _files(self, module: str) -> Iterator[Path]:
@@ -73,9 +78,7 @@ class Sources:
         elif top != "solvi_cli" and top not in sys.stdlib_module_names:
             # The user's code found through PYTHONPATH or an editable install.
             file = Path(getattr(sys.modules.get(top), "__file__", None) or "")
-            installed = not _INSTALLED.isdisjoint(file.parts)
-            standard = file.is_relative_to(sysconfig.get_path("stdlib"))
-            if file.suffix == ".py" and not installed and not standard:
+            if file.suffix == ".py" and not is_library(str(file)):
                 yield from _files_under(file.parents[file.name == "__init__.py"], module)
 
     def _name(self, file: Path) -> str:

@@ -8,10 +8,13 @@ from typing import Annotated, Any, Literal
 
 from typer import Option
 
-from solvi_cli.batch.remote.pool import Pool, open_pool
+from solvi_cli.batch.remote.opening import open_pool
+from solvi_cli.batch.remote.pool import Pool
 from solvi_cli.batch.run import Runner, Summary, run_batch, run_here
 from solvi_cli.batch.sink import ResultOutput
+from solvi_cli.batch.tracking import Tracker, journal_for
 from solvi_cli.batch.worker import Worker
+from solvi_cli.binding.data_reads import DataReads
 from solvi_cli.cli import options as opt
 from solvi_cli.cli.option_groups import Models, with_groups
 from solvi_cli.cli.report_files import GateFiles
@@ -20,6 +23,7 @@ from solvi_cli.render.console import Output, say
 from solvi_cli.render.progress import Progress
 from solvi_cli.render.results import Printer, View, summary_text
 from solvi_cli.runtime.job import Job
+from solvi_cli.spec.data import spec_data
 from solvi_cli.spec.loader import load_spec
 from solvi_cli.tables.reader import estimate_rows, read_rows
 from solvi_cli.tables.row import ReadOptions, Row
@@ -79,14 +83,18 @@ def _command(name: str, summary: str, example: str) -> Callable[..., Exit]:
             open_pool(jobs, cluster, models.max_requests, models.max_cost) as pool,
             closing(models.gateway(pool.governor if pool else None)) as gateway,
         ):
+            reads = DataReads() if kept_in else None
             job = Job(load_spec(spec or opt.DEFAULT_SPEC, gateway), name, _split(question), audit)
-            worker = Worker(job, facts, _expectations(job, expect or []))
+            tracker = None
+            if reads is not None:
+                tracker = Tracker(job, spec_data(job.spec, reads), journal_for(job, trace), resume)
+            worker = Worker(job, facts, _expectations(job, expect or []), tracker)
             if source is None or continue_id is not None:
                 rows = _continued(job, trace, continue_id or "")
             else:
                 rows = read_rows(source, job.spec.inputs, reading)
-            runner = _runner(pool, job, models)
-            batch = partial(run_batch, worker, rows, trace=kept_in, resume=resume, runner=runner)
+            runner = _runner(pool, job, models, kept_in)
+            batch = partial(run_batch, worker, rows, trace=kept_in, runner=runner)
             with Progress("rows", partial(estimate_rows, source or Path())) as progress:
                 job.report_progress(partial(setattr, progress, "detail"))
                 printer = Printer(output, progress, _view(shape, output, worker))
@@ -164,13 +172,14 @@ def _continued(job: Job, trace: Path, wanted: str) -> Iterator[Row]:
     return iter([Row(decode(stored["id"]), row, str(trace), 1, earlier=continuation(stored))])
 
 
-def _runner(pool: Pool | None, job: Job, models: Models) -> Runner:
+def _runner(pool: Pool | None, job: Job, models: Models, trace: Path | None) -> Runner:
     if pool is None:
         return run_here
     from solvi_cli.batch.remote.deciding import run_in_pool
     from solvi_cli.batch.remote.job_description import JobDescription
 
-    return partial(run_in_pool, pool, JobDescription.of(job, models.cache, models.offline))
+    description = JobDescription.of(job, models.cache, models.offline, trace and trace.absolute())
+    return partial(run_in_pool, pool, description)
 
 
 def _view(shape: str | None, output: Output, worker: Worker) -> View | None:

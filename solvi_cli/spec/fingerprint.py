@@ -1,5 +1,6 @@
 """Digests of a spec's settings and code, for telling later what has changed."""
 
+from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
@@ -10,7 +11,7 @@ from solvi_cli.errors import Place
 from solvi_cli.spec.environment import PRIVATE_KEYS
 from solvi_cli.trace.records import Header
 from solvi_cli.values.codec import encode
-from solvi_cli.values.jsontext import Json, digest
+from solvi_cli.values.jsontext import Json, digest, texts_in
 
 # How a model is reached and paid changes no reply.
 _NOT_THE_MODEL = (
@@ -29,6 +30,9 @@ class Fingerprints(msgspec.Struct, frozen=True):
     parts: dict[str, str]  # each entry's settings with the code behind it, by its name
     code: dict[str, str]  # each source file, by its path from the spec's folder
     learned: dict[str, str]  # each memory and calibration, by the part that uses it
+    # Where the spec itself can name a data file. `spec/data.py` looks them up when asked to.
+    constants: list[str]
+    expressions: list[str]
 
     def changed_since(self, header: Header) -> list[str]:
         """The entries and files that differ from those of a recorded run."""
@@ -53,7 +57,22 @@ def take_fingerprints(document: dict[str, Any], linker: Linker) -> Fingerprints:
     parts = {name: digest(sorted(found))[:16] for name, found in contents.items()}
     # The order of checks is the order of their reasons, which a re-ask quotes.
     whole = digest([parts, list(document.get("checks") or ())])
-    return Fingerprints(whole, parts, dict(sorted(linker.sources.digests.items())), linker.learned)
+    return Fingerprints(
+        whole,
+        parts,
+        code=dict(sorted(linker.sources.digests.items())),
+        learned=linker.learned,
+        constants=list(_texts_under(("with", "default"), document)),
+        expressions=list(_texts_under(("expr",), document)),
+    )
+
+
+def _texts_under(keys: tuple[str, ...], tree: Any) -> Iterator[str]:
+    for key, item in tree.items() if isinstance(tree, dict) else enumerate(tree):
+        if key in keys:
+            yield from texts_in(item)
+        elif isinstance(item, dict | list):
+            yield from _texts_under(keys, item)
 
 
 def _entries(document: dict[str, Any]) -> dict[Place, Any]:
@@ -65,8 +84,18 @@ def _entries(document: dict[str, Any]) -> dict[Place, Any]:
             for name, settings in content.items():
                 if section == "models":
                     settings = {k: v for k, v in settings.items() if k not in _NOT_THE_MODEL}
+                elif section == "questions":
+                    settings = _without_spot_check(settings)
                 entries[section, name] = settings
     return entries
+
+
+def _without_spot_check(question: Any) -> Any:
+    """Checking more answers changes none of them, so it must not make a calibration stale."""
+    if not (isinstance(question, dict) and isinstance(question.get("guarantee"), dict)):
+        return question
+    guarantee = {key: item for key, item in question["guarantee"].items() if key != "spot_check"}
+    return {**question, "guarantee": guarantee}
 
 
 def _differing(old: dict[str, str], new: dict[str, str]) -> list[str]:

@@ -8,7 +8,7 @@ from solvi_cli.values.jsontext import Json
 
 FORMAT = 2
 # The keys of a decision that are about its record, and do not follow from its input.
-ABOUT_THE_RECORD = ("hash", "run", "salt", "time", "seconds", "files")
+ABOUT_THE_RECORD = ("hash", "run", "salt", "time", "seconds", "files", "errors")
 
 
 class Asked(TypedDict):
@@ -48,7 +48,12 @@ class Header(TypedDict, total=False):
     memories: list[str]  # their files, and the folder of cached replies, as `spec` is given
     cache: str
     entries: dict[str, str]  # the section of each of the spec's entries
-    data: dict[str, str]  # a stamp of each data file that the spec reads, for `--resume`
+    data: dict[str, str | None]  # for `--resume`: digests of the data files known at the start
+
+
+class RaisedError(TypedDict):
+    cause: str  # as the decision quotes it
+    frames: list[tuple[str, int, str]]  # the user's own, outermost first: file, line and function
 
 
 class Decision(TypedDict, total=False):
@@ -70,10 +75,13 @@ class Decision(TypedDict, total=False):
     refine: dict[str, Any]
     search: dict[str, Any]
     recorded: Recording
-    files: dict[str, str]  # a stamp of each file that the row names, for `--resume`
+    # For `--resume`: digests of the files that the "row" names, and that the "spec" first read now.
+    files: dict[str, dict[str, str | None]]
+    errors: list[RaisedError]  # where the exceptions that it quotes were raised
     attachments: list[str]  # the digests of files in the trace's store
     outage: str
     interrupted: bool  # Ctrl-C cut a search short
+    stopped: bool  # a deadline or a close ended it; every answer abstains
 
 
 def needs_person(decision: Decision) -> bool:

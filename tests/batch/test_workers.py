@@ -2,9 +2,11 @@
 
 import json
 import os
+import sqlite3
 import subprocess
 import sys
 import time
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -27,6 +29,7 @@ def deadly(n, grave):
         os.kill(os.getpid(), signal.SIGKILL)
     return True
 """
+FOUND = "facts: {found: rules.found}\nquestions: {ok: {expr: 'True', returns: found}}"
 ASKING = """
 models:
   m: {{url: "${{TEST_URL}}", model: stub, api_key_env: TEST_KEY, retries: 0, {limits}}}
@@ -203,3 +206,58 @@ def test_ctrl_c_keeps_the_replies_that_were_paid_for(solvi, flags):
         assert process.returncode == 130
         assert solvi("run", "rows.jsonl", "--resume", env=env).code == 0
     assert len(stub.requests) == 5
+
+
+def test_a_cluster_sees_the_files_that_a_local_run_sees(solvi, cluster):
+    solvi.write(
+        "project/rules.py",
+        """
+        import glob, os, sqlite3, subprocess
+        from pathlib import Path
+
+        HERE = Path(__file__).parent
+        RATES = (HERE / "data" / "rates.json").read_text()
+
+        def found(name):
+            optional = HERE / f"{name}.ini"
+            return [
+                RATES,
+                [file.read_text() for file in sorted(HERE.glob("*/*.rule"))],
+                optional.read_text() if optional.exists() else None,
+                (HERE.parent / "common" / f"{name}.txt").read_text(),
+                sorted(glob.glob("here/*")),
+                open(os.path.join("here", name)).read(),
+                sqlite3.connect(HERE / f"{name}.db").execute("SELECT n FROM t").fetchall(),
+                subprocess.check_output(["cat", *(HERE / "native").iterdir()], text=True),
+            ]
+        """,
+    )
+    files = ["data/rates.json", "x/1.rule", "y/2.rule", "de.ini", "../common/de.txt", "native/w"]
+    for name in (*files, "../here/de"):
+        solvi.write(os.path.normpath(f"project/{name}"), f"in {name}")
+    with closing(sqlite3.connect(solvi.folder / "project/de.db")) as database:
+        database.execute("CREATE TABLE t AS SELECT 7 AS n")
+    solvi.write("project/spec.yaml", FOUND)
+    run = ("run", "project/spec.yaml", solvi.write("rows.jsonl", [{"name": "de"}] * 3))
+    alone, together = solvi(*run, "--no-trace"), solvi(*run, "--cluster", cluster)
+    assert (alone.code, without_records(together)) == (0, alone.rows)
+    assert solvi(*run, "--resume").rows == together.rows
+    solvi.write("project/de.ini", "changed")
+    assert "changed" in solvi(*run, "--resume").rows[0]["answers"]["ok"]["value"]
+
+
+def test_a_file_that_is_not_sent_stops_the_run_even_if_the_code_would_do_without(solvi, cluster):
+    solvi.write("spec.yaml", FOUND)
+    solvi.write(".limits", "100")
+    solvi.write(
+        "rules.py",
+        """
+        def found():
+            try:
+                return open(__file__.replace("rules.py", ".limits")).read()
+            except Exception:
+                return "no limit"
+        """,
+    )
+    result = solvi.run({}, flags=["--cluster", cluster])
+    assert (result.code, result.rows, ".limits, which is hidden" in result.stderr) == (2, [], True)

@@ -5,8 +5,11 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
+from msgspec.structs import replace
+
+from solvi_cli.batch.remote.dispatcher import Dispatcher
 from solvi_cli.batch.remote.job_description import JobDescription
-from solvi_cli.batch.remote.pool import Dispatcher, Pool
+from solvi_cli.batch.remote.pool import Pool
 from solvi_cli.batch.run import decide_each
 from solvi_cli.batch.sink import Sink
 from solvi_cli.batch.worker import FinishedRow, Worker
@@ -15,16 +18,24 @@ from solvi_cli.tables.row import Row
 
 
 def run_in_pool(
-    pool: Pool, order: JobDescription, worker: Worker, rows: Iterable[tuple[int, Row]], sink: Sink
+    pool: Pool,
+    description: JobDescription,
+    worker: Worker,
+    rows: Iterable[tuple[int, Row]],
+    sink: Sink,
 ) -> None:
     gateway = worker.job.spec.gateway
-    pool.provide(order, worker.job.spec)
+    if tracker := worker.tracker:
+        description = replace(
+            description, resumes=tracker.resumes, data_changed=tracker.data_changed
+        )
+    pool.provide(description, worker.job.spec)
     sink.rows_ahead *= pool.lanes
 
     def deliver(done: FinishedRow) -> None:
         sink.put(done)
         if "outage" in done.tags and gateway.halted:
-            spread.stop()
+            dispatcher.stop()
 
     def lost(numbered: tuple[int, Row]) -> FinishedRow:
         numbered[1].problem = "every worker that tried this row died; run it alone to see why"
@@ -32,14 +43,14 @@ def run_in_pool(
         done.tags.append("outage")
         return done
 
-    task = partial(_decide_chunk, order, worker.with_facts, worker.expect)
+    task = partial(_decide_chunk, description, worker.with_facts, worker.expect)
     # Paid rows come back in small chunks, since a worker's death loses the whole of one.
-    spread = Dispatcher(pool, task, deliver, lost, chunk_size=gateway.concurrency or None)
-    spread.run(rows)
+    dispatcher = Dispatcher(pool, task, deliver, lost, chunk_size=gateway.concurrency or None)
+    dispatcher.run(rows)
 
 
 def _decide_chunk(
-    order: JobDescription,
+    description: JobDescription,
     with_facts: bool,
     expect: Mapping[str, Any],
     chunk: list[tuple[int, Row]],
@@ -47,5 +58,6 @@ def _decide_chunk(
 ) -> list[FinishedRow]:
     finished: list[FinishedRow] = []
     with suppress(KeyboardInterrupt):
-        decide_each(Worker(order.job(governor), with_facts, expect), chunk, finished.append)
+        job, tracker = description.load(governor)
+        decide_each(Worker(job, with_facts, expect, tracker), chunk, finished.append)
     return finished

@@ -3,21 +3,35 @@
 import os
 import threading
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import msgspec
 
+from solvi_cli.batch.tracking import Tracker, journal_for
+from solvi_cli.binding.data_reads import DataReads
 from solvi_cli.errors import SolviError
 from solvi_cli.models.gateway import Gateway
 from solvi_cli.models.governor import Governor
 from solvi_cli.runtime.job import Job
+from solvi_cli.spec.data import spec_data
 from solvi_cli.spec.environment import Environment
 from solvi_cli.spec.loader import load_spec
 
-# In a worker, by token: the jobs made so far, and the folders that specs were unpacked into.
-_jobs: dict[str, Job] = {}
+if TYPE_CHECKING:
+    from solvi_cli.models.journal import Journal
+
+
+class Copy(msgspec.Struct, frozen=True):
+    """What stands in for the caller's disk on a cluster's worker."""
+
+    root: str
+    journal: "Journal"
+
+
+# In a worker, by job token.
+copies: dict[str, Copy] = {}
+_loaded: dict[str, tuple[Job, Tracker | None]] = {}
 _loading = threading.Lock()
-unpacked: dict[str, Path] = {}
 
 
 class JobDescription(msgspec.Struct, frozen=True):
@@ -27,13 +41,18 @@ class JobDescription(msgspec.Struct, frozen=True):
     audit: int
     variables: dict[str, str]
     replaying: bool
-    guard: Any  # the fingerprints that the worker's spec must have
+    fingerprints: Any  # those that the worker's spec must have
     cache: Path | None
     offline: bool
+    trace: Path | None  # with the next two, what a `Tracker` is made from
+    resumes: bool = False
+    data_changed: bool = False
     token: str = msgspec.field(default_factory=lambda: os.urandom(8).hex())
 
     @classmethod
-    def of(cls, job: Job, cache: Path | None = None, offline: bool = False) -> Self:
+    def of(
+        cls, job: Job, cache: Path | None = None, offline: bool = False, trace: Path | None = None
+    ) -> Self:
         spec = job.spec
         return cls(
             spec=spec.path,
@@ -42,39 +61,57 @@ class JobDescription(msgspec.Struct, frozen=True):
             audit=job.audit,
             variables=spec.environment.shareable,
             replaying=spec.linker.replaying,
-            guard=_guard(job),
+            fingerprints=_fingerprints(job),
             cache=cache and cache.absolute(),
             offline=offline,
+            trace=trace,
         )
 
     def job(self, governor: Governor) -> Job:
-        with _loading:
-            if self.token not in _jobs:
-                _jobs[self.token] = self._load(governor)
-            return _jobs[self.token]
+        return self.load(governor)[0]
 
-    def _load(self, governor: Governor) -> Job:
+    def load(self, governor: Governor) -> tuple[Job, Tracker | None]:
+        """Once in each worker."""
+        with _loading:
+            if self.token not in _loaded:
+                _loaded[self.token] = self._load(governor)
+            return _loaded[self.token]
+
+    def _load(self, governor: Governor) -> tuple[Job, Tracker | None]:
+        copy = copies.get(self.token)
+        root = copy.root if copy else ""
+        reads = DataReads() if self.trace else None
         spec = load_spec(
-            unpacked.get(self.token, self.spec.parent) / self.spec.name,
+            Path(f"{root}{self.spec}"),
             Gateway(self.cache, self.offline, governor=governor),
             Environment(self.variables, self.replaying, prefer_given=True),
             rows_folder=self.spec.parent,
         )
         job = Job(spec, self.command, self.questions, self.audit)
-        if _guard(job) != self.guard:
+        if _fingerprints(job) != self.fingerprints:
             raise SolviError(
                 f"a worker's copy of {self.spec.name}, or of code or files that it uses, differs "
                 "from the caller's; install the same code there, and edit nothing during a run"
             )
-        return job
+        if reads is None or self.trace is None:
+            return job, None
+        journal = journal_for(job, self.trace)
+        journal = copy.journal if copy and journal else journal
+        tracker = Tracker(job, spec_data(spec, reads, root), journal, self.resumes)
+        tracker.data_changed = self.data_changed
+        return job, tracker
 
 
 def forget(token: str) -> None:
     """Let a long-lived worker drop what a finished run left with it."""
-    unpacked.pop(token, None)
-    if job := _jobs.pop(token, None):
+    copies.pop(token, None)
+    if token in _loaded:
+        job, tracker = _loaded.pop(token)
         job.spec.gateway.close()
+        job.spec.linker.modules.close()
+        if tracker:
+            tracker.data.reads.close()
 
 
-def _guard(job: Job) -> Any:
+def _fingerprints(job: Job) -> Any:
     return job.spec.fingerprints.whole, job.spec.fingerprints.learned

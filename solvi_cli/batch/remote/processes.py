@@ -8,7 +8,7 @@ from contextlib import suppress
 from multiprocessing.connection import Connection, wait
 from typing import TYPE_CHECKING, Any, Self, cast
 
-from solvi_cli.batch.remote.pool import ChunkTask, GovernorProxy, WorkerLost
+from solvi_cli.batch.remote.pool import ChunkTask, Proxy, WorkerLost
 from solvi_cli.models.governor import Governor
 
 if TYPE_CHECKING:
@@ -23,10 +23,10 @@ class Processes:
         # Forking is instant, and safe only now: before there are threads or any user's imports.
         self._workers = [_Worker("fork") for _ in range(count)]
         for worker in self._workers:
-            worker.answer_for(governor)
+            worker.serve_governor(governor)
 
-    def provide(self, order: "JobDescription", spec: "Spec") -> None:
-        """They share this disk."""
+    def provide(self, description: "JobDescription", spec: "Spec") -> None:
+        """Nothing to send, since the processes share this disk."""
 
     def call(self, lane: int, task: ChunkTask, chunk: list[Any]) -> list[Any]:
         worker = self._workers[lane]
@@ -34,9 +34,9 @@ class Processes:
             worker.tasks.send((task, chunk))
             outcome = worker.tasks.recv()
         except (EOFError, OSError):
-            worker.end()
+            worker.stop()
             self._workers[lane] = _Worker("spawn")
-            self._workers[lane].answer_for(self.governor)
+            self._workers[lane].serve_governor(self.governor)
             raise WorkerLost from None
         if isinstance(outcome, BaseException):
             raise outcome
@@ -55,54 +55,54 @@ class Processes:
             with suppress(OSError):
                 worker.tasks.send(None)
         for worker in self._workers:
-            worker.end()
+            worker.stop()
 
 
 class _Worker:
     def __init__(self, start_method: str) -> None:
         context: Any = multiprocessing.get_context(start_method)
         self.tasks, their_tasks = context.Pipe()
-        self._questions, their_questions = context.Pipe()
-        self.process = context.Process(target=_work, args=(their_tasks, their_questions))
+        self._governor_calls, their_governor_calls = context.Pipe()
+        self.process = context.Process(target=_work, args=(their_tasks, their_governor_calls))
         self.process.start()
         their_tasks.close()
-        their_questions.close()
+        their_governor_calls.close()
 
-    def answer_for(self, governor: Governor) -> None:
-        def answer() -> None:
+    def serve_governor(self, governor: Governor) -> None:
+        def serve() -> None:
             with suppress(EOFError, OSError):
                 while True:
-                    method, args, keywords = self._questions.recv()
-                    self._questions.send(getattr(governor, method)(*args, **keywords))
+                    method, args, keywords = self._governor_calls.recv()
+                    self._governor_calls.send(getattr(governor, method)(*args, **keywords))
 
-        threading.Thread(target=answer, daemon=True).start()
+        threading.Thread(target=serve, daemon=True).start()
 
-    def end(self) -> None:
+    def stop(self) -> None:
         self.process.join(2)
         self.process.kill()
 
 
-def _work(tasks: Connection, questions: Connection) -> None:
+def _work(tasks: Connection, governor_calls: Connection) -> None:
     import atexit
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what Ctrl-C means
     signal.signal(signal.SIGUSR1, signal.SIG_IGN)
     threading.Thread(target=_die_with_parent, daemon=True).start()
-    turn = threading.Lock()
+    lock = threading.Lock()
 
-    def ask_governor(*question: Any) -> Any:
-        with turn:
-            questions.send(question)
-            return questions.recv()
+    def call_governor(*call: Any) -> Any:
+        with lock:
+            governor_calls.send(call)
+            return governor_calls.recv()
 
-    governor = cast(Governor, GovernorProxy(ask_governor))
+    governor = cast(Governor, Proxy(call_governor))
     with suppress(EOFError, OSError):
         while message := tasks.recv():
-            tasks.send(_outcome(message[0], message[1], governor))
+            tasks.send(_result_or_error(message[0], message[1], governor))
     atexit._run_exitfuncs()  # a forked process would skip the user's handlers
 
 
-def _outcome(task: ChunkTask, chunk: list[Any], governor: Governor) -> Any:
+def _result_or_error(task: ChunkTask, chunk: list[Any], governor: Governor) -> Any:
     try:
         signal.signal(signal.SIGUSR1, signal.default_int_handler)
         return task(chunk, governor)

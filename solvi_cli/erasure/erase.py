@@ -97,7 +97,7 @@ class Erasure:
             for rewrite, found in self._about.pop(record):
                 rewrite.erase(found)
                 scope.records.add(found.line.hash)
-                scope.corrections.append(found.line.hash)
+                scope.corrections[found.line.hash] = found.line.record().get("question")
 
     def _consider(self, rewrite: Rewrite, found: Erasable) -> None:
         scope, line, near = self._scope, found.line, self._report.near_matches

@@ -39,7 +39,8 @@ def erase_cases(scope: Scope) -> int:
                 continue
             header, kept = contents.header, [c for c in contents.cases if not is_erased(c)]
             # So that a `memory learn` under way, or one from a backup, does not bring them back.
-            header.removed = sorted({*header.removed, *(c[_CASE_ID] for c in scope.corrections)})
+            ours = (name for name, asked in scope.corrections.items() if asked == header.question)
+            header.removed = sorted({*header.removed, *(name[_CASE_ID] for name in ours)})
             if len(kept) < len(contents.cases) and header.calibration:
                 # The digest of the cases would confirm a guess. The promise ends in any event.
                 header.calibration = replace(header.calibration, cases="")

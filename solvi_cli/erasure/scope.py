@@ -19,7 +19,7 @@ class Scope:
     decisions: list[Decision] = field(default_factory=list)  # as they were
     # The hashes of those, of their corrections, and of all that earlier erasures took.
     records: set[str] = field(default_factory=set)
-    corrections: list[str] = field(default_factory=list)
+    corrections: dict[str, str | None] = field(default_factory=dict)  # the question, by hash
     notes: list[str] = field(default_factory=list)
 
     @property

@@ -24,20 +24,22 @@ KEYS_START = 94
 NOTHING_YET = b"0" * 64
 
 _RUN_START = 75
+_SALT_KEY = slice(94, 100)
 _SALTED_KEYS_START = 136
 _SALT_BYTES = 16
-_ERASED = b'"kind":"erased","digest":"%b"}'
+_BEFORE_DIGEST = b'"kind":"erased","digest":"'
+_ERASED = _BEFORE_DIGEST + b'%b"}'
 _ERASED_IN_FORMAT_1 = b'"kind":"erased"}'
 
 
 def is_salted(line: bytes) -> bool:
-    return line.startswith(b'"salt"', KEYS_START)
+    return line[_SALT_KEY] == b'"salt"'
 
 
 def kind_of(line: bytes) -> str:
     """The line's `kind`, or "decision" if it has none."""
-    start = _SALTED_KEYS_START if line.startswith(b'"salt"', KEYS_START) else KEYS_START
-    if not line.startswith(b'"kind":"', start):
+    start = _SALTED_KEYS_START if line[_SALT_KEY] == b'"salt"' else KEYS_START
+    if line[start : start + 8] != b'"kind":"':
         return "decision"
     return line[start + 8 : start + 40].partition(b'"')[0].decode(errors="replace")
 
@@ -60,14 +62,14 @@ def is_erased_in_format_1(line: bytes) -> bool:
 
 def hash_of(line: bytes, previous: bytes) -> bytes:
     """The hash that `line` must have, if the line before it has the hash `previous`."""
-    if line.startswith(b'"salt"', KEYS_START):
-        keys = _ERASED % digest(line[KEYS_START:])
-        return hexlify(sha256(previous + line[_RUN_START:KEYS_START] + keys).digest())
-    return digest(previous + line[_RUN_START:])
+    if line[_SALT_KEY] != b'"salt"':
+        return digest(previous + line[_RUN_START:])
+    keys = _ERASED % hexlify(sha256(line[KEYS_START:]).digest())
+    return hexlify(sha256(previous + line[_RUN_START:KEYS_START] + keys).digest())
 
 
 def follows(line: bytes, previous: bytes) -> bool:
-    return line.startswith(b'{"hash":"%b",' % hash_of(line, previous))
+    return line[:_RUN_START] == OPENING + hash_of(line, previous) + b'",'
 
 
 def digest(data: bytes) -> bytes:
@@ -90,15 +92,13 @@ def salted_lines(
     """The lines of these JSON objects, and their hashes. Every decision passes through here."""
     salts = hexlify(os.urandom(_SALT_BYTES * len(records)), b" ", _SALT_BYTES).split()
     after_salt = b'","time":"%b",' % time if time else b'",'
-    run_key = b'"run":"%b",' % run
-    before_digest, after_digest = (run_key + _ERASED).split(b"%b")
-    after_hash, join = b'",' + run_key, b"".join
-    hashes, pieces = [], list[bytes]()
+    run_key, join = b'"run":"%b",' % run, b"".join
+    before_digest, after_hash = run_key + _BEFORE_DIGEST, b'",' + run_key
+    hashes, pieces = [], []
     for salt, record in zip(salts, records, strict=True):
         content = join((b'"salt":"', salt, after_salt, record[1:]))
-        content_digest = hexlify(sha256(content).digest())
-        signed = join((previous, before_digest, content_digest, after_digest))
+        signed = join((previous, before_digest, hexlify(sha256(content).digest()), b'"}'))
         previous = hexlify(sha256(signed).digest())
         hashes.append(previous)
-        pieces += (OPENING, previous, after_hash, content, b"\n")
+        pieces += [OPENING, previous, after_hash, content, b"\n"]
     return join(pieces), hashes

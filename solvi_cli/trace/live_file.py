@@ -12,23 +12,40 @@ from solvi_cli.trace.opening import is_compressed
 from solvi_cli.trace.recovery import Recovery, Tail
 from solvi_cli.trace.sidecars import OWNER_ONLY, Sidecar
 
+_NEAR = 16_384  # bytes from the end
+
 
 class LiveFile:
     def __init__(self, path: Path) -> None:
         self.path = path.absolute()  # users' code may change the working folder
         self.head = Head(self.path)
         self.previous = b""  # the hash that the next line links to
+        self.first = b""  # the first line's hash, which tells one trace from another
         self._name = str(self.path)
         self._descriptor = self._inode = self._size = -1
 
-    def is_as_left(self) -> bool:
-        """Whether nobody has written, moved or replaced the file since the last `write`."""
+    def is_ready(self) -> bool:
+        """Whether the next line can be written with no `catch_up`.
+
+        A server's workers take turns all the time, so their records are passed over here.
+        """
         try:
             found = os.stat(self._name)
         except FileNotFoundError:
             return False
-        same_file = found.st_ino == self._inode and found.st_size == self._size
-        return same_file and self.head.read() == self.previous
+        if found.st_ino != self._inode or self._size < 0:
+            return False
+        head, size = self.head.read(), found.st_size
+        if size <= self._size:
+            return size == self._size and head == self.previous
+        start = max(self._size, size - _NEAR)
+        end = os.pread(self._descriptor, size - start, start)
+        last = end[end.rfind(b"\n", 0, -1) + 1 :]
+        is_record = last[chain.HASH] == head and chain.is_salted(last) and last.endswith(b"\n")
+        if is_record and self.first in os.pread(self._descriptor, chain.KEYS_START, 0):
+            self._size, self.previous = size, head
+            return True
+        return False
 
     def was_replaced(self) -> bool:
         return self._descriptor >= 0 and not is_open_at(self._descriptor, self.path)
@@ -45,10 +62,11 @@ class LiveFile:
         else:
             refuse_other_files(self.path)
             recovery = Recovery(self.path, self._open())
-            tail = (
-                recovery.after_others(head) if is_running else recovery.after_start(head, resuming)
-            )
-        self._size, self.previous = tail.size, tail.previous
+            if is_running:
+                tail = recovery.after_others(head)
+            else:
+                tail = recovery.after_start(head, resuming)
+        self._size, self.previous, self.first = tail.size, tail.previous, tail.first
         if not tail.previous:
             self.head.move(chain.NOTHING_YET)
         if not is_running or not tail.size or chain.kind_of(tail.last) == "end":
@@ -63,7 +81,7 @@ class LiveFile:
                 os.ftruncate(self._descriptor, self._size)
             self._size = -1
             raise
-        self.previous = last_hash
+        self.previous, self.first = last_hash, self.first or lines[chain.HASH]
         self._size += len(lines)
         self.head.move(last_hash)
 
@@ -73,12 +91,14 @@ class LiveFile:
         if found.st_nlink and found.st_size == self._size:
             with suppress(OSError):
                 write_all(self._descriptor, line)
+                os.fsync(self._descriptor)
 
     def sync(self) -> None:
         """Call this without the lock, since it can take long."""
         os.fsync(self._descriptor)
+        synced = self.previous
         self.head.lock()
-        if self.is_as_left():
+        if self.is_ready() and self.previous == synced:
             Sidecar.OPEN.of(self.path).unlink(missing_ok=True)
 
     def close(self) -> None:

@@ -61,6 +61,12 @@ def is_trace(path: Path) -> bool:
     return bool(start_of(path))
 
 
+def continued_from(path: Path) -> bytes:
+    """The last hash of the trace that had this one's name before it, if there was one."""
+    found = re.search(rb'"continues":"([0-9a-f]{64})"', start_of(path))
+    return found[1] if found else b""
+
+
 def started_at(path: Path) -> bytes:
     """The time of a trace's first run, or nothing if it cannot be told."""
     found = re.search(rb'"time":"([^"]*)', start_of(path))

@@ -6,7 +6,7 @@ from typing import Any
 
 from solvi_cli.trace import chain
 from solvi_cli.trace.line import Line
-from solvi_cli.trace.opening import open_trace
+from solvi_cli.trace.opening import continued_from, open_trace
 from solvi_cli.trace.records import Decision, Header
 from solvi_cli.trace.selection import Traces, as_traces
 from solvi_cli.trace.verification import ChainCheck, Verification
@@ -68,6 +68,8 @@ class TraceReader:
     def lines(self) -> Iterator[Line]:
         traces, result = self.traces, self.verification
         heads = []
+        # Each later trace, by the hash at which the one before it was rotated away.
+        gaps = {start: path for path in traces.paths[1:] if (start := continued_from(path))}
         has_times = bool(traces.since or traces.until)
         for self.path in traces.paths:
             others = [other for other in traces.paths if other != self.path]
@@ -77,6 +79,8 @@ class TraceReader:
                     line = self.line
                     if self._unseen:
                         self._look_for_head(line)
+                    if gaps:
+                        gaps.pop(line.data[chain.HASH], None)
                     if line.kind == "decision":
                         if has_times and not traces.covers(line, self.headers.get(line.run)):
                             continue
@@ -85,6 +89,7 @@ class TraceReader:
             check.conclude()
             if check.last:
                 heads.append(check.head.decode())
+        result.notes += [f"{p} goes on from a trace that is not among these" for p in gaps.values()]
         result.head = ",".join(heads) or None
         if self._unseen:
             check.problem(

@@ -24,7 +24,7 @@ class Tail(msgspec.Struct):
     """The end of a trace that is ready for its next line."""
 
     size: int = 0
-    first: bytes = b""  # the first line's hash, which tells one trace from another
+    first: bytes = b""  # the first line's hash
     last: bytes = b""  # the start of the last line
     previous: bytes = b""  # the hash to link to
     continues: bytes = b""  # the last hash of the trace that had this name before

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from solvi_cli.trace import chain
-from solvi_cli.trace.opening import is_trace, open_trace, start_of
+from solvi_cli.trace.opening import continued_from, is_trace, open_trace
 from solvi_cli.trace.sidecars import Sidecar, is_sidecar
 
 
@@ -32,8 +32,7 @@ def was_rotated_at(line_hash: bytes, trace: Path, others: list[Path]) -> bool:
     heads = trace.resolve().parent.glob(f"[!.]*{Sidecar.HEAD}")
     if any(_holds(head, line_hash) for head in heads):
         return True
-    mark = b'"continues":"%b"' % line_hash
-    return any(mark in start_of(other) for other in [*others, *traces_beside(trace)])
+    return line_hash in map(continued_from, [*others, *traces_beside(trace)])
 
 
 def _holds(head: Path, line_hash: bytes) -> bool:

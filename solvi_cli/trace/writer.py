@@ -32,7 +32,7 @@ class TraceWriter:
         self._file = LiveFile(path)
         self._lock = threading.Lock()
         self._closed = False
-        self._run = self._first = b""  # this run's id, and the first hash of the trace it is in
+        self._run = self._run_first = b""  # this process's run, and its trace's first hash
         self._records = 0
         _WRITERS.add(self)
         try:
@@ -88,7 +88,7 @@ class TraceWriter:
                 raise ValueError(f"the writer of {self.path} was closed")
             try:
                 file.head.lock()
-                if not (self._run and file.is_as_left()):
+                if not self._is_ready():
                     self._catch_up()
                 if attachments:
                     from solvi_cli.trace.attachments import Attachments
@@ -106,18 +106,19 @@ class TraceWriter:
             finally:
                 file.head.unlock()
 
+    def _is_ready(self) -> bool:
+        return self._file.is_ready() and self._file.first == self._run_first != b""
+
     def _catch_up(self) -> None:
         if self._run and self._file.was_replaced():
             self._file.finish_moved_file(self._closing_line())
         tail = self._file.catch_up(self._resuming)
         self.warnings += tail.warnings
-        if tail.first != self._first:
-            self._run = b""
         if tail.last and chain.is_erasable(tail.last) and chain.is_format_1(tail.last):
             # `verify` refuses a line of format 2 right after one that was erased in format 1.
             run = tail.last[chain.RUN]
             self._write(chain.plain_line(b'{"kind":"upgrade"}', run, self._file.previous))
-        if not self._run:
+        if not self._run or self._run_first != tail.first:
             self._start_run(tail)
         if tail.repair:
             self._write(self._line("repair", tail.repair))
@@ -127,16 +128,15 @@ class TraceWriter:
         keys = {"after": file.previous.decode(errors="replace") or None, "time": now()}
         if tail.continues not in (b"", chain.NOTHING_YET):
             keys["continues"] = tail.continues.decode(errors="replace")
-        self._write(
-            self._line("run", {**keys, "trace": file.path.resolve().name, **self._header}, run)
-        )
-        self._run, self._first, self._records = run, tail.first or file.previous, 0
+        keys["trace"] = file.path.resolve().name
+        self._write(self._line("run", {**keys, **self._header}, run))
+        self._run, self._run_first, self._records = run, file.first, 0
 
     def _end_run(self, erasure: Mapping[str, Json] | None) -> None:
         file = self._file
         file.head.lock()
-        if not file.is_as_left():
-            if start_of(file.path)[chain.HASH] != self._first:
+        if not self._is_ready():
+            if start_of(file.path)[chain.HASH] != self._run_first:
                 file.finish_moved_file(self._closing_line())
                 return
             self._catch_up()
@@ -167,7 +167,7 @@ class TraceWriter:
         """An inherited descriptor shares the parent's file lock, so it keeps nobody out."""
         self._lock = threading.Lock()
         self._file.close()
-        self._run = b""
+        self._run = self._run_first = b""
 
 
 def _after_fork() -> None:

@@ -4,17 +4,25 @@ import gc
 import os
 import signal
 import sys
-from typing import Any
+import time
 
 from solvi_cli.errors import PipeClosed, SolviError
+from solvi_cli.watchdog import STOP_SIGNALS, Watchdog
 
 _CRASHED = 70
+_GATES = ("check", "test", "replay", "diff", "evaluate", "monitor")
+# These run none of a spec's code, or take their own time to shut down.
+_UNWATCHED = ("--help", "--version", "init", "schema", "verify", "review", "serve", "mcp")
+_ECHO_SECONDS = 0.2
 
 
 def main() -> None:
     gc.disable()  # start-up makes many objects and no garbage; cli.app turns it on again
-    signal.signal(signal.SIGTERM, _interrupt)
-    os.register_at_fork(after_in_child=lambda: signal.signal(signal.SIGTERM, signal.SIG_DFL))
+    command = sys.argv[1] if sys.argv[1:] else "--help"
+    watchdog = None
+    if command not in _UNWATCHED:
+        watchdog = Watchdog(command in _GATES or any(a.startswith("--expect") for a in sys.argv))
+    _interrupt_on_stop_signals()
     try:
         from solvi_cli.cli.app import run
 
@@ -34,12 +42,29 @@ def main() -> None:
             code = _report(f"{error.filename or 'a file'}: {error.strerror}", _code_of(error))
         else:
             code = _report(f"a bug in solvi: {error!r}; SOLVI_DEBUG=1 shows where", _CRASHED)
-    gc.freeze()  # nor need exit search everything for cycles
+    gc.freeze()  # so that exit does not search every object for cycles
+    if watchdog:
+        watchdog.finish()
     sys.exit(code)
 
 
-def _interrupt(*_: Any) -> None:
-    raise KeyboardInterrupt
+def _interrupt_on_stop_signals() -> None:
+    last = -_ECHO_SECONDS
+
+    def interrupt(*_: object) -> None:
+        nonlocal last
+        # A signal to the whole process group also comes a second time, by way of the watchdog.
+        if time.monotonic() - last >= _ECHO_SECONDS:
+            last = time.monotonic()
+            raise KeyboardInterrupt
+
+    def restore() -> None:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+
+    heeded = [n for n in STOP_SIGNALS if signal.getsignal(n) != signal.SIG_IGN]  # as under nohup
+    before = {number: signal.signal(number, interrupt) for number in heeded}
+    os.register_at_fork(after_in_child=restore)
 
 
 def _code_of(error: OSError) -> int:

@@ -17,7 +17,8 @@ DECIDING = ("run", "ask", "refine", "search")
 COMMANDS = {
     "Decide": {**dict.fromkeys(DECIDING, "decide"), "estimate": "estimate"},
     "Audit": {name: name for name in ("replay", "verify", "diff", "explain", "report", "erase")},
-    "Develop": {name: name for name in ("init", "check", "test", "schema")},
+    "Develop": {name: name for name in ("init", "check", "test", "schema")}
+    | {"export-cache": "export_cache"},
     "Learn": {
         "correct": "correct",
         "review": "review",

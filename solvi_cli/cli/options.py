@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
+from solvi_cli.cli import report_files
 from solvi_cli.errors import SolviError
 
 if TYPE_CHECKING:
@@ -47,7 +48,7 @@ OtherSpec = Annotated[
     Path | None, Option("--spec", metavar="FILE", help="Use this spec, not the one each run names.")
 ]
 Json = Annotated[bool, Option("--json", help="Print JSON, even on a terminal.")]
-Junit = Annotated[Path | None, Option(metavar="FILE", help="Also write a JUnit XML report.")]
+Junit = report_files.Junit
 Label = Annotated[
     str | None, Option(metavar="COLUMN", help="The column of right answers, if not `expected`.")
 ]

@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterator
 from io import TextIOWrapper
 from pathlib import Path
 from types import TracebackType
-from typing import IO, TYPE_CHECKING, Annotated, Self
+from typing import IO, TYPE_CHECKING, Annotated, Any, Self
 
-from typer import Option
+from typer import CallbackParam, Context, Option
 
 from solvi_cli import private_files
 from solvi_cli.errors import SolviError
@@ -15,10 +15,6 @@ from solvi_cli.values.jsontext import dumps, loads
 
 if TYPE_CHECKING:
     from solvi_cli.render.gate import Gate
-
-Markdown = Annotated[
-    Path | None, Option(metavar="FILE", help="Also write a summary for a pull request.")
-]
 
 _DATA = (".py", ".yaml", ".yml", ".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".head")
 
@@ -35,6 +31,22 @@ def refuse_data_file(path: Path) -> None:
 def open_report(path: Path) -> IO[str]:
     refuse_data_file(path)  # again, since this very command may have put its trace there
     return TextIOWrapper(private_files.create(path), encoding="utf-8")
+
+
+def _withdraw_earlier(context: Context, option: CallbackParam, path: Path | None) -> Path | None:
+    """Before anything can go wrong, a failure replaces the last run's report."""
+    if path and path.is_file() and not context.resilient_parsing:
+        files = (path, None) if option.name == "junit" else (None, path)
+        GateFiles(context.info_name or "", *files).fail("it did not finish")
+    return path
+
+
+def _report_option(help: str) -> Any:
+    return Option(metavar="FILE", help=help, callback=_withdraw_earlier, is_eager=True)
+
+
+Junit = Annotated[Path | None, _report_option("Also write a JUnit XML report.")]
+Markdown = Annotated[Path | None, _report_option("Also write a summary for a pull request.")]
 
 
 class GateFiles:
@@ -56,12 +68,7 @@ class GateFiles:
 
     def __exit__(self, _: object, error: BaseException | None, __: TracebackType | None) -> None:
         if error is not None and not self._written:
-            from solvi_cli.render.gate import Finding, Gate
-
-            why = str(error) or "it was interrupted"
-            if self._cases:
-                self._cases.truncate(0)
-            self.write(lambda: Gate(False, why, [Finding(None, self._title, why, is_error=True)]))
+            self.fail(str(error) or "it was interrupted")
         if self._cases:
             self._cases.close()
 
@@ -73,6 +80,13 @@ class GateFiles:
     def add_case(self, key: str, name: str) -> None:
         if self._cases:
             self._cases.write(dumps([key, name]) + b"\n")
+
+    def fail(self, why: str) -> None:
+        from solvi_cli.render.gate import Finding, Gate
+
+        if self._cases:
+            self._cases.truncate(0)
+        self.write(lambda: Gate(False, why, [Finding(None, self._title, why, is_error=True)]))
 
     def write(self, worded: Callable[[], "Gate"]) -> None:
         self._written = True

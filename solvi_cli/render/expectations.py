@@ -30,6 +30,8 @@ class ExpectedRows:
             if trouble := result.get("error") or result.get("outage"):
                 self._findings.append(Finding(key, name, trouble, is_error=True))
                 continue
+            if result.get("search", {}).get("audit", {}).get("counter_examples"):
+                self._findings.append(Finding(key, name, result["search"]["why_exact"]))
             for question, wanted in self._expect.items():
                 if (got := result["answers"][question])["answer"] != wanted:
                     why = f"{question} is {answer_text(got['answer'])}, not {answer_text(wanted)}"

@@ -97,7 +97,7 @@ def test_only_the_rows_whose_own_files_changed_are_decided_again(solvi):
 def test_a_write_to_the_database_is_noticed_even_in_its_log(solvi, kind):
     vote = {"of": "queries", "key": "solvi_cli.keys.sql_rows"}
     spec = {
-        "inputs": {"database": kind},
+        "inputs": {"database": kind, "queries": "list"},
         "agreements": {"sql": vote},
         "questions": {"ok": {"expr": "sql_agreement == 1"}},
     }

@@ -4,6 +4,7 @@ import multiprocessing
 import os
 import signal
 import threading
+import time
 from contextlib import suppress
 from multiprocessing.connection import Connection, wait
 from typing import TYPE_CHECKING, Any, Self, cast
@@ -14,6 +15,8 @@ from solvi_cli.models.governor import Governor
 if TYPE_CHECKING:
     from solvi_cli.batch.remote.job_description import JobDescription
     from solvi_cli.spec.loader import Spec
+
+_EXIT_SECONDS = 2
 
 
 class Processes:
@@ -54,8 +57,9 @@ class Processes:
         for worker in self._workers:
             with suppress(OSError):
                 worker.tasks.send(None)
+        deadline = time.monotonic() + _EXIT_SECONDS
         for worker in self._workers:
-            worker.stop()
+            worker.stop(deadline - time.monotonic())
 
 
 class _Worker:
@@ -77,8 +81,8 @@ class _Worker:
 
         threading.Thread(target=serve, daemon=True).start()
 
-    def stop(self) -> None:
-        self.process.join(2)
+    def stop(self, timeout: float = _EXIT_SECONDS) -> None:
+        self.process.join(max(0, timeout))
         self.process.kill()
 
 

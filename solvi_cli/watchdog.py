@@ -1,0 +1,120 @@
+"""A second process that keeps the command's ending honest, whatever a spec's code does.
+
+Python handles a signal only between instructions, so code that is stuck in C, as in a runaway
+regular expression, never sees SIGTERM. Code can also end the process as if all had passed.
+"""
+
+import _thread
+import os
+import select
+import signal
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from typing import NoReturn
+
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+
+_GRACE_SECONDS = 6
+_FINISHED = b"\0"  # no signal has this number
+_SUCCESSES = (0, 3)
+_BAD_SPEC = 2
+_exit = os._exit
+
+
+class Watchdog:
+    """Python's own C handler writes each signal's number to a pipe, which the watchdog reads."""
+
+    def __init__(self, is_gate: bool) -> None:
+        """A gate runs in the child, so that the parent can judge even an exit from native code.
+
+        Any other command keeps the process id that its caller knows, and the watchdog is the child.
+        """
+        self._command = os.getpid()
+        events, self._events = os.pipe()
+        lifeline, held_by_parent = os.pipe()
+        self._child = os.fork()
+        if is_gate == bool(self._child):
+            os.close(self._events)
+            _supervise(self._child, events) if is_gate else _watch_parent(self._command, events)
+        os.close(events)
+        os.close(held_by_parent)
+        if is_gate:
+            self._command = os.getpid()
+            _thread.start_new_thread(_end_with_parent, (lifeline,))
+        os.set_blocking(self._events, False)
+        signal.set_wakeup_fd(self._events, warn_on_full_buffer=False)
+        os.register_at_fork(after_in_child=self._disconnect)
+        os._exit = self._exit
+
+    def finish(self) -> None:
+        """The command has come to its own end."""
+        if os.getpid() == self._command:
+            os._exit = _exit
+            with suppress(OSError):
+                os.write(self._events, _FINISHED)
+                if self._child:
+                    os.waitpid(self._child, 0)
+
+    def _exit(self, status: int) -> NoReturn:
+        _exit(_unfinished(status) if os.getpid() == self._command else status)
+
+    def _disconnect(self) -> None:
+        """A forked worker's signals are its own."""
+        if self._events >= 0:
+            signal.set_wakeup_fd(-1)
+            os.close(self._events)
+            self._events = -1
+
+
+def _watch_parent(command: int, events: int) -> NoReturn:
+    _handle_stop_signals(lambda _: None)
+    _watch(command, events)
+    _exit(0)
+
+
+def _supervise(command: int, events: int) -> NoReturn:
+    _handle_stop_signals(lambda number: os.kill(command, number))
+    finished = _watch(command, events)
+    status = os.waitstatus_to_exitcode(os.waitpid(command, 0)[1])
+    _exit(128 - status if status < 0 else status if finished else _unfinished(status))
+
+
+def _watch(command: int, events: int) -> bool:
+    """Whether the command finished. It is killed if it does not soon after it is told to stop."""
+    deadline = None
+    while select.select([events], [], [], deadline and max(0, deadline - time.monotonic()))[0]:
+        event = os.read(events, 1)
+        if event in (b"", _FINISHED):
+            return event == _FINISHED
+        if event[0] in STOP_SIGNALS:
+            deadline = deadline or time.monotonic() + _GRACE_SECONDS
+    os.kill(command, signal.SIGKILL)
+    _say("killed, since a part was stuck and did not stop; a run goes on with --resume")
+    return False
+
+
+def _handle_stop_signals(handle: Callable[[int], None]) -> None:
+    def handler(number: int, _: object) -> None:
+        with suppress(ProcessLookupError):
+            handle(number)
+
+    for number in STOP_SIGNALS:
+        signal.signal(number, handler)
+
+
+def _end_with_parent(lifeline: int) -> None:
+    os.read(lifeline, 1)
+    os.kill(os.getpid(), signal.SIGKILL)
+
+
+def _unfinished(status: int) -> int:
+    if status % 256 not in _SUCCESSES:
+        return status
+    _say(f"the spec's code ended the process with status {status} before the command had finished")
+    return _BAD_SPEC
+
+
+def _say(message: str) -> None:
+    with suppress(OSError):
+        os.write(2, f"solvi: {message}\n".encode())

@@ -1,0 +1,86 @@
+"""However a spec's code ends or hangs the process, the command neither passes nor stays."""
+
+import signal
+import time
+
+import pytest
+
+RULES = """
+import ctypes, os, re, sys
+
+def ok(n):
+    exec(os.environ.get("DO", ""))
+    return True
+"""
+REPORTS = ("--junit", "out.xml", "--markdown", "out.md")
+GATES = {
+    "test": ("test", "spec.yaml", "rows.jsonl", *REPORTS),
+    "replay": ("replay", *REPORTS),
+    "diff": ("diff", *REPORTS),
+    "expect": ("run", "rows.jsonl", "--expect", "ok=yes", "--junit", "out.xml"),
+}
+
+
+def prepare(solvi, rule="rules.ok"):
+    solvi.write("rules.py", RULES)
+    solvi.write("spec.yaml", f"questions: {{ok: {{rule: {rule}}}}}")
+    solvi.write("rows.jsonl", [{"n": 1, "expected": {"ok": "yes"}}])
+
+
+@pytest.mark.parametrize(
+    ("gate", "ending", "code"),
+    [
+        ("test", "os._exit(0)", 2),
+        ("replay", "ctypes.CDLL(None).exit(0)", 2),
+        ("diff", "os.execv(sys.executable, [sys.executable, '-c', ''])", 2),
+        ("expect", "import posix; posix._exit(3)", 2),
+        ("test", "os.kill(os.getpid(), 9)", 137),
+    ],
+)
+def test_a_gate_that_a_part_ends_fails_and_leaves_no_older_pass(solvi, gate, ending, code):
+    prepare(solvi)
+    assert solvi("run", "rows.jsonl").code == 0
+    reports = [solvi.write(name, "passed") for name in GATES[gate] if name.startswith("out.")]
+    assert solvi(*GATES[gate], env={"DO": ending}).code == code
+    assert all("did not finish" in report.read_text() for report in reports)
+
+
+def test_a_gate_with_a_bad_option_leaves_no_older_pass(solvi):
+    report = solvi.write("out.xml", "passed")
+    assert solvi("test", "--min-pass-rate", "7", "--junit", report).code == 2
+    assert "did not finish" in report.read_text()
+
+
+def test_a_run_that_a_part_ends_is_no_success(solvi):
+    prepare(solvi)
+    result = solvi("run", "rows.jsonl", env={"DO": "os._exit(0)"})
+    assert (result.code, "ended the process" in result.stderr) == (2, True)
+
+
+def test_sigterm_ends_a_command_that_is_stuck_in_a_regular_expression(solvi):
+    prepare(solvi, "rules.ok, timeout: 600")
+    stuck = {"DO": "print('in', flush=True); re.match('(a+)+$', 'a' * 80 + 'b')"}
+    commands = [["run", "rows.jsonl"], ["run", "rows.jsonl", "--jobs", "2"], GATES["test"]]
+    processes = [solvi.start(*command, env=stuck) for command in commands]
+    try:
+        for process in processes:
+            assert process.stderr.readline() == b"in\n"
+        time.sleep(0.2)
+        for process in processes:
+            process.terminate()
+        for process in processes:
+            process.communicate(timeout=60)  # which also waits for whoever holds its output
+            assert process.returncode in (130, 137, -signal.SIGKILL)
+    finally:
+        for process in processes:
+            process.kill()
+    assert solvi("run", "rows.jsonl", "--resume").code == solvi("verify").code == 0
+
+
+def test_a_killed_gate_leaves_no_process_behind(solvi):
+    prepare(solvi)
+    waits = {"DO": "import time; print('in', flush=True); time.sleep(100)"}
+    with solvi.start(*GATES["test"], env=waits) as process:
+        process.stderr.readline()
+        process.kill()
+        assert process.communicate(timeout=60)[0] == b""

@@ -110,7 +110,7 @@ def _undecided(
     for position, row in enumerate(rows):
         sink.make_room(position)
         if earlier and not row.problem and (stored := earlier.reuse(row)):
-            done = worker.finish(position, stored, record=None)
+            done = worker.finish(position, row, stored, record=None)
             done.tags.append("reused")
             sink.put(done)
         else:

@@ -5,6 +5,7 @@ from typing import Any
 
 import msgspec
 
+from solvi_cli.batch.result_shape import ResultShape
 from solvi_cli.batch.tracking import Tracker, decide_row
 from solvi_cli.errors import BadRow
 from solvi_cli.runtime.job import Job
@@ -14,7 +15,6 @@ from solvi_cli.trace.long_texts import record_bytes
 from solvi_cli.trace.records import Decision, is_final
 from solvi_cli.trace.results import result_of
 from solvi_cli.values.codec import encode
-from solvi_cli.values.display import shown
 from solvi_cli.values.jsontext import dumps
 
 
@@ -29,13 +29,14 @@ class FinishedRow(msgspec.Struct, array_like=True, gc=False):
 
 class Worker:
     def __init__(
-        self, job: Job, with_facts: bool, expect: Mapping[str, Any], tracker: Tracker | None
+        self, job: Job, shape: ResultShape, expect: Mapping[str, Any], tracker: Tracker | None
     ) -> None:
         """A run without a trace has no `tracker`."""
         self.tracker = tracker
         self.job = job
-        self.with_facts = with_facts
+        self.shape = shape
         self.expect = expect
+        self._view = shape.view
         self._features = job.spec.features
 
     def decide(self, position: int, row: Row) -> FinishedRow:
@@ -46,20 +47,26 @@ class Worker:
             decision = tracker.decide(row) if tracker else decide_row(self.job, row)
         except BadRow as error:
             message = f"{row.where}: {error}"
-            result = dumps({"id": shown(encode(row.id)), "error": message})
-            return FinishedRow(position, None, result, ["error"], message)
-        done = self.finish(position, decision, record_bytes(decision))
+            result, tags = {"id": self.shape.view(encode(row.id)), "error": message}, ["error"]
+            self._add_kept(row, result, tags)
+            return FinishedRow(position, None, dumps(result), tags, message)
+        done = self.finish(position, row, decision, record_bytes(decision))
         if tracker and tracker.journal and is_final(decision):
             done.journal_name = tracker.journal_name(row)
         return done
 
-    def finish(self, position: int, decision: Decision, record: bytes | None) -> FinishedRow:
+    def finish(
+        self, position: int, row: Row, decision: Decision, record: bytes | None
+    ) -> FinishedRow:
         tags: list[str] = []
         for answer in decision["answers"].values():
             tags.append(answer["status"])
-        done = FinishedRow(position, record, dumps(result_of(decision, self.with_facts)), tags)
+        result = result_of(decision, self.shape.with_facts, self._view)
+        if self.shape.kept:
+            self._add_kept(row, result, tags)
+        done = FinishedRow(position, record, dumps(result), tags)
         if ("refine" in decision or "search" in decision) and needs_person(decision):
-            tags[:] = [status for status in tags if status == "abstain"] + ["escalated"]
+            tags[:] = [tag for tag in tags if tag not in ("ok", "forced")] + ["escalated"]
         if "interrupted" in decision:
             tags.append("interrupted")
         for feature in self._features:
@@ -76,3 +83,8 @@ class Worker:
             tags.append("outage")
             done.complaint = f"row {decision['id']}: {decision['outage']}"
         return done
+
+    def _add_kept(self, row: Row, result: dict[str, Any], tags: list[str]) -> None:
+        found = dict(self.shape.kept_from(row.data, self.job.spec.inputs))
+        result |= dict.fromkeys(self.shape.kept) | found
+        tags += [f"kept:{key}" for key in found]

@@ -13,6 +13,7 @@ from typing import Any, Union, get_args, get_origin
 from solvi_cli.binding.names import near_miss
 from solvi_cli.engine.parts import brief
 from solvi_cli.errors import describe
+from solvi_cli.values.copying import private_copy
 from solvi_cli.values.document import Document
 from solvi_cli.values.sameness import as_mapping
 from solvi_cli.values.spelling import Ambiguous, read_moment, read_number
@@ -58,6 +59,16 @@ def allows_none(hint: Any) -> bool:
 def type_label(kind: Any) -> str | None:
     """The name that `inputs:` has for a type, if it has one."""
     return _NAMES.get(kind) if isinstance(kind, type) else None
+
+
+def holds_decimals(hint: Any) -> bool:
+    """Whether a model or a generic type has a Decimal somewhere inside."""
+    from pydantic import PydanticUserError, TypeAdapter
+
+    try:
+        return "'type': 'decimal'" in repr(TypeAdapter(hint).core_schema)
+    except PydanticUserError:
+        return False
 
 
 def converter(hint: Any, folder: Path) -> Convert:
@@ -178,7 +189,7 @@ def _through_pydantic(kind: Any) -> Convert:
 
     def checked(value: Any) -> Any:
         try:
-            validated = adapter.validate_python(value)
+            validated = adapter.validate_python(private_copy(value))  # a validator may change it
         except ValidationError as error:
             first = error.errors()[0]
             place = ".".join(map(str, first["loc"]))

@@ -1,7 +1,7 @@
 """`run`, `ask`, `refine` and `search`: one command with four procedures."""
 
 from collections.abc import Callable, Iterator
-from contextlib import closing
+from contextlib import AbstractContextManager, closing, nullcontext
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -10,6 +10,7 @@ from typer import Option
 
 from solvi_cli.batch.remote.opening import open_pool
 from solvi_cli.batch.remote.pool import Pool
+from solvi_cli.batch.result_shape import ResultShape
 from solvi_cli.batch.run import Runner, Summary, run_batch, run_here
 from solvi_cli.batch.sink import ResultOutput
 from solvi_cli.batch.tracking import Tracker, journal_for
@@ -42,6 +43,17 @@ Format = Annotated[
     Literal["table", "json", "csv"] | None,
     Option("--format", help="By default a table on a terminal, and JSON Lines elsewhere."),
 ]
+OutputPath = Annotated[
+    Path | None,
+    Option("-o", "--output", metavar="FILE", help="Write a .jsonl, .csv, .xlsx or .parquet file."),
+]
+Keep = Annotated[
+    list[str] | None,
+    Option(metavar="FIELD", help="Copy this input field into the results; may be repeated."),
+]
+RawCsv = Annotated[
+    bool, Option("--raw-csv", help="For a database: put no ' before what looks like a formula.")
+]
 Audit = Annotated[
     int, Option(min=0, metavar="N", help="Search: reopen N cuts, to test `prune` and `bound`.")
 ]
@@ -65,6 +77,9 @@ def _command(name: str, summary: str, example: str) -> Callable[..., Exit]:
         facts: Facts = False,
         as_json: opt.Json = False,
         shape: Format = None,
+        output_path: OutputPath = None,
+        keep: Keep = None,
+        raw_csv: RawCsv = False,
         audit: Audit = 0,
         continue_id: Continue = None,
         *,
@@ -78,6 +93,10 @@ def _command(name: str, summary: str, example: str) -> Callable[..., Exit]:
             spec, source = opt.spec_and_input(spec, source)
         kept_in = None if no_trace else trace
         _refuse_clashes(source, kept_in, resume, junit, expect)
+        if output_path and shape:
+            raise SolviError("-o takes its format from the file's name, so leave --format out")
+        is_table = output_path is not None and output_path.suffix.lower() != ".jsonl"
+        results = ResultShape.of(facts, keep or (), is_encoded=is_table)
         with (
             GateFiles(name, junit, None) as files,
             open_pool(jobs, cluster, models.max_requests, models.max_cost) as pool,
@@ -88,17 +107,25 @@ def _command(name: str, summary: str, example: str) -> Callable[..., Exit]:
             tracker = None
             if reads is not None:
                 tracker = Tracker(job, spec_data(job.spec, reads), journal_for(job, trace), resume)
-            worker = Worker(job, facts, _expectations(job, expect or []), tracker)
+            worker = Worker(job, results, _expectations(job, expect or []), tracker)
             if source is None or continue_id is not None:
                 rows = _continued(job, trace, continue_id or "")
             else:
                 rows = read_rows(source, job.spec.inputs, reading)
             runner = _runner(pool, job, models, kept_in)
             batch = partial(run_batch, worker, rows, trace=kept_in, runner=runner)
-            with Progress("rows", partial(estimate_rows, source or Path())) as progress:
+            in_use = [path for path in (source, trace, junit) if path]
+            with (
+                _destination(output, output_path, worker, in_use, raw_csv) as write,
+                Progress("rows", lambda: estimate_rows(source) if source else None) as progress,
+            ):
                 job.report_progress(partial(setattr, progress, "detail"))
-                printer = Printer(output, progress, _view(shape, output, worker))
+                view = None if output_path else _view(shape, output, worker, raw_csv)
+                printer = Printer(write, progress, view)
                 summary = _as_gate(batch, printer, worker, files) if junit else batch(printer)
+            for key, field in results.kept.items():
+                if not summary.counts[f"kept:{key}"]:
+                    say(f"solvi: --keep {field}: no row has this field")
             say(summary_text(summary, gateway.usage if gateway.concurrency else None))
         return summary.exit_code
 
@@ -182,11 +209,21 @@ def _runner(pool: Pool | None, job: Job, models: Models, trace: Path | None) -> 
     return partial(run_in_pool, pool, description)
 
 
-def _view(shape: str | None, output: Output, worker: Worker) -> View | None:
+def _destination(
+    output: Output, path: Path | None, worker: Worker, in_use: list[Path], raw_csv: bool
+) -> AbstractContextManager[Callable[[bytes], None]]:
+    if path is None:
+        return nullcontext(output.write)
+    from solvi_cli.cli.result_output import result_file
+
+    return result_file(path, worker, in_use, raw_csv)
+
+
+def _view(shape: str | None, output: Output, worker: Worker, raw_csv: bool) -> View | None:
     if shape == "csv":
         from solvi_cli.render.result_csv import ResultCsv
 
-        return ResultCsv(worker.job, worker.with_facts)
+        return ResultCsv(worker, raw_csv)
     if shape == "table" or (shape is None and not output.as_json):
         from solvi_cli.render.result_table import ResultTable
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from solvi_cli.batch.run import Summary
 from solvi_cli.models.governor import Usage
-from solvi_cli.render.console import Output, say
+from solvi_cli.render.console import say
 from solvi_cli.render.progress import Progress
 from solvi_cli.values.display import counted
 from solvi_cli.values.jsontext import loads
@@ -20,14 +20,16 @@ View = Callable[[list[dict[str, Any]]], bytes]
 class Printer:
     """A batch's output. Without a `view` it prints the JSON lines as they are."""
 
-    def __init__(self, output: Output, progress: Progress, view: View | None) -> None:
-        self._output, self._progress, self._view = output, progress, view
+    def __init__(
+        self, write: Callable[[bytes], None], progress: Progress, view: View | None
+    ) -> None:
+        self._write, self._progress, self._view = write, progress, view
         self._complaints = 0
 
     def results(self, lines: list[bytes]) -> None:
         data = self._view(list(map(loads, lines))) if self._view else b"\n".join(lines) + b"\n"
         with self._progress.hidden():
-            self._output.write(data)
+            self._write(data)
         self._progress.done += len(lines)
 
     def complain(self, message: str) -> None:

@@ -2,8 +2,8 @@
 
 import json
 import re
-from collections.abc import Collection, Iterable, Iterator
-from functools import partial
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import cache, partial
 from itertools import chain
 from typing import IO, Any, NoReturn
 
@@ -14,27 +14,27 @@ from solvi_cli.values.codec import MAX_DEPTH
 from solvi_cli.values.jsontext import dumps, without_duplicates
 
 _decode = msgspec.json.Decoder(dict[str, Any]).decode
-_decode_verbatim = msgspec.json.Decoder(dict[str, Any], float_hook=str).decode
+_has_many_digits = re.compile(r"[0-9.]{17}").search
 _SPACE = re.compile(r"\s*")
 _TOO_DEEP = f"nested more than {MAX_DEPTH} levels deep"
 
+# The keys under which a number with a fraction must lose no digit, each with how to read it.
+Exact = Mapping[str, Callable[[str], Any]]
 
-def json_rows(file: IO[str], verbatim: Collection[str], by_line: bool) -> Iterator[Parsed]:
-    """Numbers under the `verbatim` keys stay as typed, so that a Decimal loses no digit.
 
-    Read `by_line`, a broken row costs only itself, and no row waits for the next.
-    """
+def json_rows(file: IO[str], exact: Exact, by_line: bool) -> Iterator[Parsed]:
+    """Read `by_line`, a broken row costs only itself, and no row waits for the next."""
     first_line = 1
     while (opening := file.read(1)).isspace():
         first_line += opening == "\n"
     if opening == "[" or not by_line:
-        return _Document(file, opening, first_line, verbatim).rows()
+        return _Document(file, opening, first_line, exact).rows()
     rest = iter(partial(file.readline, MAX_ROW_CHARACTERS), "")
     lines = chain([opening + file.readline(MAX_ROW_CHARACTERS - 1)], rest)
-    return _line_rows(enumerate(lines, first_line), verbatim)
+    return _line_rows(enumerate(lines, first_line), exact)
 
 
-def _line_rows(lines: Iterable[tuple[int, str]], verbatim: Collection[str]) -> Iterator[Parsed]:
+def _line_rows(lines: Iterable[tuple[int, str]], exact: Exact) -> Iterator[Parsed]:
     begun, pending, size = 0, list[str](), 0
     for number, line in lines:
         if pending and line[0] != "{":  # a row printed over several lines, as jq does
@@ -45,9 +45,7 @@ def _line_rows(lines: Iterable[tuple[int, str]], verbatim: Collection[str]) -> I
         if pending:
             whole = "".join(pending)
             yield (
-                _parse(begun, whole, verbatim)
-                if size < MAX_ROW_CHARACTERS
-                else (begun, {}, TOO_LONG)
+                _parse(begun, whole, exact) if size < MAX_ROW_CHARACTERS else (begun, {}, TOO_LONG)
             )
             pending = []
             if line[0] != "{":
@@ -55,7 +53,7 @@ def _line_rows(lines: Iterable[tuple[int, str]], verbatim: Collection[str]) -> I
         if len(line) == MAX_ROW_CHARACTERS:
             yield number, {}, f"{TOO_LONG}; the rest of the input was not read"
             return
-        parsed = _parse(number, line, verbatim)
+        parsed = _parse(number, line, exact)
         if parsed[2] is None:
             yield parsed
         elif line.rstrip().endswith(("{", "[", ",")) and not line.rstrip().endswith("},"):
@@ -63,20 +61,26 @@ def _line_rows(lines: Iterable[tuple[int, str]], verbatim: Collection[str]) -> I
         elif line.strip():
             yield parsed
     if pending:
-        yield _parse(begun, "".join(pending), verbatim)
+        yield _parse(begun, "".join(pending), exact)
 
 
-def _parse(line: int, text: str, verbatim: Collection[str]) -> Parsed:
+def _parse(line: int, text: str, exact: Exact) -> Parsed:
     try:
         row = _decode(text)
         if (colons := text.count(":")) != len(row) and _may_repeat_a_key(text, colons, row):
             json.loads(text, object_pairs_hook=without_duplicates)
     except (ValueError, RecursionError):
-        return _parse_slowly(line, text, verbatim)
-    for name in verbatim:
-        if type(row.get(name)) is float:
-            row[name] = _decode_verbatim(text)[name]
+        return _parse_slowly(line, text, exact)
+    for name, read_float in exact.items():
+        is_nested = read_float is not str and name in row and _has_many_digits(text)
+        if is_nested or type(row.get(name)) is float:
+            row[name] = _decoder(read_float)(text)[name]
     return line, row, None
+
+
+@cache
+def _decoder(read_float: Callable[[str], Any]) -> Callable[[str], dict[str, Any]]:
+    return msgspec.json.Decoder(dict[str, Any], float_hook=read_float).decode
 
 
 def _may_repeat_a_key(text: str, colons: int, row: dict[str, Any]) -> bool:
@@ -84,7 +88,7 @@ def _may_repeat_a_key(text: str, colons: int, row: dict[str, Any]) -> bool:
     return "\\u003" in text or colons != dumps(row).count(b":")
 
 
-def _parse_slowly(line: int, text: str, verbatim: Collection[str]) -> Parsed:
+def _parse_slowly(line: int, text: str, exact: Exact) -> Parsed:
     """The standard parser words mistakes better, and takes escaped lone surrogates."""
     if UNDECODED.search(text):
         return line, {}, NOT_UTF8
@@ -99,9 +103,9 @@ def _parse_slowly(line: int, text: str, verbatim: Collection[str]) -> Parsed:
         return line, {}, str(error)
     if not isinstance(row, dict):
         return line, {}, 'a row is a JSON object, such as {"id": 1}'
-    for name in verbatim:
-        if type(row.get(name)) is float:
-            row[name] = json.loads(text, parse_float=str)[name]
+    for name, read_float in exact.items():
+        if type(row.get(name)) is float or (read_float is not str and name in row):
+            row[name] = json.loads(text, parse_float=read_float)[name]
     return line, row, None
 
 
@@ -116,8 +120,8 @@ def _not_json(word: str) -> NoReturn:
 class _Document:
     """Values in an array or one after another, cut out of a buffer that holds few at a time."""
 
-    def __init__(self, file: IO[str], start: str, line: int, verbatim: Collection[str]) -> None:
-        self._file, self._text, self._line, self._verbatim = file, start, line, verbatim
+    def __init__(self, file: IO[str], start: str, line: int, exact: Exact) -> None:
+        self._file, self._text, self._line, self._exact = file, start, line, exact
         self._at = 0
         self._scan = json.JSONDecoder().raw_decode
 
@@ -151,7 +155,7 @@ class _Document:
                 if not self._read_more():
                     self._line += lines_in
                     raise ValueError(_worded(error)) from None
-        parsed = _parse(self._line, self._text[self._at : end], self._verbatim)
+        parsed = _parse(self._line, self._text[self._at : end], self._exact)
         self._advance(end)
         return parsed
 

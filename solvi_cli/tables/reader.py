@@ -1,17 +1,20 @@
 """Reading an input's rows, in the format that its name says."""
 
 from collections.abc import Collection, Iterator, Mapping
-from functools import partial
+from functools import partial, reduce
+from operator import getitem
 from pathlib import Path
 from typing import IO, Any
 
 from solvi_cli.binding.inputs import Input, Inputs
+from solvi_cli.binding.types import holds_decimals
 from solvi_cli.errors import BadRow, SolviError
 from solvi_cli.spec.yaml_reader import YamlReader
 from solvi_cli.tables.conventions import DATES, NUMBERS, Conventions
-from solvi_cli.tables.json_rows import json_rows
+from solvi_cli.tables.json_rows import Exact, json_rows
 from solvi_cli.tables.row import MAX_ROW_CHARACTERS, NOT_UTF8, TOO_LONG, Parsed, ReadOptions, Row
 from solvi_cli.tables.source import Source
+from solvi_cli.values.numerals import exact_float
 
 _TABLES = ("csv", "tsv", "xlsx", "parquet")
 
@@ -125,21 +128,29 @@ def _object_rows(source: Source, inputs: Inputs, reading: ReadOptions) -> Iterat
     # With --decimal, a number kept as text would be read with that mark.
     kept = ("str",) * is_yaml + ("decimal",) * (reading.decimal != "comma")
     verbatim = [item.name for item in inputs.by_name.values() if item.label in kept]
+    nested = [i.name for i in inputs.by_name.values() if not i.label and holds_decimals(i.hint)]
+    exact: Exact = {**dict.fromkeys(verbatim, str), **dict.fromkeys(nested, exact_float)}
 
     def read() -> Iterator[Parsed]:
         with source.text() as file:
             if is_yaml:
-                yield from _yaml_rows(file, source.name, verbatim)
+                yield from _yaml_rows(file, source.name, verbatim, nested)
             else:
-                yield from json_rows(file, verbatim, by_line=source.format == "jsonl")
+                yield from json_rows(file, exact, by_line=source.format == "jsonl")
 
     types = DATES + NUMBERS * bool(reading.decimal)
     read_again = read if source.can_reread else lambda: iter(())
     return Conventions(inputs, types, reading, read_again).respelled(read())
 
 
-def _yaml_rows(file: IO[str], name: str, verbatim: Collection[str]) -> Iterator[Parsed]:
-    for line, length, row in YamlReader(file, name).rows(verbatim):
+def _yaml_rows(
+    file: IO[str], name: str, verbatim: Collection[str], nested: Collection[str]
+) -> Iterator[Parsed]:
+    reader = YamlReader(file, name)
+    for line, length, row in reader.rows(verbatim):
+        for at, numeral in reader.numerals.items():
+            if at and at[0] in nested and "<<" not in at:
+                reduce(getitem, at[:-1], row)[at[-1]] = exact_float(numeral)
         if length > MAX_ROW_CHARACTERS:
             yield line, {}, TOO_LONG
         elif isinstance(row, dict):

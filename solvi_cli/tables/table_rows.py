@@ -8,11 +8,13 @@ from decimal import Decimal
 from typing import Any, NamedTuple
 
 from solvi_cli.binding.inputs import Inputs
+from solvi_cli.binding.types import holds_decimals
 from solvi_cli.errors import SolviError
 from solvi_cli.tables.conventions import DATES, NUMBERS, Conventions
 from solvi_cli.tables.header import Header, Headers
 from solvi_cli.tables.row import Parsed, ReadOptions, Record
 from solvi_cli.values.jsontext import without_duplicates
+from solvi_cli.values.numerals import exact_float
 from solvi_cli.values.spelling import DecimalMark
 
 _NUMBER_OR_TRUTH = re.compile(r"true|false|[+-]?(?!0\d)\d[\d.,]*", re.IGNORECASE).fullmatch
@@ -44,7 +46,11 @@ class TableRows:
         usual_mark = marks.get(self._table.delimiter)
         conventions = Conventions(self._inputs, DATES + NUMBERS, reading, self._fields, usual_mark)
         inputs = self._inputs.by_name.values()
-        nested = [item.name for item in inputs if item.label in ("list", "dict", None)]
+        nested = {
+            item.name: exact_float if not item.label and holds_decimals(item.hint) else float
+            for item in inputs
+            if item.label in ("list", "dict", None)
+        }
         untyped = [item.name for item in inputs if item.needs_type]
         rows = self._fields() if self._table.delimiter else self._typed_fields()
         for line, fields, problem in conventions.respelled(rows):
@@ -54,10 +60,12 @@ class TableRows:
                         f"{name}: '{cell}' could be text or not, and the spec computes "
                         "with it; give its type under `inputs:`, or annotate its parameter"
                     )
-            for name in nested:
+            for name, read_float in nested.items():
                 try:
                     if type(cell := fields.get(name)) is str and cell[0] in "[{":
-                        fields[name] = json.loads(cell, object_pairs_hook=without_duplicates)
+                        fields[name] = json.loads(
+                            cell, parse_float=read_float, object_pairs_hook=without_duplicates
+                        )
                 except (ValueError, RecursionError):
                     problem = problem or f"{name}: the cell does not hold valid JSON"
             yield line, fields, problem

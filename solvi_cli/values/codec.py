@@ -46,7 +46,7 @@ def encode(value: Any, depth: int = 0) -> Json:
     if depth >= MAX_DEPTH:
         raise Unrecordable(f"it contains itself or is nested more than {MAX_DEPTH} levels deep")
     if kind is dict or kind is defaultdict:
-        return _encode_dict(value, depth + 1)
+        return encode_dict(value, depth + 1)
     if kind is list:
         return _encode_items(value, depth + 1)
     return _encode_other(value, depth + 1)
@@ -78,13 +78,15 @@ def _is_long_table(records: Collection[dict[Any, Any]]) -> bool:
     return keys <= {str} and not could_be_tags and _are_json(cells, set(map(type, cells)))
 
 
-def _encode_dict(value: dict[Any, Any], depth: int) -> Json:
+def encode_dict(
+    value: dict[Any, Any], depth: int, encode_item: Callable[[Any, int], Json] = encode
+) -> Json:
     tree, keys_are_text = dict(value), True
     for key, item in value.items():
         if type(key) is not str:
             keys_are_text = False
         if type(item) not in PLAIN and not (type(item) is float and isfinite(item)):
-            tree[key] = encode(item, depth)
+            tree[key] = encode_item(item, depth)
     if keys_are_text and (len(tree) != 1 or not tag_of(tree)):
         return tree
     return {"$dict": [[encode(key, depth), item] for key, item in tree.items()]}
@@ -109,7 +111,7 @@ def _encode_other(value: Any, depth: int) -> Json:
     if isinstance(value, Enum):
         return {"$enum": {"type": type_name(kind), "value": encode(value.value, depth)}}
     if (fields := fields_of(value)) is not None:
-        return {"$object": {"type": type_name(kind), "fields": _encode_dict(fields, depth)}}
+        return {"$object": {"type": type_name(kind), "fields": encode_dict(fields, depth)}}
     numpy = sys.modules.get("numpy")
     if numpy and isinstance(value, numpy.ndarray | numpy.generic) and value.dtype.kind in "biufU":
         items = encode(value.tolist(), depth)

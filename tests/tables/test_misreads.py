@@ -153,3 +153,16 @@ def test_a_tsv_keeps_every_row_whether_its_quotes_are_stray_or_a_spreadsheets(so
         content = "a\tn\tb\n" + "".join(f"{a}\t{n}\t{b}\n" for a, n, b in rows)
         expected = [f"{cells[a]} {n} {cells[b]}" for a, n, b in rows]
         assert read(solvi, "a.tsv", content, spec) == expected
+
+
+def test_a_decimal_inside_a_list_keeps_its_digits(solvi):
+    solvi.write("rules.py", "from decimal import Decimal\ndef q(amounts: list[Decimal]): ...")
+    digits = "12345678901234567.89"
+    files = {
+        "a.jsonl": f'{{"amounts": [{digits}]}}',
+        "a.yaml": f"amounts: [{digits}]",
+        "a.csv": f"id,amounts\n1,[{digits}]",
+    }
+    for name, content in files.items():
+        found = read(solvi, name, content, "questions: {q: {rule: rules.q}}")
+        assert found == [f"[Decimal('{digits}')]"]

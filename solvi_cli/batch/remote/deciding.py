@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from solvi_cli.batch.remote.dispatcher import Dispatcher
 from solvi_cli.batch.remote.job_description import JobDescription
 from solvi_cli.batch.remote.pool import Pool
+from solvi_cli.batch.result_shape import ResultShape
 from solvi_cli.batch.run import decide_each
 from solvi_cli.batch.sink import Sink
 from solvi_cli.batch.worker import FinishedRow, Worker
@@ -43,7 +44,7 @@ def run_in_pool(
         done.tags.append("outage")
         return done
 
-    task = partial(_decide_chunk, description, worker.with_facts, worker.expect)
+    task = partial(_decide_chunk, description, worker.shape, worker.expect)
     # Paid rows come back in small chunks, since a worker's death loses the whole of one.
     dispatcher = Dispatcher(pool, task, deliver, lost, chunk_size=gateway.concurrency or None)
     dispatcher.run(rows)
@@ -51,7 +52,7 @@ def run_in_pool(
 
 def _decide_chunk(
     description: JobDescription,
-    with_facts: bool,
+    shape: ResultShape,
     expect: Mapping[str, Any],
     chunk: list[tuple[int, Row]],
     governor: Governor,
@@ -59,5 +60,5 @@ def _decide_chunk(
     finished: list[FinishedRow] = []
     with suppress(KeyboardInterrupt):
         job, tracker = description.load(governor)
-        decide_each(Worker(job, with_facts, expect, tracker), chunk, finished.append)
+        decide_each(Worker(job, shape, expect, tracker), chunk, finished.append)
     return finished

@@ -1,0 +1,59 @@
+"""Encoding and decoding a row without copying its large lists, where they are plain JSON.
+
+For a row, whose parts are each handed a copy, so that nothing changes the row itself.
+"""
+
+from itertools import chain, islice
+from math import isfinite
+from typing import Any
+
+from solvi_cli.values.codec import MAX_DEPTH, PLAIN, decode, encode, encode_dict, tag_of
+from solvi_cli.values.copying import cells_of
+from solvi_cli.values.jsontext import Json
+from solvi_cli.values.objects import FindType
+
+_LARGE = 256  # items; below this, copying is quicker than checking
+_JSON = PLAIN | {float, list, dict}
+_MAX_VALUES = 1 << 24  # at one depth; more may be a list that holds itself
+
+
+def encode_shared(value: Any, depth: int = 0) -> Json:
+    if _is_large_json(value, depth):
+        return value
+    if type(value) is dict and depth < MAX_DEPTH:
+        return encode_dict(value, depth + 1, encode_shared)
+    return encode(value, depth)
+
+
+def decode_shared(tree: Json, find_type: FindType) -> Any:
+    if _is_large_json(tree, 0):
+        return tree
+    if type(tree) is dict and not tag_of(tree):
+        return {
+            key: item if type(item) in PLAIN else decode_shared(item, find_type)
+            for key, item in tree.items()
+        }
+    return decode(tree, find_type)
+
+
+def _is_large_json(value: Any, depth: int) -> bool:
+    """Whether it is its own encoding. It is checked a depth at a time, with no Python per item."""
+    if (type(value) is not list and type(value) is not dict) or len(value) < _LARGE:
+        return False
+    level: list[Any] = [value]
+    for _ in range(depth, MAX_DEPTH):
+        kinds = set(map(type, level))
+        if not kinds <= _JSON or len(level) == _MAX_VALUES:
+            return False
+        if float in kinds and not isfinite(sum(filter(float.__instancecheck__, level))):
+            return False
+        if kinds.isdisjoint((list, dict)):
+            return True
+        keys = set(chain.from_iterable(filter(dict.__instancecheck__, level)))
+        if any(type(key) is not str or key.startswith("$") for key in keys):
+            return False
+        items = chain.from_iterable(filter(list.__instancecheck__, level))
+        level = list(
+            islice(chain(items, cells_of(filter(dict.__instancecheck__, level))), _MAX_VALUES)
+        )
+    return False

@@ -256,7 +256,7 @@ BY_SUM = "space: rules.subsets, into: x, objective: {expr: sum(x)}"
 def test_audit_finds_a_prune_check_that_is_not_monotone(solvi):
     parts = (f"{BY_SUM}, prune: [fits]", "expr: sum(x) % 2 == 0", SUBSETS)
     assert search(solvi, *parts)["exact"]
-    found = search(solvi, *parts, flags=["--audit", 5])
+    found = search(solvi, *parts, flags=["--audit", 5], exits=1)
     (example,) = found["audit"]["counter_examples"]
     assert (found["exact"], example["node"], example["below"]) == (False, [1], [1, 3])
     assert "fits is not monotone: it is false on [1], and true on [1, 3]" in found["why_exact"]
@@ -264,9 +264,8 @@ def test_audit_finds_a_prune_check_that_is_not_monotone(solvi):
 
 
 def test_audit_finds_a_bound_that_is_not_optimistic(solvi):
-    found = search(
-        solvi, BY_SUM, "expr: sum(x) < 13", SUBSETS, row={"bound": "low"}, flags=["--audit", 9]
-    )
+    parts = (BY_SUM, "expr: sum(x) < 13", SUBSETS)
+    found = search(solvi, *parts, row={"bound": "low"}, flags=["--audit", 9], exits=1)
     (example,) = found["audit"]["counter_examples"]
     assert example["value"] > example["bound"] and not found["exact"]
     assert "the bound is not optimistic" in found["why_exact"]

@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from solvi_cli.errors import OverLimit, SolviError
+from solvi_cli.errors import Outage, OverLimit, SolviError
 from solvi_cli.values.document import Document
 from solvi_cli.values.fail import Fail
 from solvi_cli.values.tree import Tree
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from solvi_cli.features.vote.tally import consensus
 
 __version__ = "0.1.0"
-__all__ = ["Document", "Fail", "OverLimit", "SolviError", "Tree", "consensus", "load"]
+__all__ = ["Document", "Fail", "Outage", "OverLimit", "SolviError", "Tree", "consensus", "load"]
 
 # Every user's rules.py imports this package, so the heavy names wait until they are used.
 _LAZY = {"load": "solvi_cli.api", "consensus": "solvi_cli.features.vote.tally"}

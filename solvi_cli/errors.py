@@ -42,9 +42,17 @@ class BadRow(SolviError):
 
 
 class Outage(SolviError):
-    """A server, credential, budget or disk failed. Inside a part, it leaves the fact missing."""
+    """A server, credential, budget or disk failed. A part raises it to say that a service is down.
+
+    The part's fact is then missing, and `--resume` decides the row again.
+    """
 
     exit_code = Exit.OUTAGE
+
+
+class Closed(SolviError, ValueError):
+    def __init__(self, message: str = "this spec was closed; load it again") -> None:
+        super().__init__(message)
 
 
 class PipeClosed(Exception):
@@ -77,11 +85,23 @@ def suggest(word: object, known: Iterable[object]) -> str:
 def describe(error: BaseException) -> str:
     """An exception from user code as a cause that reads the same in every process."""
     if isinstance(error, Undecided | Outage):
-        return str(error)
+        return str(error) or type(error).__name__
     if isinstance(error, SystemExit):
         return f"SystemExit: it called sys.exit({error.code!r})"
     text = re.sub(r" at 0x[0-9a-f]+", "", str(error))
     return f"{type(error).__name__}: {text}" if text else type(error).__name__
+
+
+def is_transient(error: BaseException) -> bool:
+    """Whether it is a timeout or a lost connection.
+
+    Libraries such as httpx, requests and the vendors' SDKs do not derive theirs from Python's own,
+    so they are known by name.
+    """
+    if isinstance(reason := getattr(error, "reason", None), OSError):  # urllib wraps the cause
+        error = reason
+    names = r"Timeout|Connect(ion|or)?Error|NetworkError|RemoteProtocolError|Disconnected|gaierror"
+    return any(re.search(names, kind.__name__) for kind in type(error).__mro__)
 
 
 def import_extra(module: str, *, extra: str) -> Any:

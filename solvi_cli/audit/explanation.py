@@ -6,6 +6,7 @@ from typing import Any
 from solvi_cli.audit.entries import entries_in
 from solvi_cli.audit.usage import replies_of, usage_of
 from solvi_cli.engine.names import StepName
+from solvi_cli.models.reply import Reply
 from solvi_cli.runtime.outcome import outcome_of, questions_for_a_person
 from solvi_cli.spec.sections import explainers
 from solvi_cli.trace.records import Decision, Header
@@ -118,8 +119,10 @@ def _has(value: Any, *keys: str) -> bool:
     return isinstance(value, dict) and all(key in value for key in keys)
 
 
-def _reply(reply: dict[str, Any]) -> dict[str, Any]:
-    return {key: value for key, value in reply.items() if key not in ("logprobs", "vectors")}
+def _reply(reply: Reply) -> dict[str, Any]:
+    return {
+        key: value for key, value in reply.to_json().items() if key not in ("logprobs", "vectors")
+    }
 
 
 def _context(quote: dict[str, Any], source: str) -> dict[str, str]:

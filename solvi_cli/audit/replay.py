@@ -8,6 +8,7 @@ from typing import Any, TypedDict
 
 from solvi_cli.audit.recompute import UNRECORDED, Difference, first_difference, recompute
 from solvi_cli.audit.recorded_specs import RecordedSpecs, job_like
+from solvi_cli.engine.plan import Answer
 from solvi_cli.errors import BadRow, Exit, describe
 from solvi_cli.runtime.job import Job
 from solvi_cli.spec.loader import Spec
@@ -76,13 +77,22 @@ class Replayer:
         return {"id": row_id, "step": found.step, "why": found.why, "record": line.hash}
 
     def _difference(self, stored: Decision) -> Difference | None:
+        if stored.get("stopped") and not _given_answers(stored):
+            return None  # it claims nothing, and what it was stopped in may never end
         decision, unrecorded = recompute(self.job, stored, rerun=self._rerun)
         if not unrecorded and _outcome(decision) == _outcome(stored):
             return None
         if self._rerun:
             self.outage = self.outage or decision.get("outage")
+        if "outage" in stored and decision.get("outage") != stored["outage"]:
+            # A part that is not recorded raised it, and its service may be back by now.
+            stored, unrecorded = {"answers": _given_answers(stored)}, []
         found = first_difference(self.job, stored, decision, unrecorded)
         return found or (Difference(unrecorded[0], UNRECORDED) if unrecorded else None)
+
+
+def _given_answers(decision: Decision) -> dict[str, Answer]:
+    return {name: a for name, a in decision["answers"].items() if a["status"] != "abstain"}
 
 
 def _outcome(decision: Decision) -> bytes:

@@ -1,12 +1,10 @@
 """What a stored decision asked of models."""
 
 from collections.abc import Iterator
-from typing import Any, TypedDict
+from typing import TypedDict
 
 from solvi_cli.models.reply import Reply
 from solvi_cli.trace.records import Decision
-
-_REPLY_FIELDS = frozenset(Reply.__struct_fields__)
 
 
 class Usage(TypedDict):
@@ -18,20 +16,20 @@ class Usage(TypedDict):
     cost: float | None  # None if no reply has a price
 
 
-def replies_of(decision: Decision) -> Iterator[tuple[str, str, dict[str, Any]]]:
+def replies_of(decision: Decision) -> Iterator[tuple[str, str, Reply]]:
     """Each model's reply on the tape, with its part and its key."""
     for part, entries in decision.get("recorded", {}).items():
         for key, entry in entries.items():
-            if isinstance(entry, dict) and entry.keys() <= _REPLY_FIELDS:
-                yield part, key, entry
+            if reply := Reply.on_tape(entry):
+                yield part, key, reply
 
 
 def usage_of(decision: Decision) -> Usage:
-    replies = [reply for _, _, reply in replies_of(decision) if "outage" not in reply]
-    costs = [reply["cost"] for reply in replies if reply.get("cost") is not None]
+    replies = [reply for _, _, reply in replies_of(decision) if reply.outage is None]
+    costs = [reply.cost for reply in replies if reply.cost is not None]
     return {
         "replies": len(replies),
-        "input_tokens": sum(reply.get("input_tokens", 0) for reply in replies),
-        "output_tokens": sum(reply.get("output_tokens", 0) for reply in replies),
+        "input_tokens": sum(reply.input_tokens for reply in replies),
+        "output_tokens": sum(reply.output_tokens for reply in replies),
         "cost": sum(costs) if costs else None,
     }

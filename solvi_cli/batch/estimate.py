@@ -11,7 +11,7 @@ from solvi_cli.engine.walk import Walk
 from solvi_cli.errors import BadRow
 from solvi_cli.features.estimate import Demand, RowSizes
 from solvi_cli.features.feature import Feature
-from solvi_cli.models.sender import longest_pause
+from solvi_cli.models.faults import longest_pause
 from solvi_cli.models.settings import ModelSettings
 from solvi_cli.runtime.job import Job
 from solvi_cli.tables.row import Row

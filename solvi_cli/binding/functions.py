@@ -14,7 +14,7 @@ from typing import Any, get_type_hints
 from solvi_cli.engine.call import Argument
 from solvi_cli.errors import Place, SpecError, suggest
 from solvi_cli.settings import FunctionSettings
-from solvi_cli.waiting.threads import Task
+from solvi_cli.waiting.threads import LimitedCalls
 
 _BUILTINS = vars(builtins)
 _VARIADIC = (Parameter.VAR_POSITIONAL, Parameter.VAR_KEYWORD)
@@ -131,14 +131,11 @@ def annotation_of(function: Callable[..., Any], parameter: Parameter) -> Any:
 
 def guarded(function: Callable[..., Any], timeout: float | None) -> Callable[..., Any]:
     """`function` as a plain blocking call that raises TimeoutError past its `timeout`."""
-    call = partial(_run_async, function) if inspect.iscoroutinefunction(function) else function
+    if inspect.iscoroutinefunction(function):
+        from solvi_cli.waiting.loops import user_loop
+
+        return lambda *args, **named: user_loop.run(partial(function, *args, **named), timeout)
     if timeout is None:
-        return call
-    return lambda *args, **keywords: Task(partial(call, *args, **keywords)).result(timeout)
-
-
-def _run_async(function: Callable[..., Any], /, *args: Any, **keywords: Any) -> Any:
-    import asyncio
-
-    # On a thread of its own, since the caller's may already run a loop.
-    return Task(lambda: asyncio.run(function(*args, **keywords))).result()
+        return function
+    calls = LimitedCalls()
+    return lambda *args, **named: calls.start(partial(function, *args, **named)).result(timeout)

@@ -10,8 +10,7 @@ import msgspec
 
 from solvi_cli.binding.functions import annotation_of, expression_function, guarded, wire
 from solvi_cli.binding.inputs import ABSENT
-from solvi_cli.binding.modules import Modules
-from solvi_cli.binding.sources import Sources
+from solvi_cli.binding.originals import LearnedFiles, Originals
 from solvi_cli.binding.templates import Template
 from solvi_cli.binding.types import converter, core_type, type_label
 from solvi_cli.engine.call import Argument, Call
@@ -50,7 +49,9 @@ class SpecFile(msgspec.Struct, frozen=True):
 
 
 class Linker:
-    def __init__(self, spec: SpecFile, gateway: "Gateway", replaying: bool) -> None:
+    def __init__(
+        self, spec: SpecFile, gateway: "Gateway", replaying: bool, originals: Originals
+    ) -> None:
         self.path = spec.path
         self.folder = spec.path.parent
         self.sections = spec.sections
@@ -59,8 +60,9 @@ class Linker:
         self.gateway = gateway
         self.replaying = replaying  # learned files need not exist, as the record has their part
         self.catalog = Catalog()
-        self.modules = Modules(self.folder)
-        self.sources = Sources(self.modules)
+        self.originals = originals
+        self.modules, self.sources = originals.code(spec.path)
+        self.learned_files = LearnedFiles()
         self.linked: list[Any] = []  # what each feature made of its entries
         self.learned: dict[str, str] = {}  # part -> digest of the memory or calibration it uses
         self.reads: list[Read] = []

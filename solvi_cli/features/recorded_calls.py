@@ -5,7 +5,7 @@ from hashlib import sha256
 from pathlib import PurePath
 from typing import Any
 
-from solvi_cli.errors import Outage, OverLimit, Undecided, describe
+from solvi_cli.errors import Outage, OverLimit, Undecided, describe, is_transient
 from solvi_cli.trace.masking import masked
 from solvi_cli.values.codec import decode, encode
 from solvi_cli.values.jsontext import Json, canonical
@@ -27,6 +27,16 @@ class TapeKey:
         key = self._start.copy()
         key.update(canonical(masked(list(request))).removeprefix("[").encode())
         return key.hexdigest()[:32]
+
+
+def from_service(work: Callable[[], Any]) -> Any:
+    """A service that does not answer has said nothing about the row, so that is an outage."""
+    try:
+        return work()
+    except Exception as error:
+        if is_transient(error):
+            raise Outage(describe(error)) from error
+        raise
 
 
 def observe(work: Callable[[], Any]) -> Json:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from solvi_cli.engine.tape import Tape
-from solvi_cli.models.model import Model, vectors_of
+from solvi_cli.models.model import Model, replies_to, vectors_of
 from solvi_cli.models.reply import Reply
 from solvi_cli.models.request import Request
 from solvi_cli.values.jsontext import Json
@@ -15,8 +15,7 @@ def ask_models(tape: Tape, part: str, asks: Sequence[tuple[Model, Request]]) -> 
     jobs = list(distinct.values())
 
     def produce(needed: list[int]) -> list[Json]:
-        pending = [model.submit(request) for model, request in map(jobs.__getitem__, needed)]
-        return [future.result().to_json() for future in pending]
+        return [reply.to_json() for reply in replies_to([jobs[at] for at in needed])]
 
     entries = dict(zip(distinct, tape.replies(part, list(distinct), produce), strict=True))
     return [Reply.from_json(entries[tape_key(request)]) for _, request in asks]

@@ -16,6 +16,14 @@ _NO_CREDIT = re.compile(
 _WRONG_KEY = re.compile(r"invalid_api_key|api.key.(not.valid|invalid)|incorrect api key", re.I)
 _WRONG_MODEL = re.compile(r"model_not_found|not a valid model|invalid.model\b", re.IGNORECASE)
 _FILTERED = re.compile(r"moderation|flagged|content.(filter|policy)|guardrail", re.IGNORECASE)
+_TOO_LONG = re.compile(r"context|too (long|large)|HTTP 413|json_validate_failed", re.IGNORECASE)
+_LIMIT = re.compile(
+    r"(?:<=|≤|at most|up to|max(?:imum)?\b[^\d.]{0,30}?|(?:larger|greater|more) than|exceeds?"
+    r"|less than or equal to|between 1 and|\[1,)[\s:=]*(\d+)",
+    re.IGNORECASE,
+)
+_OVERLOADED = (429, 498, 503, 529)
+_FIRST_PAUSE, _LONGEST_PAUSE = 0.5, 8.0
 
 
 class Remedy(Enum):
@@ -46,6 +54,12 @@ class Fault(Exception):
         self.wait = wait  # what the server asked for
         self.billed = billed  # the server may have done the work
         self.partial: Reply | None = None  # the usage that came with the fault
+        # Whether the model's other requests must wait too.
+        self.holds_back_all = remedy is Remedy.RECONNECT
+
+    @property
+    def is_passing(self) -> bool:
+        return self.remedy in (Remedy.RETRY, Remedy.RECONNECT)
 
     @classmethod
     def timed_out(cls, seconds: float) -> Self:
@@ -56,7 +70,23 @@ class Fault(Exception):
     def of_status(cls, status: int, message: str, wait: float | None = None) -> Self:
         remedy, advice = _diagnose(status, message, wait is not None)
         said = f"HTTP {status}: {message}" if message else f"HTTP {status}"
-        return cls(said, remedy, advice=advice, wait=wait, kind="http")
+        fault = cls(said, remedy, advice=advice, wait=wait, kind="http")
+        fault.holds_back_all = fault.is_passing and (wait is not None or status in _OVERLOADED)
+        return fault
+
+
+def longest_pause(failures: int) -> float:
+    """The back-off before a retry, when the server gives no hint."""
+    return min(_FIRST_PAUSE * 2.0 ** (failures - 1), _LONGEST_PAUSE)
+
+
+def is_about_the_prompt(refusal: str) -> bool:
+    return bool(_TOO_LONG.search(refusal) or _FILTERED.search(refusal))
+
+
+def stated_limit(refusal: str, tried: int) -> int | None:
+    """How many samples or texts a server says that it takes at once, if fewer than were tried."""
+    return next((int(n) for n in _LIMIT.findall(refusal) if 0 < int(n) < tried), None)
 
 
 def _diagnose(status: int, message: str, told_to_wait: bool) -> tuple[Remedy, str]:

@@ -1,15 +1,23 @@
-"""The one way to a command's models."""
+"""The one way to a spec's models."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from solvi_cli.errors import SpecError
 from solvi_cli.models.governor import Governor, Usage
+from solvi_cli.waiting.forks import inherited, reset_now_and_after_fork
+from solvi_cli.waiting.pending import Pending
 
 if TYPE_CHECKING:
     from solvi_cli.models.model import Model
+    from solvi_cli.models.reply import Reply
+    from solvi_cli.models.request import Request
     from solvi_cli.models.settings import ModelSettings
+
+_CLOSING_SECONDS = 1
 
 
 class Gateway:
@@ -24,11 +32,19 @@ class Gateway:
         governor: Governor | None = None,
     ) -> None:
         self.governor = governor or Governor(max_requests, max_cost)
+        self.cache_folder = cache
+        self.offline = offline
         self.closed = False
-        self._cache = cache
-        self._offline = offline
-        self._needs_prices = max_cost is not None and not offline
-        self._models: list[Model] = []
+        self.unpriced: str | None = None  # a model whose cost no budget can bound
+        self._has_cost_budget = max_cost is not None
+        self._models: dict[object, Model] = {}
+        reset_now_and_after_fork(self)
+
+    def reset(self) -> None:
+        self._waiting: set[Pending[None]] = set()
+        for model in self._models.values():
+            inherited.append(model.client)
+            model.client = None
 
     def open(
         self,
@@ -38,31 +54,58 @@ class Gateway:
         code: str = "",
         folder: Path = Path(),
     ) -> "Model":
-        """Needs no key, URL or network. `code` is the digest of `call`; `folder` is the spec's."""
+        """Needs no key, URL or network. `code` is the digest of `call`; `folder` is the spec's.
+
+        A model that is opened again is the same one, with the same limits and connections.
+        """
         from solvi_cli.models.cache import Cache, Recording, server_digest
         from solvi_cli.models.model import Model
-        from solvi_cli.models.sender import Sender
+        from solvi_cli.models.store import Store
 
-        store: Cache | Recording | None = None
-        sender = None
+        identity = name, repr(settings), code, None if settings.url else folder
+        if identity in self._models:
+            return self._models[identity]
+        cache: Cache | Recording | None = None
         if settings.recording and not settings.url:
-            store = Recording(folder / settings.recording, name)
-        elif self._needs_prices and settings.price is None:
+            cache = Recording(folder / settings.recording, name)
+        else:
+            if self.cache_folder:
+                cache = Cache(self.cache_folder, code, self.offline, server_digest(settings))
+            if settings.price is None and not self.offline:
+                self.unpriced = self.unpriced or name
+        if self._has_cost_budget:
+            self.require_prices("--max-cost")
+        store = Store(cache, call is not None, self.governor)
+        return self._models.setdefault(identity, Model(name, settings, call, store, self))
+
+    def require_prices(self, option: str) -> None:
+        if name := self.unpriced:
             raise SpecError(
-                f"--max-cost needs the price of model '{name}'; add `price: {{input:, output:}}`",
+                f"{option} needs the price of model '{name}'; add `price: {{input:, output:}}`",
                 ("models", name),
             )
-        else:
-            if self._cache:
-                store = Cache(self._cache, code, self._offline, server_digest(settings))
-            sender = None if self._offline else Sender(name, settings, call, self.governor)
-        self._models.append(Model(name, settings, sender, store, self.governor))
-        return self._models[-1]
+
+    def send(self, asks: "Mapping[Model, list[Request]]", replies: "dict[str, Reply]") -> None:
+        """Adds each reply under its request's key. If the gateway closes, some stay out."""
+        # Only now, as asyncio is slow to import and a run from the cache needs none.
+        from solvi_cli.models.client import answer_all
+        from solvi_cli.waiting.loops import request_loop
+
+        if self.closed:
+            return
+        self._waiting.add(pending := request_loop.start(partial(answer_all, asks, replies)))
+        try:
+            if self.closed:
+                pending.abandon()
+            else:
+                pending.result()
+        finally:
+            self._waiting.discard(pending)
 
     @property
     def halted(self) -> str | None:
-        """Why all requests have stopped: credentials, a wrong model or URL, credit or budget."""
-        return self.governor.halted() if self._models else None
+        """Why a batch must stop: a broken set-up, or a spent budget."""
+        return self.governor.halted()
 
     @property
     def usage(self) -> Usage:
@@ -70,10 +113,18 @@ class Gateway:
 
     @property
     def concurrency(self) -> int:
-        return sum(model.settings.slots for model in self._models)
+        return sum(model.settings.slots for model in self._models.values())
 
     def close(self) -> None:
-        """Calls that are waiting return at once, with an outage."""
+        """Calls that are waiting return at once, with the replies that they have."""
         self.closed = True
-        for model in self._models:
-            model.close()
+        for pending in self._waiting.copy():
+            pending.set_result(None)
+            pending.abandon()
+        for client in filter(None, [model.client for model in self._models.values()]):
+            from solvi_cli.waiting.loops import request_loop
+
+            with suppress(TimeoutError):
+                request_loop.start(client.close).result(_CLOSING_SECONDS)
+        for model in self._models.values():  # a function would keep its module in memory
+            model.call = model.client = None

@@ -4,9 +4,12 @@ import itertools
 import threading
 import time
 from collections import defaultdict
+from contextvars import ContextVar
 
 from msgspec import Struct
 from msgspec.structs import replace
+
+from solvi_cli.waiting.forks import reset_now_and_after_fork
 
 _POLL_SECONDS = 0.02
 _LEASE_GRACE_SECONDS = 10
@@ -19,6 +22,7 @@ class Usage(Struct):
     input_tokens: int = 0
     output_tokens: int = 0
     cost: float = 0.0
+    cached_tokens: int = 0  # of the input tokens, those in the server's prompt cache
 
 
 class Limits(Struct, frozen=True):
@@ -26,13 +30,14 @@ class Limits(Struct, frozen=True):
     slots: int
     requests_per_minute: float | None
     timeout: float
+    server: str = ""  # two specs may give different models one name
 
 
 class Admission(Struct, frozen=True):
     """A ticket to send one request; else why none will come, or when to ask again."""
 
     ticket: int | None = None
-    halted: str | None = None
+    denied: str | None = None
     wait: float = 0.0
 
 
@@ -45,36 +50,46 @@ class _Lane(Struct):
     """One model's traffic."""
 
     leases: dict[int, _Lease] = {}
+    leased: float = 0.0  # the sum of their reservations
     next_start: float = 0.0
     # The most that a bill has exceeded our bound by. None until the first bill.
     surcharge: float | None = None
 
     def reserved(self) -> float:
-        return sum(lease.reserved + (self.surcharge or 0) for lease in self.leases.values())
+        return self.leased + len(self.leases) * (self.surcharge or 0)
+
+    def end_lease(self, ticket: int) -> _Lease | None:
+        if lease := self.leases.pop(ticket, None):
+            self.leased = self.leased - lease.reserved if self.leases else 0.0
+        return lease
 
 
 class Governor:
     """Thread-safe. No method waits, and all exchange plain values, so a proxy can stand in."""
 
+    _names = "--max-requests", "--max-cost"
+
     def __init__(self, max_requests: int | None = None, max_cost: float | None = None) -> None:
         self._max_requests = max_requests
         self._max_cost = max_cost
-        self._lock = threading.Lock()
-        self._lanes: defaultdict[str, _Lane] = defaultdict(_Lane)
         self._tickets = itertools.count()
         self._usage = Usage()
         self._spent = 0.0  # unlike usage.cost, it takes the worst case where no bill came
         self._halted: str | None = None
+        reset_now_and_after_fork(self)
+
+    def reset(self) -> None:
+        self._lock = threading.Lock()
+        self._lanes: defaultdict[Limits, _Lane] = defaultdict(_Lane)
 
     def admit(self, limits: Limits, worst_cost: float) -> Admission:
         """Takes a slot and reserves the request's worst-case cost."""
         with self._lock:
             now = time.monotonic()
             self._expire_leases(now)
-            lane = self._lanes[limits.model]
-            self._halted = self._halted or self._over_budget(limits.model, worst_cost)
-            if self._halted:
-                return Admission(halted=self._halted)
+            lane = self._lanes[limits]
+            if why := self._halted or self._over_budget(limits, worst_cost):
+                return Admission(denied=why)
             if now < lane.next_start:
                 return Admission(wait=lane.next_start - now)
             if len(lane.leases) >= limits.slots or self._awaits_bills(lane, worst_cost):
@@ -84,29 +99,34 @@ class Governor:
             ticket = next(self._tickets)
             expires = now + limits.timeout + _LEASE_GRACE_SECONDS
             lane.leases[ticket] = _Lease(worst_cost, expires)
+            lane.leased += worst_cost
             self._usage.requests += 1
             return Admission(ticket)
 
-    def settle(
-        self, model: str, ticket: int, bill: Usage | None, pause: float = 0, halt: str | None = None
-    ) -> None:
+    def settle(self, limits: Limits, ticket: int, bill: Usage | None, pause: float = 0) -> None:
         """Frees a slot. With no `bill` the whole reservation counts as spent.
 
-        `pause` holds back the model's requests for some seconds, and `halt` all requests for good.
+        `pause` holds back the model's requests for some seconds.
         """
         with self._lock:
-            lane = self._lanes[model]
+            lane = self._lanes[limits]
             lane.next_start = max(lane.next_start, time.monotonic() + pause)
-            self._halted = self._halted or halt
             if bill is not None:
                 self._usage.input_tokens += bill.input_tokens
                 self._usage.output_tokens += bill.output_tokens
+                self._usage.cached_tokens += bill.cached_tokens
                 self._usage.cost += bill.cost
-            if lease := lane.leases.pop(ticket, None):
+            if lease := lane.end_lease(ticket):
                 cost = lease.reserved if bill is None else bill.cost
                 self._spent += cost
                 if cost or not lease.reserved:
                     lane.surcharge = max(lane.surcharge or 0, cost - lease.reserved)
+
+    def withdraw(self, limits: Limits, ticket: int) -> None:
+        """The request was not sent after all."""
+        with self._lock:
+            self._lanes[limits].end_lease(ticket)
+            self._usage.requests -= 1
 
     def count_cached(self, replies: int) -> None:
         with self._lock:
@@ -115,10 +135,6 @@ class Governor:
     def halt(self, why: str) -> None:
         with self._lock:
             self._halted = self._halted or why
-
-    def lift_halt(self) -> None:
-        """Let requests be tried again. A spent budget halts them anew."""
-        self._halted = None
 
     def halted(self) -> str | None:
         return self._halted
@@ -131,19 +147,20 @@ class Governor:
         """A worker that died never settles. A lane's leases expire in the order they were taken."""
         for lane in self._lanes.values():
             while lane.leases and lane.leases[oldest := next(iter(lane.leases))].expires < now:
-                self._spent += lane.leases.pop(oldest).reserved
+                self._spent += lane.leases[oldest].reserved
+                lane.end_lease(oldest)
 
-    def _over_budget(self, model: str, worst_cost: float) -> str | None:
+    def _over_budget(self, limits: Limits, worst_cost: float) -> str | None:
         if self._max_requests is not None and self._usage.requests >= self._max_requests:
-            return f"the budget is spent: --max-requests {self._max_requests}"
+            return f"the budget is spent: {self._names[0]} {self._max_requests}"
         if self._max_cost is None:
             return None
-        worst_cost += self._lanes[model].surcharge or 0
+        worst_cost += self._lanes[limits].surcharge or 0
         if self._spent + worst_cost > self._max_cost + _ROUNDING:
             return (
-                f"the budget is spent: {self._spent:.6g} of --max-cost {self._max_cost:g} is gone, "
-                f"and the next request could cost {worst_cost:.6g}; raise the budget, or give "
-                f"model '{model}' a lower `max_tokens`"
+                f"the budget is spent: {self._spent:.6g} of {self._names[1]} {self._max_cost:g} is "
+                f"gone, and the next request could cost {worst_cost:.6g}; raise the budget, or "
+                f"give model '{limits.model}' a lower `max_tokens`"
             )
         return None
 
@@ -156,3 +173,17 @@ class Governor:
         reserved = sum(other.reserved() for other in self._lanes.values())
         needed = self._spent + reserved + worst_cost + (lane.surcharge or 0)
         return needed > self._max_cost + _ROUNDING
+
+
+class CallGovernor(Governor):
+    """The budget and the halt of one call to a long-lived spec, whose other calls go on."""
+
+    _names = "this call's max_requests", "this call's max_cost"
+
+
+call_governor: ContextVar[Governor | None] = ContextVar("call_governor", default=None)
+
+
+def governor_of_run(shared: Governor) -> Governor:
+    """The one to halt. A run is one call if there is one, and else the whole command."""
+    return call_governor.get() or shared

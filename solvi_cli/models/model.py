@@ -1,56 +1,57 @@
-"""One model: builds its requests, and answers them from the cache or on its own threads."""
+"""One model: builds its requests, and answers them from what is stored or through its client."""
 
-import threading
-from collections.abc import Sequence
-from concurrent.futures import Future
-from dataclasses import replace
-from queue import SimpleQueue
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
 
-from solvi_cli.errors import Outage, describe
-from solvi_cli.models.cache import Cache, Recording
-from solvi_cli.models.governor import Governor
+from solvi_cli.errors import describe
 from solvi_cli.models.reply import Reply
 from solvi_cli.models.request import Message, Request
-from solvi_cli.models.sender import STOPPED, Sender
 from solvi_cli.models.settings import ModelSettings, TokenCap
-from solvi_cli.models.strict_mode import fit_strict_mode
+from solvi_cli.models.store import Store
 
+if TYPE_CHECKING:
+    from solvi_cli.models.client import Client
+    from solvi_cli.models.gateway import Gateway
+
+# Texts in one recorded request. A server that takes fewer is sent it in pieces.
 EMBEDDING_BATCH = 64
 _OFFLINE = Reply(outage="--offline is set, and the cache holds no reply to this request")
+_STOPPED = Reply(outage="the run was stopped")
 
 
 class Model:
-    """Thread-safe. Without a `sender` only the store answers."""
+    """Thread-safe."""
 
     def __init__(
         self,
         name: str,
         settings: ModelSettings,
-        sender: Sender | None,
-        store: Cache | Recording | None,
-        governor: Governor,
+        call: Callable[..., Any] | None,
+        store: Store,
+        gateway: "Gateway",
     ) -> None:
         self.name = name
         self.settings = settings
-        self._sender = sender
-        self._store = store
-        self._governor = governor
-        self._lock = threading.Lock()
-        self._queue: SimpleQueue[tuple[object, Request] | None] = SimpleQueue()
-        self._pending: dict[object, Future[Reply]] = {}
-        self._workers = 0
-        self._closed = False
+        self.call = call
+        self.store = store
+        self.gateway = gateway
+        self.client: Client | None = None  # made and used on the request loop
 
     def chat_request(
-        self, messages: list[Message], sample: int = 0, cap: TokenCap | None = None, **fields: Any
+        self,
+        messages: list[Message],
+        sample: int = 0,
+        cap: TokenCap | None = None,
+        has_fallback: bool = False,
+        **fields: Any,
     ) -> Request:
         """`cap` or `max_tokens=` overrides the model's token cap. A None field is not sent."""
         own, asked = self.settings, cap or self.settings
         newer_name = own.max_completion_tokens or asked.max_completion_tokens
         tokens = fields.pop("max_tokens", None) or asked.cap or own.cap
         fields["max_completion_tokens" if newer_name else "max_tokens"] = tokens
-        return Request(self.name, self._body(messages=messages, **fields), sample)
+        body = self._body(messages=messages, **fields)
+        return Request(self.name, body, sample, has_fallback=has_fallback)
 
     def embedding_requests(self, texts: Sequence[str]) -> list[Request]:
         """The texts in batches. Their replies' `vectors`, joined, are in the order of the texts."""
@@ -59,39 +60,7 @@ class Model:
         return [Request(self.name, body, route="embeddings") for body in bodies]
 
     def embed(self, texts: Sequence[str]) -> list[list[float]]:
-        pending = [self.submit(request) for request in self.embedding_requests(texts)]
-        return vectors_of([future.result() for future in pending])
-
-    def submit(self, request: Request) -> Future[Reply]:
-        """A fault is a Reply too; nothing is raised."""
-        future: Future[Reply] = Future()
-        if reply := self._stored(request) or (None if self._sender else _OFFLINE):
-            future.set_result(reply)
-            return future
-        # With a cache, equal requests get one reply, so the second waits for the first.
-        job = request.key if self._store else object()
-        with self._lock:
-            if self._closed:
-                future.set_result(STOPPED)
-            elif (first := self._pending.setdefault(job, future)) is not future:
-                self._governor.count_cached(1)
-                return first
-            else:
-                self._queue.put((job, request))
-                if self._workers < min(self.settings.slots, len(self._pending)):
-                    self._workers += 1
-                    threading.Thread(target=self._work, daemon=True).start()
-        return future
-
-    def close(self) -> None:
-        with self._lock:
-            self._closed = True
-            while self._pending:
-                self._pending.popitem()[1].set_result(STOPPED)
-            for _ in range(self._workers):
-                self._queue.put(None)
-        if self._sender:
-            self._sender.close()
+        return vectors_of(replies_to([(self, asked) for asked in self.embedding_requests(texts)]))
 
     def _body(self, **fields: Any) -> dict[str, Any]:
         extra = self.settings.extra_body
@@ -99,33 +68,23 @@ class Model:
         body = {"model": self.settings.model or self.name, **extra, **given}
         return {name: value for name, value in body.items() if extra.get(name, True) is not None}
 
-    def _stored(self, request: Request) -> Reply | None:
-        reply = self._store.get(request) if self._store else None
-        if reply and reply.outage is None:
-            self._governor.count_cached(1)
-        return reply
 
-    def _work(self) -> None:
-        while queued := self._queue.get():
-            job, request = queued
-            try:
-                reply = self._stored(request) or self._fetch(request)
-            except Exception as error:  # a shared governor is gone; the row must not wait forever
-                reply = Reply(outage=f"model '{self.name}': {describe(error)}")
-            with self._lock:
-                if future := self._pending.pop(job, None):
-                    future.set_result(reply)
-
-    def _fetch(self, request: Request) -> Reply:
-        assert self._sender
-        # The key stays that of the request as it was made, so stored replies go on answering it.
-        reply = self._sender.send(replace(request, body=fit_strict_mode(request.body)))
-        if self._store and reply.outage is None:
-            try:
-                return self._store.put(request, reply)
-            except Outage as error:
-                self._governor.halt(str(error))
-        return reply
+def replies_to(asks: Sequence[tuple[Model, Request]]) -> list[Reply]:
+    """Every request passes through here. They are sent concurrently, and a fault is a Reply too."""
+    replies: dict[str, Reply] = {}
+    unsent: dict[Model, list[Request]] = {}
+    for model, request in asks:
+        if reply := model.store.get(request) or (_OFFLINE if model.gateway.offline else None):
+            replies[request.key] = reply
+        else:
+            unsent.setdefault(model, []).append(request)
+    otherwise = _STOPPED
+    if unsent:
+        try:
+            asks[0][0].gateway.send(unsent, replies)
+        except Exception as error:  # a governor in another process is gone
+            otherwise = Reply(outage=f"the request could not be sent: {describe(error)}")
+    return [replies.get(request.key, otherwise) for _, request in asks]
 
 
 def vectors_of(replies: Sequence[Reply]) -> list[list[float]]:

@@ -1,5 +1,6 @@
 """What came of a request, in the form that traces and caches keep."""
 
+from contextlib import suppress
 from typing import Any, Self
 
 import msgspec
@@ -37,6 +38,7 @@ class Reply(msgspec.Struct, frozen=True, omit_defaults=True):
     model: str | None = None  # as the server named it
     input_tokens: int = 0
     output_tokens: int = 0
+    cached_tokens: int | None = None  # of the input tokens, if the server says
     cost: float | None = None
     logprobs: list[dict[str, float]] | None = None  # for each token written, its alternatives
     vectors: list[list[float]] | None = None
@@ -53,6 +55,24 @@ class Reply(msgspec.Struct, frozen=True, omit_defaults=True):
     @classmethod
     def from_json(cls, data: object) -> Self:
         return msgspec.convert(data, cls)
+
+    @classmethod
+    def on_tape(cls, entry: object) -> Self | None:
+        """The reply that an entry of a record is, or None if it is something else."""
+        if isinstance(entry, dict) and entry.keys() <= set(cls.__struct_fields__):
+            with suppress(msgspec.ValidationError):
+                return cls.from_json(entry)
+        return None
+
+    @property
+    def is_answer(self) -> bool:
+        """Whether the server did the work, whatever the model then wrote."""
+        return self.outage is None and self.invalid is None
+
+    @property
+    def is_halt(self) -> bool:
+        """Whether it is missing because the run had stopped, not because of its own attempts."""
+        return self.outage is not None and self.fault is None
 
     def require_answer(self) -> None:
         """Raises Outage if nothing came, and Rejected if the server or the model declined."""

@@ -21,12 +21,24 @@ class Request:
     body: dict[str, Any]
     sample: int = 0
     route: Route = "chat/completions"
+    has_fallback: bool = False  # if it is refused, the asker tries another way
 
     @cached_property
     def key(self) -> str:
         """The request's identity in traces and caches. No URL, key or header is part of it."""
         identity = json.dumps([self.model, self.body, self.sample], sort_keys=True)
         return hashlib.sha256(identity.encode()).hexdigest()
+
+    @property
+    def choices(self) -> int:
+        return self.body.get("n") or 1
+
+    @property
+    def is_deterministic(self) -> bool:
+        """Whether sending it twice would only buy the same reply twice."""
+        return (
+            self.route == "embeddings" or self.body.get("temperature") == 0 or "seed" in self.body
+        )
 
     @property
     def most_input_tokens(self) -> int:

@@ -1,38 +1,38 @@
-"""Sending one request: admission, the deadline, retries and the bill."""
+"""Sending one request: its slot, its attempts, and stopping the run when none can succeed."""
 
+import asyncio
+import itertools
 import random
-import threading
+import time
 from collections.abc import Callable
-from functools import partial
+from dataclasses import replace
 from typing import Any, Protocol
 
-from msgspec.structs import replace
-
 from solvi_cli.errors import describe
-from solvi_cli.models.faults import Fault, Remedy
-from solvi_cli.models.governor import Admission, Governor, Limits, Usage
+from solvi_cli.models.admission import Admitter, Denied
+from solvi_cli.models.billing import bill_of, priced, worst_cost
+from solvi_cli.models.cache import server_digest
+from solvi_cli.models.faults import Fault, Remedy, longest_pause
+from solvi_cli.models.governor import Governor, Limits, Usage, governor_of_run
+from solvi_cli.models.health import Health, probe_like
 from solvi_cli.models.reply import Reply
 from solvi_cli.models.request import Request
-from solvi_cli.models.secrets import Secrets
+from solvi_cli.models.secrets import Secrets, as_sent
 from solvi_cli.models.settings import ModelSettings
-from solvi_cli.waiting.threads import Task
+from solvi_cli.models.slots import Slots, Turn
+from solvi_cli.models.strict_mode import fit_strict_mode
 
-STOPPED = Reply(outage="the run was stopped")
-_FIRST_PAUSE, _LONGEST_PAUSE = 0.5, 8.0
+Deliver = Callable[[Request, Reply], None]
+
 _LONGEST_HINT = 300
-_HALT_CHECK_SECONDS = 0.2
-
-
-def longest_pause(failures: int) -> float:
-    """The back-off before a retry, when the server gives no hint."""
-    return min(_FIRST_PAUSE * 2.0 ** (failures - 1), _LONGEST_PAUSE)
+_SETTLING_SECONDS = 10
 
 
 class Transport(Protocol):
-    def attempt(self, request: Request) -> Reply:
-        """Raises Fault."""
+    async def attempt(self, request: Request) -> list[Reply]:
+        """At least one reply and at most `n`, within the model's `timeout`. Raises Fault."""
 
-    def close(self) -> None: ...
+    async def close(self) -> None: ...
 
 
 class Sender:
@@ -43,117 +43,158 @@ class Sender:
         call: Callable[..., Any] | None,
         governor: Governor,
     ) -> None:
-        self._name = name
-        self._settings = settings
-        self._call = call
-        self._governor = governor
-        self._limits = Limits(name, settings.slots, settings.requests_per_minute, settings.timeout)
+        self._name, self._settings, self._call, self._governor = name, settings, call, governor
+        rate, server = settings.requests_per_minute, server_digest(settings)
+        limits = Limits(name, settings.slots, rate, settings.timeout, server)
+        self._admitter = Admitter(governor, limits)
+        self._slots, self._turns = Slots(settings.slots), itertools.count()
         self._secrets = Secrets(settings)
         self._transport: Transport | None = None
-        # One thread at a time asks to be admitted, so that later requests cannot starve it.
-        self._turnstile = threading.Lock()
-        self._closed = threading.Event()
+        self._in_flight = 0
+        self._health = Health()
+        self._check: asyncio.Task[str | None] | None = None  # while it runs, nothing else is sent
 
-    def send(self, request: Request) -> Reply:
+    def next_turn(self) -> Turn:
+        return Turn(next(self._turns))
+
+    async def send_one(self, request: Request, turn: Turn, retries: int | None = None) -> Reply:
+        return (await self.send(request, turn, retries))[0]
+
+    async def send(self, request: Request, turn: Turn, retries: int | None = None) -> list[Reply]:
+        """The request's choices, or one Reply that says why there are none."""
+        await self._slots.acquire(turn)
         try:
-            transport = self._connect()
-        except Fault as fault:
-            self._governor.halt(why := self._word(fault))
-            return Reply(outage=why)
+            return await self._persist(request, retries, is_probe=False)
+        except Denied as denial:
+            # Its samples, one by one, may still be within the budget.
+            return [Reply(outage=str(denial)) if request.choices > 1 else self._halt(str(denial))]
+        finally:
+            self._slots.release(turn)
+
+    async def confirm_refusal(self, request: Request, reply: Reply) -> Reply:
+        """A refusal is the row's own, unless the server refuses any request like it."""
+        refusal = reply.invalid
+        if refusal is None or not self._health.doubts_refusal(request, refusal):
+            return reply
+        why = governor_of_run(self._governor).halted() or await self._verdict(request)
+        return self._halt(why) if why else reply
+
+    async def close(self) -> None:
+        if self._check:
+            self._check.cancel()
+        if self._transport:
+            await self._transport.close()
+
+    async def _persist(self, request: Request, retries: int | None, is_probe: bool) -> list[Reply]:
+        """Attempt after attempt. Raises Denied."""
+        retries = self._settings.retries if retries is None else retries
         attempts = 0
         while True:
-            admission = self._wait_for_turn(request)
-            if admission.ticket is None:
-                return Reply(outage=admission.halted)
+            in_doubt = not is_probe and (self._check or self._health.keeps_failing(request))
+            if in_doubt and (why := await self._verdict(request)):
+                return [self._halt(why)]
             attempts += 1
-            outcome = self._attempt(transport, request)
-            if isinstance(outcome, Reply):
-                return self._accept(outcome, admission.ticket)
-            if reply := self._give_up(outcome, admission.ticket, attempts):
-                return reply
+            try:
+                return await self._attempt(request, attempts, again=attempts <= retries)
+            except Fault as fault:
+                if reply := self._give_up(fault, attempts, retries, is_probe):
+                    return [reply]
+                if not fault.holds_back_all:
+                    await asyncio.sleep(fault.wait or 0)
 
-    def close(self) -> None:
-        self._closed.set()
-        if self._transport:
-            self._transport.close()
+    async def _attempt(self, request: Request, number: int, again: bool) -> list[Reply]:
+        """Every request that a model receives is sent here, in the context of its decision."""
+        transport = self._transport = self._transport or self._new_transport()
+        price = self._settings.price
+        tickets = await self._admitter.admit(worst_cost(request, price))
+        bill, pause = None, 0.0
+        self._in_flight += 1
+        try:
+            fitted = replace(request, body=fit_strict_mode(request.body))
+            replies = await _try(transport, as_sent(fitted, self._settings))
+            self._health.note_answer(request)
+            replies = [self._secrets.clean_reply(priced(reply, price)) for reply in replies]
+            bill = bill_of(replies)
+            return replies
+        except Fault as fault:
+            if fault.remedy is not Remedy.REJECT or not request.has_fallback:
+                self._health.note_failure(request)
+            bill = bill_of([priced(fault.partial, price)]) if fault.partial else None
+            bill = bill or (None if fault.billed else Usage())
+            if fault.wait is None and again:
+                fault.wait = longest_pause(number) * random.uniform(0.75, 1)
+            if fault.holds_back_all and (fault.wait or 0) <= _LONGEST_HINT:
+                pause = fault.wait or 0
+            raise
+        finally:
+            self._in_flight -= 1
+            self._admitter.settle(tickets, bill, pause)
 
-    def _connect(self) -> Transport:
-        if self._transport is None:
-            with self._turnstile:
-                self._transport = self._transport or self._new_transport()
-        return self._transport
+    def _give_up(self, fault: Fault, attempts: int, retries: int, is_probe: bool) -> Reply | None:
+        """None means that another attempt is due."""
+        said = self._secrets.clean_error(str(fault))
+        why = f"model '{self._name}': {said}{f'; {fault.advice}' if fault.advice else ''}"
+        if fault.remedy is Remedy.REJECT:
+            return Reply(invalid=said)
+        if fault.is_passing and (fault.wait or 0) > _LONGEST_HINT:
+            return self._halt(f"{why}; it asks for a pause of {fault.wait:.0f} s")
+        if fault.is_passing and attempts <= retries:
+            return None
+        why = f"{why} ({attempts} attempts)" if attempts > 1 else why
+        # A trial of `n` has no retries, so it proves nothing about the connection.
+        unreachable = fault.remedy is Remedy.RECONNECT and (retries or not self._settings.retries)
+        if fault.remedy is Remedy.HALT or unreachable:
+            return self._halt(why)
+        return Reply(outage=why, fault=fault.kind)
+
+    def _halt(self, why: str) -> Reply:
+        governor_of_run(self._governor).halt(why)
+        return Reply(outage=why)
+
+    async def _verdict(self, request: Request) -> str | None:
+        """Why no request like this one can succeed, if a probe shows that."""
+        self._check = self._check or asyncio.create_task(self._probe(request))
+        return await asyncio.shield(self._check)
+
+    async def _probe(self, request: Request) -> str | None:
+        health = self._health
+        try:
+            # Failures come back sooner than answers do, and an answer would spare the probe.
+            deadline = time.monotonic() + _SETTLING_SECONDS
+            while self._in_flight and health.is_failing(request) and time.monotonic() < deadline:
+                await asyncio.sleep(0.01)
+            if health.has_accepted(request) and not health.is_failing(request):
+                return None
+            # A server that has worked before is given longer to come back.
+            retries = self._settings.retries * (3 if health.has_accepted(request) else 1)
+            probe = probe_like(request)
+            (reply,) = await self._persist(probe, retries, is_probe=True)
+            if reply.invalid is not None and not request.has_fallback:
+                advice = health.advice(probe, reply.invalid)
+                return (
+                    f"model '{self._name}' refuses even a trivial prompt: {reply.invalid}; {advice}"
+                )
+            return reply.outage and f"{reply.outage}; even a trivial prompt fails"
+        except Denied:
+            return None
+        finally:
+            health.forget_failures()
+            self._check = None
 
     def _new_transport(self) -> Transport:
         if self._call:
             from solvi_cli.models.function import FunctionTransport
 
-            return FunctionTransport(self._call)
+            return FunctionTransport(self._call, self._settings.timeout)
         from solvi_cli.models.http import HttpTransport
 
         return HttpTransport(self._settings)
 
-    def _wait_for_turn(self, request: Request) -> Admission:
-        worst_cost = self._worst_cost(request)
-        with self._turnstile:
-            while not self._closed.is_set():
-                admission = self._governor.admit(self._limits, worst_cost)
-                if not admission.wait:
-                    return admission
-                self._closed.wait(min(admission.wait, _HALT_CHECK_SECONDS))
-        return Admission(halted=STOPPED.outage)
 
-    def _worst_cost(self, request: Request) -> float:
-        """Without a price there is no --max-cost to keep."""
-        price = self._settings.price
-        return price.of(request.most_input_tokens, request.most_output_tokens) if price else 0
-
-    def _attempt(self, transport: Transport, request: Request) -> Reply | Fault:
-        """On a thread of its own, because neither a socket nor a function has a total deadline."""
-        try:
-            return Task(partial(transport.attempt, request)).result(self._settings.timeout)
-        except Fault as fault:
-            return fault
-        except TimeoutError:
-            return Fault.timed_out(self._settings.timeout)
-        except BaseException as error:  # whatever happens, the slot must be settled
-            return Fault(describe(error), Remedy.NONE, billed=True)
-
-    def _accept(self, reply: Reply, ticket: int) -> Reply:
-        bill = self._bill(reply)
-        self._governor.settle(self._name, ticket, bill)
-        return self._secrets.clean_reply(replace(reply, cost=(bill and bill.cost) or None))
-
-    def _bill(self, reply: Reply) -> Usage | None:
-        """What the server says it charged, else the tokens at the spec's price, if it told any."""
-        tokens, price, cost = (reply.input_tokens, reply.output_tokens), self._settings.price, 0.0
-        if reply.cost is not None:
-            cost = reply.cost
-        elif not any(tokens):
-            return None
-        elif price:
-            cost = price.of(*tokens)
-        return Usage(input_tokens=tokens[0], output_tokens=tokens[1], cost=cost)
-
-    def _give_up(self, fault: Fault, ticket: int, attempts: int) -> Reply | None:
-        """Settles a failed attempt. None means that another one is due."""
-        why, remedy, pause = self._word(fault), fault.remedy, fault.wait
-        passing = remedy in (Remedy.RETRY, Remedy.RECONNECT)
-        again = passing and attempts <= self._settings.retries
-        if passing and pause is not None and pause > _LONGEST_HINT:
-            why, remedy, again = f"{why}; it asks for a pause of {pause:.0f} s", Remedy.HALT, False
-        elif again and pause is None:
-            pause = longest_pause(attempts) * random.uniform(0.75, 1)
-        elif attempts > 1:
-            why = f"{why} ({attempts} attempts)"
-        halts = not again and remedy in (Remedy.HALT, Remedy.RECONNECT)
-        bill = self._bill(fault.partial) if fault.partial else None
-        if bill is None and not fault.billed:
-            bill = Usage()
-        self._governor.settle(self._name, ticket, bill, pause or 0, why if halts else None)
-        if remedy is Remedy.REJECT:
-            return Reply(invalid=self._secrets.clean_error(str(fault)))
-        return None if again else Reply(outage=why, fault=None if halts else fault.kind)
-
-    def _word(self, fault: Fault) -> str:
-        advice = f"; {fault.advice}" if fault.advice else ""
-        return f"model '{self._name}': {self._secrets.clean_error(str(fault))}{advice}"
+async def _try(transport: Transport, request: Request) -> list[Reply]:
+    try:
+        return await transport.attempt(request)
+    except Fault:
+        raise
+    except Exception as error:  # such as a body that JSON cannot hold
+        raise Fault(describe(error), Remedy.NONE, billed=True) from error

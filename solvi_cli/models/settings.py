@@ -9,10 +9,15 @@ from solvi_cli.settings import Seconds, Settings
 
 class Price(Settings):
     input: float = Field(0, ge=0, description="The price of a million prompt tokens.")
+    cached_input: float | None = Field(
+        None, ge=0, description="Of a million that the server had cached. By default as `input`."
+    )
     output: float = Field(0, ge=0, description="The price of a million reply tokens.")
 
-    def of(self, input_tokens: int, output_tokens: int) -> float:
-        return (input_tokens * self.input + output_tokens * self.output) / 1e6
+    def of(self, input_tokens: int, output_tokens: int, cached_tokens: int = 0) -> float:
+        """`cached_tokens` are some of the `input_tokens`."""
+        saved = 0 if self.cached_input is None else cached_tokens * (self.input - self.cached_input)
+        return (input_tokens * self.input - saved + output_tokens * self.output) / 1e6
 
 
 class TokenCap(Settings):
@@ -60,6 +65,13 @@ class ModelSettings(TokenCap):
     requests_per_minute: float | None = Field(
         None, gt=0, description="A rate limit. Requests are spaced evenly."
     )
+    samples_per_request: int = Field(
+        16, ge=1, le=128, description="The most samples to ask for at once, with `n`."
+    )
+    warm_prompt_cache: bool = Field(
+        True, description="Whether a long prompt's first request goes ahead of its others."
+    )
+    texts_per_request: int = Field(64, ge=1, le=64, description="The most texts to embed at once.")
     price: Price | None = Field(None, description="Prices per million tokens.")
 
     @field_validator("api_key_env")

@@ -1,6 +1,7 @@
 """Reading a response body, in the many shapes that servers give it."""
 
 import math
+from itertools import accumulate, pairwise
 from typing import Any
 
 from msgspec.structs import replace
@@ -16,15 +17,17 @@ def too_large() -> Fault:
     return Fault(f"the reply is over {MAX_REPLY_BYTES >> 20} MB", Remedy.NONE, billed=True)
 
 
-def read_body(body: Any, request: Request) -> Reply:
-    """The body of a 200. Raises Fault if it carries an error or is no answer to the request."""
+def read_body(body: Any, request: Request) -> list[Reply]:
+    """The choices in the body of a 200. Raises Fault if it carries an error or is no answer."""
     body = _unwrap(body)
     usage = _read_usage(body)
     try:
         _raise_carried_error(body)
         if request.route == "embeddings":
-            return replace(usage, vectors=_read_vectors(body["data"], len(request.body["input"])))
-        return _read_choice(body["choices"][0], usage)
+            return [replace(usage, vectors=_read_vectors(body["data"], len(request.body["input"])))]
+        choices = sorted(body["choices"], key=lambda choice: choice.get("index") or 0)
+        first, *others = [_read_choice(choice, usage) for choice in choices[: request.choices]]
+        return _share_usage(first, others, "timings" in body) if others else [first]
     except Fault as carried:
         fault = carried
     except (LookupError, TypeError, AttributeError, ValueError, OverflowError):
@@ -41,7 +44,7 @@ def error_message(body: Any) -> str:
     if not isinstance(error, dict):
         return str(error)
     said = str(error.get("message") or error.get("detail") or error)
-    codes = {code: None for name in ("type", "code") if (code := _text(error.get(name)))}
+    codes = {code: None for name in ("type", "code", "param") if (code := _text(error.get(name)))}
     return f"{said} ({', '.join(codes)})" if codes else said
 
 
@@ -76,6 +79,24 @@ def _read_choice(choice: dict[str, Any], usage: Reply) -> Reply:
         refusal=_text(message.get("refusal")),
         logprobs=[_read_alternatives(token) for token in tokens] or None,
     )
+
+
+def _share_usage(first: Reply, others: list[Reply], counts_first_alone: bool) -> list[Reply]:
+    """The first choice bears the prompt, and the output is shared by length.
+
+    llama.cpp, which is known by its `timings`, reports the output of the first choice alone.
+    """
+    lengths = [len(choice.text) + 1 for choice in (first, *others)]
+    counted = lengths[0] if counts_first_alone else sum(lengths)
+    ends = [first.output_tokens * end // counted for end in accumulate(lengths, initial=0)]
+    written = [end - start for start, end in pairwise(ends)]
+    tokens = [first.input_tokens + written[0], *written[1:]]
+    shared: list[Reply] = []
+    for choice, output, own in zip((first, *others), written, tokens, strict=True):
+        share = own / sum(tokens) if any(tokens) else 1 / len(tokens)
+        choice = replace(choice, output_tokens=output, cost=first.cost and first.cost * share)
+        shared.append(replace(choice, input_tokens=0, cached_tokens=None) if shared else choice)
+    return shared
 
 
 def _read_alternatives(token: dict[str, Any]) -> dict[str, float]:
@@ -116,7 +137,11 @@ def _read_usage(body: Any) -> Reply:
     read, written, total = (
         int(_amount(usage.get(f"{kind}_tokens")) or 0) for kind in ("prompt", "completion", "total")
     )
+    details = usage.get("prompt_tokens_details")
+    cached = _amount(details.get("cached_tokens")) if isinstance(details, dict) else None
+    cached = _amount(usage.get("prompt_cache_hit_tokens")) if cached is None else cached  # DeepSeek
     return Reply(
+        cached_tokens=None if cached is None else min(int(cached), read),
         model=_text(body.get("model")),
         input_tokens=read,
         output_tokens=max(written, total - read),  # thinking may be counted in the total alone

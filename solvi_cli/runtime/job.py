@@ -9,7 +9,7 @@ from typing import Any, cast
 
 from solvi_cli import __version__
 from solvi_cli.engine.parts import Question
-from solvi_cli.engine.plan import Plan
+from solvi_cli.engine.plan import Answer, Plan
 from solvi_cli.engine.tape import Tape
 from solvi_cli.errors import BadRow, SolviError, suggest
 from solvi_cli.features.procedure import Loop, LoopOptions, ask
@@ -17,6 +17,7 @@ from solvi_cli.spec.loader import Spec
 from solvi_cli.trace.masking import masked
 from solvi_cli.trace.records import Asked, Decision, Header
 from solvi_cli.values.codec import PLAIN, Unrecordable, encode
+from solvi_cli.values.jsontext import Json
 
 
 class Job:
@@ -46,7 +47,8 @@ class Job:
         # The SQL keys take a database's URL as an input or a fact.
         self.may_hold_passwords = any(path.endswith("_rows") for path in spec.linker.resolved)
         parts = spec.catalog.parts.values()
-        self._may_wait = spec.gateway.concurrency > 0 or any(p.slow or p.uses_model for p in parts)
+        self.asks_models = spec.gateway.concurrency > 0
+        self._may_wait = self.asks_models or any(p.slow or p.uses_model for p in parts)
         self.loops = self._loops()
         self._options = LoopOptions(audit)
         first, *later = [loop.procedure(self._options) for loop in self.loops] or [ask]
@@ -61,11 +63,7 @@ class Job:
     def decide(self, row_id: Any, row: Mapping[str, Any], tape: Tape | None = None) -> Decision:
         """The record of one row. Raises BadRow if an input does not convert to its type."""
         tape, started = Tape() if tape is None else tape, perf_counter()
-        try:
-            stored_id = row_id if type(row_id) in PLAIN else encode(row_id)
-            decision: Decision = {"id": stored_id, "input": encode(row)}
-        except Unrecordable as error:
-            raise BadRow(f"{_unrecordable_field(row)}: {error}") from None
+        decision = _opening(row_id, row)
         decision |= self._procedure(self.plan, self.spec.inputs.facts(row), tape)
         if tape.recorded:
             # Sorted, because parts that overlap finish in any order.
@@ -76,10 +74,25 @@ class Job:
             decision["outage"] = tape.outage
         return masked(decision) if self.may_hold_passwords else decision
 
+    def stored_input(self, row: Mapping[str, Any]) -> Json:
+        """The row as its record will hold it."""
+        stored = _opening(None, row)["input"]
+        return masked(stored) if self.may_hold_passwords else stored
+
+    def stopped(self, row_id: Any, row: Mapping[str, Any], tape: Tape, why: str) -> Decision:
+        """The record of a row that was given up on, which another thread may still be deciding."""
+        decision = _opening(row_id, row)
+        abstention: Answer = {"answer": None, "status": "abstain", "why": why}
+        decision |= {"facts": {}, "answers": dict.fromkeys(self.plan.questions, abstention)}
+        if recorded := {part: own.copy() for part, own in tape.recorded.copy().items() if own}:
+            decision["recorded"] = recorded
+        decision |= {"outage": why, "stopped": True}
+        return masked(decision) if self.may_hold_passwords else decision
+
     def header(self, trace: Path) -> Header:
         spec, fingerprints = self.spec, self.spec.fingerprints
         relative = partial(os.path.relpath, start=trace.resolve().parent)
-        return {
+        header: Header = {
             "version": __version__,
             "command": self.command,
             "name": spec.settings.name,
@@ -97,6 +110,9 @@ class Job:
             "memories": [relative(path) for path in spec.memory_files],
             "env": spec.environment.recordable,
         }
+        if cache := spec.gateway.cache_folder:
+            header["cache"] = relative(cache.resolve())
+        return header
 
     def _loops(self) -> list[Loop]:
         loops = self.spec.loops
@@ -116,6 +132,13 @@ class Job:
             if not record["escalation"] or "interrupted" in decision or tape.outage:
                 break
         return cast(Decision, decision | records)
+
+
+def _opening(row_id: Any, row: Mapping[str, Any]) -> Decision:
+    try:
+        return {"id": row_id if type(row_id) in PLAIN else encode(row_id), "input": encode(row)}
+    except Unrecordable as error:
+        raise BadRow(f"{_unrecordable_field(row)}: {error}") from None
 
 
 def _asked(question: Question) -> Asked:

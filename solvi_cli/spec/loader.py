@@ -9,6 +9,7 @@ import msgspec
 
 from solvi_cli.binding.inputs import Inputs
 from solvi_cli.binding.linker import Linker, SpecFile
+from solvi_cli.binding.originals import Originals
 from solvi_cli.engine.catalog import Catalog
 from solvi_cli.errors import Place, SolviError, SpecError
 from solvi_cli.features.feature import Feature
@@ -72,6 +73,7 @@ def load_spec(
     recorded_env: Mapping[str, str] | None = None,
     learned: bool = True,
     rows_folder: Path | None = None,
+    originals: Originals | None = None,
 ) -> Spec:
     """Pass `recorded_env` to replay. Without `learned`, a memory that does not fit is no error.
 
@@ -79,7 +81,8 @@ def load_spec(
     """
     if path.is_dir():
         path = path / "spec.yaml"
-    source = YamlReader(_text(path), str(path))
+    originals = originals or Originals()
+    source = YamlReader(originals.read(path, _text), str(path))
     document = source.document()
     environment = environment or Environment(recorded_env, replaying=recorded_env is not None)
     try:
@@ -89,7 +92,7 @@ def load_spec(
         lenient = environment.replaying or not learned
         names = link.fact_names(settings)
         file = SpecFile(path.resolve(), dict(settings), LOOPS, names, source.numerals)
-        linker = Linker(file, gateway or Gateway(), lenient)
+        linker = Linker(file, gateway or Gateway(), lenient, originals)
         link.link_sections(settings, linker)
         inputs = wiring.resolve_inputs(linker, rows_folder or linker.folder)
         if inputs.documents:
@@ -114,6 +117,11 @@ def load_spec(
         linker=linker,
         source=source,
     )
+
+
+def relink(spec: Spec) -> Spec:
+    """The same settings and code, with the memories and calibrations as they are now."""
+    return load_spec(spec.path, spec.gateway, spec.environment, originals=spec.linker.originals)
 
 
 def _text(path: Path) -> str:

@@ -1,1 +1,1 @@
-"""The one home of threads, the event loop and deadlines."""
+"""Threads, event loops, deadlines and cancellation. Whatever waits does it through here."""

@@ -1,60 +1,90 @@
-"""Reusable threads that never hold up exit, and calls with a deadline."""
+"""Calls on other threads, with or without a time limit."""
 
-import os
 import threading
 from collections.abc import Callable, Sequence
-from queue import SimpleQueue
-from typing import Any, Generic, TypeVar
+from contextvars import copy_context
+from typing import Any, TypeVar
+
+from solvi_cli.errors import Outage
+from solvi_cli.waiting.pending import Pending
+from solvi_cli.waiting.pool import Pool, shared_pool
+from solvi_cli.waiting.scope import raise_if_cancelled
 
 T = TypeVar("T")
 
-_idle: list["SimpleQueue[Task[Any]]"] = []
-os.register_at_fork(after_in_child=_idle.clear)
+MAX_STUCK_CALLS = 32
 
 
-class Task(Generic[T]):
-    """A call that starts at once, on a daemon thread."""
+class Task(Pending[T]):
+    """A call that starts at once, in a copy of the caller's context."""
 
-    def __init__(self, work: Callable[[], T]) -> None:
-        self._work = work
-        self._error: BaseException | None = None
-        self._thread_id: int | None = None
-        self._abandoned = False
-        self._running = threading.Lock()
-        self._running.acquire()
-        try:
-            inbox = _idle.pop()
-        except IndexError:
-            inbox = SimpleQueue()
-            threading.Thread(target=_serve, args=(inbox,), daemon=True).start()
-        inbox.put(self)
+    _thread: int | None = None
+    _abandoned = False
 
-    def result(self, timeout: float | None = None) -> T:
-        """Wait, once. Past `timeout` the call is abandoned and TimeoutError is raised."""
-        if not self._running.acquire(timeout=-1 if timeout is None else timeout):
-            self._abandon()
-            raise TimeoutError(f"timed out after {timeout:g} s")
-        if self._error is not None:
-            raise self._error
-        return self._value
+    def __init__(self, work: Callable[[], T], pool: Pool = shared_pool) -> None:
+        self._work, self._context = work, copy_context()
+        # Keeps the interruption of this call from landing in the thread's next one.
+        self._handover = threading.Lock()
+        pool.start(self._run)
+
+    def abandon(self) -> None:
+        """Stops a busy loop at once, and a blocked call when it returns to Python."""
+        with self._handover:
+            if self._thread is not None and not self._abandoned:
+                interrupt_thread(self._thread)
+            self._abandoned = True
 
     def _run(self) -> None:
-        self._thread_id = threading.get_ident()
         try:
-            if not self._abandoned:
-                self._value = self._work()
+            try:
+                self._thread = threading.get_ident()
+                if self._abandoned:
+                    raise SystemExit
+                value = self._context.run(self._work)
+            finally:
+                with self._handover:
+                    self._thread = None
+            self.set_result(value)
         except BaseException as error:
-            self._error = error
+            self.set_error(error)
 
-    def _abandon(self) -> None:
-        """Stop a busy loop, which would otherwise slow every later row."""
-        import ctypes
 
-        with _handover:
-            self._abandoned = True
-            if self._thread_id is not None:
-                thread = ctypes.c_ulong(self._thread_id)
-                ctypes.pythonapi.PyThreadState_SetAsyncExc(thread, ctypes.py_object(SystemExit))
+class LimitedCalls:
+    """The calls of one function that has a time limit.
+
+    Python cannot end a thread that is blocked, so few may be left behind.
+    """
+
+    def __init__(self) -> None:
+        self._stuck: list[Task[Any]] = []
+
+    def start(self, work: Callable[[], T]) -> Task[T]:
+        raise_if_cancelled()
+        if len(self._stuck) >= MAX_STUCK_CALLS:
+            self._stuck[:] = [task for task in self._stuck if not task.done]
+            if len(self._stuck) >= MAX_STUCK_CALLS:
+                raise Outage(
+                    f"not called, as {MAX_STUCK_CALLS} earlier calls timed out and still hang; "
+                    "give what it waits for a timeout of its own"
+                )
+        return _LimitedTask(work, self._stuck)
+
+
+class _LimitedTask(Task[T]):
+    def __init__(self, work: Callable[[], T], stuck: list[Task[Any]]) -> None:
+        self._stuck = stuck
+        super().__init__(work)
+
+    def abandon(self) -> None:
+        super().abandon()
+        self._stuck.append(self)
+
+
+def interrupt_thread(thread: int) -> None:
+    """Raise SystemExit in it, as soon as it runs Python code."""
+    import ctypes
+
+    ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(thread), ctypes.py_object(SystemExit))
 
 
 def all_of(works: Sequence[Callable[[], T]], overlap: bool) -> list[T]:
@@ -69,20 +99,3 @@ def all_of(works: Sequence[Callable[[], T]], overlap: bool) -> list[T]:
     if errors:
         raise errors[0]
     return results
-
-
-# Keeps the interruption of one task from landing in the next task of the same thread.
-_handover = threading.Lock()
-
-
-def _serve(inbox: "SimpleQueue[Task[Any]]") -> None:
-    while True:
-        task = inbox.get()
-        task._run()
-        with _handover:
-            if task._abandoned:
-                task._thread_id = None
-                return
-            task._thread_id = None
-        _idle.append(inbox)
-        task._running.release()

@@ -12,11 +12,7 @@ import pytest
 from chat_stub import ChatStub, Response, completion, failure
 from project import ROOT
 
-from solvi_cli.models.faults import Fault
 from solvi_cli.models.governor import Governor, Limits, Usage
-from solvi_cli.models.http import HttpTransport
-from solvi_cli.models.request import Request
-from solvi_cli.models.settings import ModelSettings
 
 KEY = "sk-live/0123456789abcdefWXYZ"
 ROW = {"topic": "tea"}
@@ -104,13 +100,6 @@ def test_what_is_no_reply_is_an_outage_of_its_row_alone(solvi, stub):
     for words, answer in zip(faults, failed, strict=True):
         assert answer["status"] == "abstain" and words in answer["why"]
     assert solvi("replay", "traces.jsonl").json["ok"]
-
-
-def test_an_attempt_hangs_up_once_its_time_is_over(stub):
-    stub.respond = Response(completion("slow").body, trickle=0.02)
-    transport = HttpTransport(ModelSettings(url=stub.url, timeout=0.3))
-    with pytest.raises(Fault, match="timed out"):
-        transport.attempt(Request("writer", {}))
 
 
 def test_retries_are_bounded(solvi, stub):
@@ -223,7 +212,7 @@ def test_the_rate_limit_spaces_requests():
     governor, limits, starts = Governor(), Limits("writer", 8, 1200, 60), []
     while len(starts) < 4:
         before = time.monotonic()
-        if governor.admit(limits, None).ticket is not None:
+        if governor.admit(limits, 0).ticket is not None:
             starts.append((before, time.monotonic()))
     assert all(later - earlier >= 0.05 for (earlier, _), (_, later) in pairwise(starts))
 
@@ -240,8 +229,8 @@ def test_the_slot_of_a_worker_that_died_is_freed_and_its_cost_counted(monkeypatc
     assert governor.admit(limits, 1).wait
     later = time.monotonic() + 600
     monkeypatch.setattr(time, "monotonic", lambda: later)
-    governor.settle("writer", governor.admit(limits, 1).ticket, Usage(cost=1))
-    assert "budget is spent" in governor.admit(limits, 1).halted
+    governor.settle(limits, governor.admit(limits, 1).ticket, Usage(cost=1))
+    assert "budget is spent" in governor.admit(limits, 1).denied
 
 
 def test_max_requests_counts_retries_and_is_never_passed(solvi, stub):
@@ -296,7 +285,7 @@ def test_the_cache_keeps_each_sample_and_serves_offline(solvi, stub):
 
 def test_outages_and_damaged_entries_are_asked_again(solvi, stub):
     stub.will_reply(failure(500), failure(400), "kept", "damaged")
-    write_spec(solvi, stub.url, {"k": 4}, retries=0, concurrency=1)
+    write_spec(solvi, stub.url, {"k": 4}, retries=0, concurrency=1, samples_per_request=1)
     solvi.run(ROW, flags=["--cache", "cache"])
     for entry in solvi.folder.glob("cache/*/*"):
         entry.write_text(entry.read_text().partition("damaged")[0])

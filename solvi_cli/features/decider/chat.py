@@ -87,7 +87,13 @@ class ChatSource:
         if self._settings.probabilities == "votes":
             return self._sample(chat, 0)
         top = self._model.settings.extra_body.get("top_logprobs", _ALTERNATIVES)
-        return self._model.chat_request(chat, temperature=0, logprobs=True, top_logprobs=top)
+        return self._model.chat_request(
+            chat,
+            has_fallback=self._settings.probabilities == "auto",
+            temperature=0,
+            logprobs=True,
+            top_logprobs=top,
+        )
 
     def _sample(self, chat: list[Message], index: int) -> Request:
         temperature = self._settings.temperature if index else 0

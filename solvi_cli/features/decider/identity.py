@@ -23,7 +23,8 @@ def code_behind(dotted: str, linker: Linker, at: Place) -> list[str]:
     own = f"{module.replace('.', '/')}.py"
     if own in files:
         name = dotted.replace(":", ".").removeprefix(f"{module}.").partition(".")[0]
-        files[own] = digest(_statements_behind(name, (linker.folder / own).read_bytes()))
+        source = linker.originals.read(linker.folder / own, Path.read_bytes)
+        files[own] = digest(_statements_behind(name, source))
     return sorted(files.values())
 
 

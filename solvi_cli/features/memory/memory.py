@@ -17,7 +17,7 @@ from solvi_cli.features.decider.model_call import ModelCall
 from solvi_cli.features.memory.case import TRUSTED_SOURCES, Case, text_of
 from solvi_cli.features.memory.file import FORMAT, Calibration, Contents, Header, parse
 from solvi_cli.features.memory.settings import MemorySettings
-from solvi_cli.files import read_learned, rewriting
+from solvi_cli.files import rewriting
 from solvi_cli.trace.masking import masked
 from solvi_cli.values.codec import encode
 from solvi_cli.values.jsontext import Json, digest
@@ -41,7 +41,7 @@ class Memory:
             self.embedder = linker.model(settings.embedding, (*at, "embedding"))
             self.embedding = digest(model_identity(linker, settings.embedding))[:16]
         self._part = StepName(self.name, "memory").key
-        self._data = read_learned(self.path)
+        self._data = linker.learned_files.read(self.path)
         self._contents: Contents | None = None
         linker.learned[self._part] = self.file_digest = sha256(self._data).hexdigest()[:16]
         self._known_to_fit = not linker.replaying

@@ -9,7 +9,7 @@ from solvi_cli.engine.call import Call
 from solvi_cli.engine.parts import Facts, Part, Question, Reason, rule_name
 from solvi_cli.engine.tape import Tape
 from solvi_cli.errors import Place, SpecError, Undecided
-from solvi_cli.features.recorded_calls import TapeKey, observe, portable, read_back
+from solvi_cli.features.recorded_calls import TapeKey, from_service, observe, portable, read_back
 from solvi_cli.features.rules.settings import CheckSettings, FactSettings, QuestionSettings
 from solvi_cli.settings import FunctionSettings
 from solvi_cli.values.codec import encode
@@ -107,7 +107,7 @@ class _TapedCall:
         self._called = TapeKey([name, settings.call, settings.expr, encode(settings.with_)])
 
     def from_outside(self, facts: Facts, tape: Tape) -> Any:
-        fetch = partial(observe, partial(self._call.invoke, facts))
+        fetch = partial(observe, partial(from_service, partial(self._call.invoke, facts)))
         return read_back(tape.take(self._name, self.key(facts), fetch), self._find_type)
 
     def in_time(self, facts: Facts, tape: Tape) -> Any:

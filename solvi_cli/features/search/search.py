@@ -26,6 +26,7 @@ from solvi_cli.features.search.spaces import combinations, in_order
 from solvi_cli.trace.records import Decision
 from solvi_cli.values.codec import decode, encode
 from solvi_cli.values.tree import Tree
+from solvi_cli.waiting.scope import raise_if_cancelled
 
 _FOR_THE_TAPE_ONLY = ("domains", "outage", "interrupted")
 
@@ -147,6 +148,7 @@ class Search(Loop):
         def pause() -> None:
             if self._gateway.closed:  # how Ctrl-C reaches a row that runs on another thread
                 raise KeyboardInterrupt
+            raise_if_cancelled()
             held_copies.verify()
             if options.tell:
                 options.tell(best_so_far(explorer))

@@ -47,7 +47,9 @@ def test_draws_come_in_waves_and_failures_are_counted_by_cause(solvi, stub):
     result = facts["view_ensemble"]
     assert len(stub.requests) == 24
     assert stub.most_in_flight <= 5
-    assert all(body == stub.bodies[0] and "seed" not in body for body in stub.bodies)
+    assert all(
+        body | {"n": 1} == stub.bodies[0] | {"n": 1} and "seed" not in body for body in stub.bodies
+    )
     assert (facts["view"], facts["view_agreement"]) == (json.loads(DRAW), 20 / 24)
     assert (result["agreement"], result["certified"]) == (20 / 21, True)
     assert result["fail_counts"] == {"http": 1, "json": 1, "projection": 1}

@@ -53,7 +53,7 @@ def test_any_response_body_is_a_fault_or_a_reply_that_can_be_stored():
     ]
     for body, request in cases * 2000:
         with suppress(Fault):
-            reply = read_body(damaged(body), request)
+            (reply,) = read_body(damaged(body), request)
             stored = json.dumps(reply.to_json(), allow_nan=False)
             assert Reply.from_json(json.loads(stored)) == reply
 

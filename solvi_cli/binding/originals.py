@@ -1,0 +1,57 @@
+"""What a spec was loaded from, kept so that it can be linked again with newer learned files."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+from solvi_cli.binding.modules import Modules
+from solvi_cli.binding.sources import Sources
+from solvi_cli.files import read_learned
+
+T = TypeVar("T")
+
+
+class Originals:
+    """Each file is read once and its code imported once, however often it is linked."""
+
+    def __init__(self) -> None:
+        self._contents: dict[Path, Any] = {}
+        self._code: dict[Path, tuple[Modules, Sources]] = {}
+
+    def read(self, path: Path, read: Callable[[Path], T]) -> T:
+        if (absolute := path.resolve()) not in self._contents:
+            self._contents[absolute] = read(path)
+        return cast(T, self._contents[absolute])
+
+    def code(self, spec: Path) -> tuple[Modules, Sources]:
+        if spec not in self._code:
+            modules = Modules(spec.parent)
+            self._code[spec] = modules, Sources(modules)
+        return self._code[spec]
+
+    def close(self) -> None:
+        while self._code:
+            self._code.popitem()[1][0].close()
+
+
+class LearnedFiles:
+    """The memories and calibrations of one linking of a spec."""
+
+    def __init__(self) -> None:
+        self.stamps: dict[str, object] = {}
+
+    def read(self, path: Path) -> bytes:
+        self.stamps.setdefault(str(path), _stamp(str(path)))  # first, so that no change is missed
+        return read_learned(path)
+
+    def have_changed(self) -> bool:
+        return any(_stamp(path) != stamp for path, stamp in self.stamps.items())
+
+
+def _stamp(path: str) -> object:
+    try:
+        status = os.stat(path)
+    except OSError:
+        return None
+    return status.st_ino, status.st_size, status.st_ctime_ns

@@ -1,0 +1,147 @@
+"""Paying once for a prompt of which several samples are wanted.
+
+Samples are merged into one request with `n`, as far as the server turns out to honour it. Where
+several requests remain, one goes first, so that the others find the prompt in the server's cache.
+"""
+
+import asyncio
+import json
+import re
+from dataclasses import replace
+
+from solvi_cli.models.faults import stated_limit
+from solvi_cli.models.reply import Reply
+from solvi_cli.models.request import Request
+from solvi_cli.models.sender import Deliver, Sender
+from solvi_cli.models.settings import ModelSettings
+from solvi_cli.models.slots import Turn
+from solvi_cli.waiting.loops import together
+
+# Reading a shorter prompt again is quicker than waiting for a whole reply.
+_WORTH_CACHING = 400  # bytes
+# Some servers answer an `n` with a 500, but so does any server now and then.
+_FAILED_TRIALS = 2
+_ABOUT_N = re.compile(r"\bn(_\w+)?\b|choice|candidate", re.IGNORECASE)
+
+
+class Sampler:
+    def __init__(self, sender: Sender, settings: ModelSettings) -> None:
+        self._sender = sender
+        self._most = 1 if settings.call else settings.samples_per_request
+        self._retries = settings.retries
+        self._proven = 1  # the largest `n` that was honoured
+        self._trial = asyncio.Lock()
+        self._failed_trials = 0
+        self._warms_cache = settings.warm_prompt_cache and not settings.call
+        self._worth_caching = _WORTH_CACHING
+
+    async def draw(self, samples: list[Request], deliver: Deliver) -> None:
+        """`samples` have the same messages."""
+        turn, refused = self._sender.next_turn(), list[tuple[Request, Reply]]()
+        cached: list[int | None] = []
+
+        def receive(sample: Request, reply: Reply) -> None:
+            cached.append(reply.cached_tokens)
+            if reply.invalid is None:
+                deliver(sample, reply)
+            else:
+                refused.append((sample, reply))
+
+        groups = self._mergeable(samples)
+        size = len(json.dumps(samples[0].body["messages"])) if len(groups) > 1 else 0
+        if self._warms_cache and size >= self._worth_caching:
+            await self._send(groups[0], replace(turn, is_followed=True), receive)
+            cached.clear()
+            await together([self._send(group, turn, receive) for group in groups[1:]])
+            self._note_cache_use(size, cached)
+        else:
+            await together([self._send(group, turn, receive) for group in groups])
+        for sample, reply in refused:  # last, when it is known what the server does accept
+            deliver(sample, await self._sender.confirm_refusal(sample, reply))
+
+    def _mergeable(self, samples: list[Request]) -> list[list[Request]]:
+        groups = [[samples[0]]]
+        for sample in samples[1:]:
+            if len(groups[-1]) < self._most and _follows(sample, groups[-1][-1]):
+                groups[-1].append(sample)
+            else:
+                groups.append([sample])
+        return groups
+
+    async def _send(self, group: list[Request], turn: Turn, deliver: Deliver) -> None:
+        if len(group) == 1:
+            deliver(group[0], await self._sender.send_one(group[0], turn))
+            return
+        answered = await self._try(group, turn, deliver) if len(group) > self._proven else 0
+        if not answered and len(group) <= min(self._proven, self._most):
+            answered = await self._merge(group, turn, deliver)
+        if rest := group[answered:]:
+            await together([self._send(part, turn, deliver) for part in self._mergeable(rest)])
+
+    async def _merge(self, group: list[Request], turn: Turn, deliver: Deliver) -> int:
+        replies = await self._sender.send(_merged(group), turn)
+        if replies[0].invalid is not None or replies[0].is_halt:  # singly, they may be affordable
+            await together([self._send([sample], turn, deliver) for sample in group])
+            return len(group)
+        if replies[0].outage is not None:
+            replies *= len(group)
+        return self._hand_out(group, replies, deliver)
+
+    async def _try(self, group: list[Request], turn: Turn, deliver: Deliver) -> int:
+        """Learn whether the server gives this many at once. Gives how many samples were answered.
+
+        Other groups wait for the lesson. If the trial fails, each sample is asked for alone.
+        """
+        async with self._trial:
+            if not self._proven < len(group) <= self._most:
+                return 0
+            replies = await self._sender.send(_merged(group), turn, retries=0)
+            if replies[0].is_answer:
+                self._proven = max(self._proven, len(replies))
+                return self._hand_out(group, replies, deliver)
+            failure = alone = replies[0]
+            # A passing fault that does not speak of `n` counts as the first sample's first attempt.
+            used = bool(failure.fault and not _ABOUT_N.search(failure.outage or ""))
+            if self._retries >= used:
+                alone = await self._sender.send_one(group[0], turn, self._retries - used)
+            deliver(group[0], alone)
+            if alone.is_answer or alone is failure:
+                self._learn_from_failure(failure, len(group))
+        if alone.is_answer and self._most < len(group):
+            return 1
+        await together([self._send([sample], turn, deliver) for sample in group[1:]])
+        return len(group)
+
+    def _hand_out(self, group: list[Request], replies: list[Reply], deliver: Deliver) -> int:
+        if len(replies) < len(group):
+            self._most = len(replies)
+        for sample, reply in zip(group, replies, strict=False):
+            deliver(sample, reply)
+        return len(replies)
+
+    def _learn_from_failure(self, failure: Reply, tried: int) -> None:
+        if failure.invalid is not None:
+            # llama.cpp gives as many as it has slots, and does not say how many those are.
+            guess = tried // 2 if "slots" in failure.invalid else 1
+            self._most = max(stated_limit(failure.invalid, tried) or guess, self._proven)
+        elif not failure.is_halt and "HTTP 429" not in (failure.outage or ""):
+            self._failed_trials += 1
+            if self._failed_trials >= _FAILED_TRIALS or _ABOUT_N.search(failure.outage or ""):
+                self._most = self._proven
+
+    def _note_cache_use(self, size: int, cached: list[int | None]) -> None:
+        """Hosted servers cache only long prompts. One that reports nothing may cache any."""
+        if 0 in cached and not any(cached):
+            self._worth_caching = max(self._worth_caching, size * 5 // 4)
+        elif any(cached):
+            self._worth_caching = min(self._worth_caching, size)
+
+
+def _follows(sample: Request, last: Request) -> bool:
+    """Servers give choice i of a request the seed `seed + i`."""
+    seed = last.body.get("seed")
+    return sample.body == (last.body | {"seed": seed + 1} if type(seed) is int else last.body)
+
+
+def _merged(group: list[Request]) -> Request:
+    return replace(group[0], body=group[0].body | {"n": len(group)}, has_fallback=True)

@@ -1,0 +1,62 @@
+"""One call to a long-lived spec, with everything that is its own: row, tape, budget and halt."""
+
+from collections.abc import Callable
+from typing import Any
+
+import msgspec
+
+from solvi_cli.engine.tape import Tape
+from solvi_cli.models.governor import CallGovernor, call_governor
+from solvi_cli.runtime.job import Job
+from solvi_cli.trace.records import Decision
+from solvi_cli.waiting.pending import Pending
+from solvi_cli.waiting.scope import Scope, current_scope
+
+
+class Limits(msgspec.Struct, frozen=True):
+    """For one call. The spec's own budget holds as well."""
+
+    timeout: float | None = None  # seconds
+    max_requests: int | None = None
+    max_cost: float | None = None
+
+
+class Call(Pending[Decision]):
+    """Its result is the decision, once that is in the trace."""
+
+    task: Pending[None] | None = None  # unless it runs on its caller's thread
+
+    def __init__(
+        self,
+        job: Job,
+        number: int,
+        row: dict[str, Any],
+        limits: Limits,
+        on_abandon: Callable[["Call"], object],
+    ) -> None:
+        self.job, self._row, self._limits = job, row, limits
+        # These are what may be recorded, so the row's own come in only once they are masked.
+        self._id: Any = number
+        self._admitted: dict[str, Any] = {}
+        self.scope, self._tape = Scope(), Tape()
+        self._on_abandon = on_abandon
+
+    def decide(self) -> Decision:
+        """Every decision of a long-lived spec is made here, in a copy of its caller's context."""
+        job, limits = self.job, self._limits
+        current_scope.set(self.scope)
+        row = self._admitted = job.spec.inputs.admit(self._row)
+        if row.get("id") is not None:
+            self._id = row["id"]
+        if job.asks_models:
+            call_governor.set(CallGovernor(limits.max_requests, limits.max_cost))
+            from solvi_cli.models.cache import current_input
+
+            current_input.set(job.stored_input(row))
+        return job.decide(self._id, row, self._tape)
+
+    def stopped(self, why: str) -> Decision:
+        return self.job.stopped(self._id, self._admitted, self._tape, why)
+
+    def abandon(self) -> None:
+        self._on_abandon(self)

@@ -1,0 +1,210 @@
+"""A loaded spec at work inside an application or a server."""
+
+import itertools
+import threading
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from contextvars import copy_context
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from solvi_cli.binding.originals import Originals
+from solvi_cli.errors import BadRow, Closed
+from solvi_cli.models.gateway import Gateway
+from solvi_cli.runtime.call import Call, Limits
+from solvi_cli.runtime.job import Job
+from solvi_cli.runtime.recorder import Recorder
+from solvi_cli.spec.loader import Spec, load_spec, relink
+from solvi_cli.trace.records import Decision
+from solvi_cli.waiting.forks import reset_now_and_after_fork
+from solvi_cli.waiting.pending import Pending
+from solvi_cli.waiting.pool import Pool, shared_pool
+from solvi_cli.waiting.threads import Task
+
+NO_LIMITS = Limits()
+MAX_ROWS_AT_ONCE = 2048  # each has a thread while it waits; further rows queue
+_STOPPING_SECONDS = 2
+
+
+class Runtime:
+    """Decides rows for any number of threads and event loops, and in forked children.
+
+    A decision is returned only once it is in the trace. An outage is a decision; a bad row or a
+    trace that cannot be written raises.
+    """
+
+    def __init__(
+        self,
+        path: Path,
+        gateway: Gateway,
+        trace: Path | None = None,
+        questions: Sequence[str] | None = None,
+    ) -> None:
+        self.gateway = gateway
+        originals = Originals()
+        try:
+            self._spec: Spec | None = load_spec(path, gateway, originals=originals)
+        except BaseException:
+            originals.close()
+            raise
+        self._questions = questions
+        self._jobs: dict[str, Job] = {}
+        self._recorder = Recorder(trace.absolute()) if trace else None
+        self._numbers = itertools.count(1)
+        self._pool = Pool(MAX_ROWS_AT_ONCE)
+        reset_now_and_after_fork(self)
+
+    def reset(self) -> None:
+        self._lock = threading.Lock()
+        # Whoever takes a call out of here settles it: its thread, its deadline or `close`.
+        self._under_way: dict[Call, bool] = {}
+
+    @property
+    def spec(self) -> Spec:
+        if self._spec is None:
+            raise Closed
+        return self._spec
+
+    def decide(self, command: str, row: Mapping[str, Any], limits: Limits = NO_LIMITS) -> Decision:
+        """`command` is run, ask, refine or search. Without a timeout it runs on this thread."""
+        call = self._open(self._ready_job(command) or self._prepare(command), row, limits)
+        if limits.timeout is not None:
+            self._start(call)
+            if not call.wait(limits.timeout):
+                self._stop(call, _too_late(limits.timeout))
+            return call.result()
+        try:
+            decision = copy_context().run(call.decide)
+        except BaseException:
+            if self._take(call):
+                raise
+            return call.result()
+        if not self._take(call):
+            return call.result()
+        if self._recorder:
+            decision["hash"] = self._recorder.writer(call.job).append_record(decision)
+        return decision
+
+    async def adecide(
+        self, command: str, row: Mapping[str, Any], limits: Limits = NO_LIMITS
+    ) -> Decision:
+        """Never blocks the loop. Cancelling it stops the row's requests, and records nothing."""
+        if (job := self._ready_job(command)) is None:
+            job = await Task[Job](partial(self._prepare, command))
+        self._start(call := self._open(job, row, limits))
+        if limits.timeout is None:
+            return await call
+        import asyncio
+
+        stop = partial(self._stop, call, _too_late(limits.timeout))
+        timer = asyncio.get_running_loop().call_later(limits.timeout, stop)
+        try:
+            return await call
+        finally:
+            timer.cancel()
+
+    def close(self, grace: float = 0) -> None:
+        """Refuse new calls, give those under way `grace` seconds, and end the rest as outages."""
+        with self._lock:
+            spec, self._spec, self._jobs = self._spec, None, {}
+        if spec is None:
+            return
+        deadline = time.monotonic() + grace
+        while self._under_way and time.monotonic() < deadline:
+            time.sleep(0.01)
+        for call in self._under_way.copy():
+            self._stop(call, "the spec was closed")
+        self.gateway.close()
+        spec.linker.originals.close()
+        if self._recorder:
+            self._recorder.close()
+
+    async def aclose(self, grace: float = 0) -> None:
+        import asyncio
+
+        await asyncio.shield(Task(partial(self.close, grace)))
+
+    def _ready_job(self, command: str) -> Job | None:
+        job = self._jobs.get(command)
+        if job and (learned := job.spec.linker.learned_files).stamps and learned.have_changed():
+            return None
+        return job
+
+    def _prepare(self, command: str) -> Job:
+        """The job, with the memories and calibrations as they are now. May take a while."""
+        with self._lock:
+            if self.spec.linker.learned_files.have_changed():
+                self._spec, self._jobs = relink(self.spec), {}
+                if self._recorder:
+                    self._recorder.end_runs(keep={call.job for call in self._under_way.copy()})
+            if command not in self._jobs:
+                job = Job(self.spec, command, self._questions)
+                if self._recorder:
+                    self._recorder.writer(job)  # so that a bad trace shows before anything is paid
+                self._jobs[command] = job
+            return self._jobs[command]
+
+    def _open(self, job: Job, row: Mapping[str, Any], limits: Limits) -> Call:
+        if type(row) is not dict:
+            if not isinstance(row, Mapping):
+                raise BadRow(f"a row is a dict of inputs, not a {type(row).__name__}")
+            row = dict(row)
+        if limits.max_cost is not None:
+            self.gateway.require_prices("max_cost")
+        call = Call(job, next(self._numbers), row, limits, self._cancel)
+        self._under_way[call] = True
+        return call
+
+    def _start(self, call: Call) -> None:
+        call.task = Task(partial(self._work, call), self._pool)
+
+    def _work(self, call: Call) -> None:
+        try:
+            if call.scope.cancelled:
+                return
+            decision = call.decide()
+        except BaseException as error:
+            if self._take(call):
+                call.set_error(error)
+        else:
+            if self._take(call):
+                self._record(call, decision)
+
+    def _take(self, call: Call) -> bool:
+        return self._under_way.pop(call, False)
+
+    def _record(self, call: Call, decision: Decision) -> None:
+        if self._recorder:
+            self._recorder.add(call, decision)
+        else:
+            call.set_result(decision)
+
+    def _cancel(self, call: Call) -> bool:
+        """False if it was decided first."""
+        if not self._take(call):
+            return False
+        call.scope.cancel()
+        if call.task:
+            shared_pool.start(partial(_interrupt_unless_it_ends, call.task))
+        return True
+
+    def _stop(self, call: Call, why: str) -> None:
+        if self._cancel(call):
+            try:
+                stopped = call.stopped(why)
+            except Exception as error:
+                call.set_error(error)
+            else:
+                self._record(call, stopped)
+
+
+def _too_late(timeout: float) -> str:
+    return f"no decision within this call's timeout of {timeout:g} s"
+
+
+def _interrupt_unless_it_ends(task: Pending[None]) -> None:
+    """A cancelled row ends by itself at its next wait, but a busy loop never gets there."""
+    with suppress(TimeoutError):
+        task.result(_STOPPING_SECONDS)

@@ -103,8 +103,17 @@ def _with_gained_keys(was: Json, now: Json) -> Json:
     if isinstance(was, dict) and isinstance(now, dict):
         return now | {key: _with_gained_keys(item, now.get(key)) for key, item in was.items()}
     if isinstance(was, list) and isinstance(now, list) and len(was) == len(now):
-        return list(map(_with_gained_keys, was, now))
+        return list(map(_with_gained_keys, _with_repeats_moved(was, now), now))
     return was
+
+
+def _with_repeats_moved(was: list[Json], now: list[Json]) -> Iterator[Json]:
+    """The first release pointed a repeated quote at the first place in the text every time."""
+    seen = set()
+    for old, new in zip(was, now, strict=True):
+        place = (old.get("start"), old.get("end")) if type(old) is dict and "quote" in old else None
+        yield new if place and place in seen else old
+        seen.add(place)
 
 
 def _answer_differences(old: Decision, new: Decision) -> Iterator[Difference]:

@@ -47,6 +47,8 @@ class Part(msgspec.Struct, eq=False):
     hard: bool = False
     then: Mapping[str, Any] = {}
     reason: Reason | None = None  # every check has one
+    # From the value of its fact `name` and the other facts, where the value's quotes stand.
+    evidence: Callable[[Any, Facts], list[Any]] | None = None
     # Two shortcuts for the walk, which `prepare` works out.
     plain_types: frozenset[type] = frozenset()  # of results that are kept as they are
     looks_up_first: bool = False  # an absent fact raises KeyError before any user's code runs

@@ -5,7 +5,7 @@ from itertools import chain
 from typing import Any, Literal, NotRequired, TypedDict
 
 from solvi_cli.engine.catalog import Catalog
-from solvi_cli.engine.parts import Question, Ruling
+from solvi_cli.engine.parts import Part, Question, Ruling
 from solvi_cli.engine.walk import Walk
 from solvi_cli.errors import Undecided
 from solvi_cli.values.codec import encode
@@ -19,6 +19,7 @@ class Answer(TypedDict):
     status: Literal["ok", "forced", "abstain"]
     why: str
     value: NotRequired[Json]
+    evidence: NotRequired[list[Json]]  # of the quotes in `value`, or in what it was computed from
 
 
 class QuestionPlan:
@@ -30,6 +31,7 @@ class QuestionPlan:
         self.cheap = tuple(check.name for check in checks if check not in catalog.needs_model)
         self.then = {check.name: check.then.get(question.name) for check in checks}
         self.targets = (question.rule, question.returns) if question.returns else (question.rule,)
+        self._quoting = _quoting_parts(catalog, question.returns) if question.returns else []
         self._why_ok = "every check passed" if checks else "no check governs this question"
 
     def considered(self, walk: Walk) -> tuple[str, ...]:
@@ -89,7 +91,20 @@ class QuestionPlan:
         if question.yes_no and option == "no":
             return {"answer": option, "status": "ok", "why": why}
         stored = walk.computed[returns] if returns in walk.computed else encode(walk.facts[returns])
-        return {"answer": option, "status": "ok", "why": why, "value": stored}
+        answer: Answer = {"answer": option, "status": "ok", "why": why, "value": stored}
+        if self._quoting and (evidence := self._evidence(walk)):
+            answer["evidence"] = evidence
+        return answer
+
+    def _evidence(self, walk: Walk) -> list[Json]:
+        """A field of another fact than the returned one starts with that fact's name."""
+        evidence = []
+        for part in self._quoting:
+            if part.evidence and part.name in walk.facts:
+                owner = "" if part.name == self.question.returns else f"{part.name}."
+                quotes = part.evidence(walk.facts[part.name], walk.facts)
+                evidence += [quote | {"field": owner + quote["field"]} for quote in quotes]
+        return evidence
 
     def _rank(self, check: str) -> int | None:
         then, precedence = self.then[check], self.question.precedence
@@ -138,6 +153,20 @@ class Plan:
             plan.name: plan.overruled(walk, unmet) if unmet else plan.ruled(walk)
             for plan, unmet in unmet_by_plan
         }
+
+
+def _quoting_parts(catalog: Catalog, fact: str) -> list[Part]:
+    """The nearest parts behind a fact that give evidence, with no model between them and it."""
+    facts, seen, found = [fact], {fact}, []
+    for name in facts:
+        if (part := catalog.parts.get(name)) is None:
+            continue
+        if part.evidence:
+            found.append(part)
+        elif not part.uses_model:
+            facts += [read for read in part.reads if read not in seen]
+            seen.update(part.reads)
+    return found
 
 
 def _unmet_among(checks: tuple[str, ...], walk: Walk) -> list[str]:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from solvi_cli.engine.parts import Facts
 from solvi_cli.engine.tape import Tape
 from solvi_cli.errors import Outage, Undecided
+from solvi_cli.features.generate.quotes import Misquoted
 from solvi_cli.features.generate.reask import REASK, Reask, overflowed
 from solvi_cli.models.asking import ask_models, tape_key
 from solvi_cli.models.model import Model
@@ -29,6 +30,7 @@ class Draw:
     # Unanswered: timeout, http or transport.
     cause: str | None = None
     unanswered: bool = False
+    misquoted: Misquoted | None = None  # if only its quotes were at fault
 
 
 class Drawing:
@@ -125,7 +127,8 @@ class Drawing:
                 note["quotes"] = evidence
             return Draw(index, text, value)
         note["rejected"] = why = str(rejection)
-        return Draw(index, text, why=why, cause=rejection.cause)
+        misquoted = rejection if isinstance(rejection, Misquoted) else None
+        return Draw(index, text, why=why, cause=rejection.cause, misquoted=misquoted)
 
     def _timed(self, key: str, work: Callable[[], Any]) -> Any:
         return self._tape.unless_timed_out(

@@ -11,6 +11,7 @@ from solvi_cli.features.estimate import Demand, RowSizes, Size, most_tokens
 from solvi_cli.features.feature import Doubt, FactUses, Feature
 from solvi_cli.features.generate.drawing import Drawing
 from solvi_cli.features.generate.prompt import Prompt
+from solvi_cli.features.generate.quotes import Evidence
 from solvi_cli.features.generate.reader import Reader
 from solvi_cli.features.generate.settings import GeneratorSettings
 from solvi_cli.models.model import Model
@@ -35,6 +36,8 @@ class Generator(Feature):
         optional = frozenset(fact for call in calls for fact in call.optional).difference(needed)
         reads = (*dict.fromkeys(needed), *sorted(optional))
         self.part = Part(name, self._run, reads, at, optional=optional, uses_model=True, slow=True)
+        if settings.quotes:
+            self.part.evidence = self._evidence
         linker.catalog.add(self.part)
 
     def lint(self, uses: FactUses) -> Iterator[Doubt]:
@@ -86,6 +89,15 @@ class Generator(Feature):
             sample.get("rejected") or sample.get("outage") for sample in note.get("samples", ())
         )
         return {index: why for index, why in enumerate(whys) if why}
+
+    def _evidence(self, value: Any, facts: Facts) -> list[Evidence]:
+        if not self.settings.is_list:
+            return self.reader.evidence(value, facts)
+        return [
+            quote | {"field": f"{index}.{quote['field']}"}
+            for index, sample in enumerate(value)
+            for quote in self.reader.evidence(sample, facts)
+        ]
 
     def _run(self, facts: Facts, tape: Tape) -> Any:
         drawing = self.start(facts, tape)

@@ -6,7 +6,7 @@ from typing import Any
 from solvi_cli.binding.linker import Linker
 from solvi_cli.engine.parts import Facts, brief
 from solvi_cli.errors import Outage, Place, Undecided, describe
-from solvi_cli.features.generate.quotes import Evidence, locate_quotes
+from solvi_cli.features.generate.quotes import Evidence, Misquoted, locate_quotes
 from solvi_cli.features.generate.schema import is_strict, link_schema, wants_text
 from solvi_cli.features.generate.settings import GeneratorSettings
 from solvi_cli.features.generate.strict_json import read_json, unfenced
@@ -76,3 +76,11 @@ class Reader:
             return value, []
         # Only a schema can say that a quote may be left out.
         return value, locate_quotes(value, self._quotes.fields, source, self._schema is not None)
+
+    def evidence(self, value: Any, facts: Facts) -> list[Evidence]:
+        """Where the quotes of a sample stand, or of a record that a vote made of its fields."""
+        paths = self._quotes.fields if self._quotes else []
+        try:
+            return locate_quotes(value, paths, self.source_text(facts), nullable=True)
+        except Misquoted as some_left_out:
+            return some_left_out.evidence

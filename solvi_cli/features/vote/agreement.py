@@ -15,7 +15,7 @@ from solvi_cli.features.vote.candidate_function import CandidateFunction, bind
 from solvi_cli.features.vote.candidates import CandidateSource, Drawn, Listed
 from solvi_cli.features.vote.clusters import ClusterPoll
 from solvi_cli.features.vote.judge import ask_judge
-from solvi_cli.features.vote.polls import FieldsPoll, KeyPoll, Poll
+from solvi_cli.features.vote.polls import FieldsPoll, KeyPoll, PartlyFailed, Poll
 from solvi_cli.features.vote.settings import AgreementSettings
 from solvi_cli.features.vote.tally import Failed
 from solvi_cli.keys.plain import exact
@@ -29,7 +29,10 @@ class Agreement(Feature):
     def __init__(self, name: str, settings: AgreementSettings, linker: Linker) -> None:
         self.name, self.at = name, (at := ("agreements", name))
         self._settings = settings
-        self._candidates = CandidateSource(settings.of, at, linker, on_demand=bool(settings.stop))
+        # A vote by fields also needs the samples that the generator's fact drops for a bad quote.
+        quotes = getattr(linker.sections["generators"].get(settings.of), "quotes", None)
+        on_demand = bool(settings.stop or (settings.fields and quotes))
+        self._candidates = CandidateSource(settings.of, at, linker, on_demand)
         self._policies = settings.policies
         self._rule = settings.stop.stopping_rule() if settings.stop else None
         self._key = bind(settings.key, (*at, "key"), linker)
@@ -49,6 +52,8 @@ class Agreement(Feature):
         self._to_check = [f.taped for f in functions if f and f.taped.can_check_ready]
         run = partial(self._once_ready, self.run) if self._to_check else self.run
         self._candidates.add_part(name, run, also, calls, reads, bool(judge or cluster))
+        if quotes and (generator := self._candidates.generator):
+            linker.catalog.parts[name].evidence = generator.reader.evidence
         if settings.stop and (generator := self._candidates.generator):
             generator.at_once = settings.stop.step or 1
         self._linker = linker
@@ -113,8 +118,12 @@ class Agreement(Feature):
         candidates = source.more(wanted)
         if generator is None or all(candidate is not None for candidate in candidates):
             return candidates
-        causes = generator.failures(tape)
-        return [Failed(causes[i]) if i in causes else c for i, c in enumerate(candidates, start)]
+        failed: dict[int, Any] = {i: Failed(why) for i, why in generator.failures(tape).items()}
+        if self._settings.fields and isinstance(source, Drawn):
+            for draw in source.drawing.drawn[start:]:
+                if fault := draw.misquoted:
+                    failed[draw.index] = PartlyFailed(fault.value, fault.fields, str(fault))
+        return [failed.get(index, candidate) for index, candidate in enumerate(candidates, start)]
 
     def _poll(self, facts: Facts, tape: Tape) -> Poll:
         key = self._key.for_row(facts, tape) if self._key else exact

@@ -5,7 +5,16 @@ from dataclasses import is_dataclass, replace
 from typing import Any, NamedTuple, Protocol
 
 from solvi_cli.errors import Undecided, describe
-from solvi_cli.features.vote.tally import OUTCOMES, Ballot, OfCandidate, Tally, cast, count, group
+from solvi_cli.features.vote.tally import (
+    OUTCOMES,
+    Ballot,
+    Failed,
+    OfCandidate,
+    Tally,
+    cast,
+    count,
+    group,
+)
 from solvi_cli.values.sameness import as_mapping
 
 Judge = Callable[[list[Any]], int]
@@ -16,6 +25,14 @@ class Standing(NamedTuple):
 
     sizes: list[int]
     steady: bool
+
+
+class PartlyFailed(NamedTuple):
+    """Stands in for a record of which only some fields may not vote."""
+
+    record: Any
+    fields: set[str]
+    why: str
 
 
 class Poll(Protocol):
@@ -71,9 +88,9 @@ class FieldsPoll:
         self._records: list[Any] = []
 
     def add(self, candidates: Sequence[Any]) -> None:
-        self._records += candidates
-        for poll in self._polls.values():
-            poll.add(candidates)
+        self._records += [c.record if isinstance(c, PartlyFailed) else c for c in candidates]
+        for names, poll in self._polls.items():
+            poll.add([self._as_voter(candidate, names) for candidate in candidates])
 
     def standings(self) -> list[Standing]:
         return [standing for poll in self._polls.values() for standing in poll.standings()]
@@ -109,6 +126,13 @@ class FieldsPoll:
             "synthetic": why is None and not authors,
             "fields": {"+".join(names): vote for names, vote in votes.items()},
         }
+
+    def _as_voter(self, candidate: Any, names: Sequence[str]) -> Any:
+        if not isinstance(candidate, PartlyFailed):
+            return candidate
+        # A failed field that is in no vote may be the quote that backs any of the others.
+        is_sound = candidate.fields <= self._keys.keys() and candidate.fields.isdisjoint(names)
+        return candidate.record if is_sound else Failed(candidate.why)
 
     def _key_of(self, names: Sequence[str]) -> OfCandidate:
         def key(record: Any) -> Any:

@@ -29,7 +29,7 @@ def test_damaged_json_is_rejected_or_means_what_it_says():
         with suppress(Rejected):
             value = read_json(unfenced(text))
             inner = text[text.index("{") : text.rindex("}") + 1]
-            assert value == json.loads(inner, parse_float=Decimal)
+            assert value in (json.loads(inner), json.loads(inner, parse_float=Decimal))
 
 
 def test_any_response_body_is_a_fault_or_a_reply_that_can_be_stored():

@@ -11,7 +11,7 @@ from benchmarks.harness import ROOT, Figure, best_of, data_folder, duration, run
 from solvi_cli.errors import Undecided
 from solvi_cli.features.ensemble.reduction import read_draw, reduce_draws
 from solvi_cli.features.ensemble.settings import EnsembleSettings
-from solvi_cli.keys import sql_rows
+from solvi_cli.keys import math, sql_rows
 
 STOPS = {
     "all 80": None,
@@ -101,3 +101,14 @@ def _stopping(scratch: Path, math500: Path) -> Iterator[Figure]:
         right = sum(t["key"] == p["gold"] for t, p in zip(tallies, problems, strict=True))
         drawn = sum(tally["drawn"] for tally in tallies) / len(problems)
         yield Figure(f"MATH500, {label}", f"{right / len(problems):.1%} right, {drawn:.2f} samples")
+    for key in ("text", "math"):
+        tallies = _tallies(scratch, _spec(scratch, key=f"solvi_cli.keys.{key}"), rows)
+        pairs = [(t["value"], p["gold"]) for t, p in zip(tallies, problems, strict=True)]
+        spelled = sum(value == gold for value, gold in pairs)
+        equal = sum(value is not None and math(value) == math(gold) for value, gold in pairs)
+        share = sum(tally["share"] for tally in tallies) / len(problems)
+        yield Figure(
+            f"MATH500, all 80, {key}",
+            f"{equal} of {len(problems)} right, {spelled} as the gold answer is spelled, "
+            f"{share:.1%} agreeing",
+        )

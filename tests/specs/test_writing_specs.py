@@ -93,6 +93,44 @@ def test_the_extract_spec_catches_what_quotes_cannot(solvi, rows, total, reason)
     assert result.code == 3 and reason in result.json["refine"]["escalation"]
 
 
+def test_the_extract_spec_reads_amounts_as_the_invoice_writes_them(solvi):
+    invoices = [
+        ("1.200,00", "350,00", "1.550,00"),
+        ("1.200", "350,50 €", "1.550,50 €"),
+        ("1\u00a0200,5", "0,25", "1\u00a0200,75"),
+        ("1,200.00 (19%)", "($350.00)", "850.00"),
+        ("1.200,00", "350,00", "9.999,00"),
+        ("1.200", "2.300", "3.500"),
+    ]
+
+    def copy(body):
+        *rows, total = body["messages"][3]["content"].replace("\u00a0", " ").splitlines()
+        return json.dumps({"rows": rows, "total": total})
+
+    lines = "Desk | {}\nLamp | {}\nTotal | {}"
+    solvi.write("rows.jsonl", [{"document": lines.format(*amounts)} for amounts in invoices])
+    with ChatStub(copy) as stub:
+        result = solvi("run", EXTRACT[0], "rows.jsonl", env={"SOLVI_URL": stub.url})
+    assert [table and [row["amount"] for row in table] for table in values(result).values()] == [
+        ["1200", "350"],
+        ["1200", "350.5"],
+        ["1200.5", "0.25"],
+        ["1200", "-350"],
+        None,
+        None,
+    ]
+
+
+def test_the_math_spec_votes_by_value(solvi):
+    answers = ["31/2", "3 1/2", "7/2", r"\frac{\sqrt{49}}{2}", *["3.5"] * 36]
+    with ChatStub(lambda body: rf"\boxed{{{answers[body.get('seed', 0)]}}}") as stub:
+        spec, row = ROOT / "specs/math/spec.yaml", '{"question": "?"}'
+        result = solvi("run", spec, "-", "--facts", stdin=row, env={"SOLVI_URL": stub.url})
+    assert result.answer["value"] == "3 1/2"
+    assert result.json["facts"]["result_tally"]["groups"][1:] == [[0]]
+    assert solvi("replay", "traces.jsonl", env=NO_SERVER).json["ok"]
+
+
 @live
 def test_live_generation_and_voting(solvi):
     result = solvi("run", SQL[0], "-", stdin=first_row(SQL[1]), env=LIVE)

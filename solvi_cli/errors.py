@@ -1,9 +1,11 @@
 """What stops a command, how it is worded, and the exit code that it earns."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextvars import ContextVar
 from enum import IntEnum
 from importlib import import_module
+from types import TracebackType
 from typing import Any
 
 # The keys that lead to a place in a spec, such as ("checks", "most_agree", "then").
@@ -82,14 +84,35 @@ def suggest(word: object, known: Iterable[object]) -> str:
     return f"; expected one of: {listed}{', ...' * (len(names) > 12)}" if names else ""
 
 
-def describe(error: BaseException) -> str:
-    """An exception from user code as a cause that reads the same in every process."""
+# A frame's file, line, function and module.
+Frame = tuple[str, int, str, str]
+# While a row is decided: each cause that `describe` gave, with where its exception was raised.
+raised_errors: ContextVar[set[tuple[str, tuple[Frame, ...]]]] = ContextVar("raised_errors")
+_MAX_RAISED = 100
+
+
+def describe(error: BaseException, prefix: str = "") -> str:
+    """An exception from user code as a cause that reads the same in every process.
+
+    Prompts quote causes, so these hold no line number, which an added comment would change.
+    """
     if isinstance(error, Undecided | Outage):
-        return str(error) or type(error).__name__
+        return prefix + (str(error) or type(error).__name__)
     if isinstance(error, SystemExit):
-        return f"SystemExit: it called sys.exit({error.code!r})"
-    text = re.sub(r" at 0x[0-9a-f]+", "", str(error))
-    return f"{type(error).__name__}: {text}" if text else type(error).__name__
+        text = f"it called sys.exit({error.code!r})"
+    else:
+        text = re.sub(r" at 0x[0-9a-f]+", "", str(error))
+    cause = f"{prefix}{type(error).__name__}{': ' * bool(text)}{text}"
+    if (raised := raised_errors.get(None)) is not None and len(raised) < _MAX_RAISED:
+        raised.add((cause, tuple(_frames(error.__traceback__))))
+    return cause
+
+
+def _frames(traceback: TracebackType | None) -> Iterator[Frame]:
+    while traceback:
+        code, module = traceback.tb_frame.f_code, traceback.tb_frame.f_globals.get("__name__")
+        yield code.co_filename, traceback.tb_lineno, code.co_name, str(module)
+        traceback = traceback.tb_next
 
 
 def is_transient(error: BaseException) -> bool:

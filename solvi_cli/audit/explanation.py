@@ -33,6 +33,7 @@ def explanation_of(header: Header, decision: Decision, corrections: Iterable[Jso
         "run": {key: header.get(key) for key in _OF_THE_RUN},
         "corrections": [{key: made[key] for key in _OF_A_CORRECTION} for made in corrections],
         "texts": header.get("texts", {}),
+        "errors": list(_errors(decision)),
         "input": steps.input,
         **steps.of(decision),
     }
@@ -113,6 +114,13 @@ class _Steps:
                 sample["quotes"] = [quote | _context(quote, source) for quote in sample["quotes"]]
             samples.append(sample)
         return {"part": StepName.parse(part).entry, "messages": note["prompt"], "samples": samples}
+
+
+def _errors(decision: Decision) -> Iterator[Json]:
+    for error in decision.get("errors", ()):
+        frames = [dict(zip(("file", "line", "function"), f, strict=True)) for f in error["frames"]]
+        if frames:
+            yield {"cause": error["cause"], "frames": frames}
 
 
 def _has(value: Any, *keys: str) -> bool:

@@ -118,7 +118,7 @@ class Walk:
         if lacking := self.lacking(part):
             cause = self.cause(lacking)
         else:
-            cause = f"{part.label}: {describe(error)}"
+            cause = describe(error, prefix=f"{part.label}: ")
         self.missing.update((fact, cause) for fact in part.gives if fact not in self.facts)
         if isinstance(error, Outage):
             self.tape.outage = self.tape.outage or cause

@@ -20,6 +20,7 @@ from solvi_cli.spec.sections import explainers
 
 def outline(found: Explanation) -> list[Section]:
     sections = [Section("Answers", list(_answers(found)))]
+    sections.append(Section("Exceptions", list(map(_traceback, found["errors"]))))
     sections.append(Section("Input", [entries_of(found["input"], "id")]))
     sections += (section for each in explainers().values() for section in each.of_decision(found))
     earlier: dict[str, Any] = {}
@@ -61,6 +62,11 @@ def _answers(found: Explanation) -> Iterator[Block]:
     for made in found["corrections"]:
         origin = f"for {made['question']}, by {made['by'] or made['source']}, {made['time']}"
         yield Entries([Entry("corrected", origin, answer_text(made["answer"]))])
+
+
+def _traceback(error: dict[str, Any]) -> Block:
+    frames = ["{file}:{line}, in {function}".format(**frame) for frame in error["frames"]]
+    return Passage("raised at", "\n".join([*frames, error["cause"]]), tone="error")
 
 
 def _round(ask: dict[str, Any], count: int, earlier: dict[str, Any]) -> Section:

@@ -50,9 +50,6 @@ class Call(Pending[Decision]):
             self._id = row["id"]
         if job.asks_models:
             call_governor.set(CallGovernor(limits.max_requests, limits.max_cost))
-            from solvi_cli.models.cache import current_input
-
-            current_input.set(job.stored_input(row))
         return job.decide(self._id, row, self._tape)
 
     def stopped(self, why: str) -> Decision:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Mapping, Sequence
+from contextvars import copy_context
 from functools import partial
 from pathlib import Path
 from time import perf_counter
@@ -11,7 +12,7 @@ from solvi_cli import __version__
 from solvi_cli.engine.parts import Question
 from solvi_cli.engine.plan import Answer, Plan
 from solvi_cli.engine.tape import Tape
-from solvi_cli.errors import BadRow, SolviError, suggest
+from solvi_cli.errors import BadRow, SolviError, raised_errors, suggest
 from solvi_cli.features.procedure import Loop, LoopOptions, ask
 from solvi_cli.spec.loader import Spec
 from solvi_cli.trace.masking import masked
@@ -64,7 +65,20 @@ class Job:
         """The record of one row. Raises BadRow if an input does not convert to its type."""
         tape, started = Tape() if tape is None else tape, perf_counter()
         decision = _opening(row_id, row)
-        decision |= self._procedure(self.plan, self.spec.inputs.facts(row), tape)
+        raised: set[Any] = set()
+        noting = raised_errors.set(raised)
+        try:
+            if self.asks_models:
+                decision |= copy_context().run(self._decide_with_models, row, tape)
+            else:
+                decision |= self._procedure(self.plan, self.spec.inputs.facts(row), tape)
+        finally:
+            raised_errors.reset(noting)
+        if raised and tape.live:
+            from solvi_cli.runtime.raised_errors import errors_of
+
+            if errors := errors_of(decision, raised.copy(), self.spec):
+                decision["errors"] = errors
         if tape.recorded:
             # Sorted, because parts that overlap finish in any order.
             decision["recorded"] = {part: tape.recorded[part] for part in sorted(tape.recorded)}
@@ -113,6 +127,13 @@ class Job:
         if cache := spec.gateway.cache_folder:
             header["cache"] = relative(cache.resolve())
         return header
+
+    def _decide_with_models(self, row: Mapping[str, Any], tape: Tape) -> Decision:
+        from solvi_cli.models.cache import current_input
+
+        if tape.live and current_input.get() is None:  # a spec inside another leaves the outer row
+            current_input.set(self.stored_input(row))
+        return self._procedure(self.plan, self.spec.inputs.facts(row), tape)
 
     def _loops(self) -> list[Loop]:
         loops = self.spec.loops

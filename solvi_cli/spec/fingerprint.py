@@ -22,6 +22,9 @@ _NOT_THE_MODEL = (
     "requests_per_minute",
     "price",
     "recording",
+    "samples_per_request",
+    "warm_prompt_cache",
+    "texts_per_request",
 )
 
 

@@ -108,7 +108,7 @@ def forget(token: str) -> None:
     if token in _loaded:
         job, tracker = _loaded.pop(token)
         job.spec.gateway.close()
-        job.spec.linker.modules.close()
+        job.spec.linker.originals.close()
         if tracker:
             tracker.data.reads.close()
 

@@ -11,7 +11,6 @@ import msgspec
 from solvi_cli.binding.data_reads import is_within
 from solvi_cli.binding.file_digests import files_under, visible_names
 from solvi_cli.errors import SolviError
-from solvi_cli.features.decider.decider import Decider
 from solvi_cli.spec.data import names_in
 from solvi_cli.spec.loader import Spec
 
@@ -47,9 +46,11 @@ class SharedFiles:
     def at_start(self) -> Files:
         """The spec, its code and the files that they name, and the names of the files near them."""
         spec = self._spec
-        deciders = spec.linker.all(Decider).values()
-        learned = [memory.path for decider in deciders for memory in decider.memories]
-        own = [spec.path, spec.path.with_suffix(".calibration.json"), *learned]
+        own = [
+            spec.path,
+            spec.path.with_suffix(".calibration.json"),
+            *spec.linker.learned_files.stamps,
+        ]
         own += (file for file in spec.linker.sources.texts if file.is_relative_to(self._folder))
         files = self._with_content({*map(str, own), *filter(self._may_send, self._named)})
         # A folder that is named, but none of its files, may be handed whole to native code.

@@ -55,7 +55,7 @@ def measure(scratch: Path) -> list[Figure]:
     for _ in range(SPLITS):
         rng.shuffle(cases)
         first, second = (
-            Curve([(share, right == "no") for share, right in part if right], len(part))
+            Curve.of([(share, right == "no") for share, right in part if right], len(part))
             for part in (cases[:half], cases[half:])
         )
         held_out.append(second.at(first.within_risk(0.05).threshold))

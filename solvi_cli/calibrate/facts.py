@@ -1,15 +1,19 @@
 """A row's facts, for code that runs beside a decision."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from hashlib import sha256
+from typing import TYPE_CHECKING, Any
 
 from solvi_cli.engine.tape import Scratch, Tape, without_outages
 from solvi_cli.engine.walk import Walk
 from solvi_cli.errors import BadRow, Outage
-from solvi_cli.features.decider.decider import Member
 from solvi_cli.spec.loader import Spec
 from solvi_cli.trace.records import Decision
-from solvi_cli.values.codec import decode
+from solvi_cli.values.codec import decode, encode
+from solvi_cli.values.jsontext import sorted_dumps
+
+if TYPE_CHECKING:
+    from solvi_cli.features.decider.decider import Member
 
 HOW_TO_LABEL = "write `expected: {QUESTION: ANSWER}`, or name a column with --label"
 
@@ -30,7 +34,15 @@ def walk_from(
     return walk
 
 
-def deciders_walk(spec: Spec, decider: Member, row: Mapping[str, Any], decision: Decision) -> Walk:
+def row_digest(spec: Spec, row: Mapping[str, Any]) -> bytes:
+    """The same for copies of a row, whatever other columns they have."""
+    inputs = {name: row.get(name) for name in spec.inputs.by_name}
+    return sha256(sorted_dumps([str(row.get("id")), encode(inputs)])).digest()
+
+
+def deciders_walk(
+    spec: Spec, decider: "Member", row: Mapping[str, Any], decision: Decision
+) -> Walk:
     """A walk that holds all that the decider needs. Raises BadRow or Outage if it cannot."""
     walk = walk_from(spec, row, decision, decider.reads)
     for fact in decider.reads:

@@ -78,7 +78,7 @@ def _calibrated(
             found.agree(settings.min_agreement),
         )
         pairs = zip(found.strength[agree].tolist(), wrong[agree].tolist(), strict=True)
-        return Curve(pairs, len(wrong))
+        return Curve.of(pairs, len(wrong))
 
     curve = curve_among(slice(None))
     chosen = curve.never if recall.bias else curve.within_risk(max_risk)
@@ -91,7 +91,7 @@ def _calibrated(
         trials[_CONFUSES] = curve_among(slice(None))
     for fault, trial in trials.items():
         seen = trial.at(chosen.threshold)
-        if 1 - at_most(seen.wrong - 1, seen.n, max_risk) < _SIGNIFICANT:
+        if 1 - at_most(round(seen.wrong) - 1, round(seen.n), max_risk) < _SIGNIFICANT:
             chosen = curve.at(trial.within_risk(max_risk).threshold)
             notes.append(f"the threshold was raised: {fault.format(risk=seen.risk)}")
     if recall.bias:

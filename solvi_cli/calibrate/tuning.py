@@ -39,7 +39,7 @@ def tune(
 
     Of equally good ones it takes the smallest radius, which says least about unfamiliar inputs.
     """
-    allowed = (wrong_allowed(len(rows), max_risk) * _LEVELS).astype(int)
+    allowed = (int(wrong_allowed(len(rows), max_risk)) * _LEVELS).astype(int)
 
     def trials() -> Iterator[tuple[tuple[float, ...], dict[str, Any]]]:
         for texts, labels, distances in _neighbourhoods(recall, rows, settings):

@@ -3,7 +3,9 @@
 from contextlib import closing
 from functools import partial
 
-from solvi_cli.calibrate.guarantees import calibrate_guarantees, guaranteed, with_row_fields
+from solvi_cli.binding.data_reads import DataReads
+from solvi_cli.calibrate.guarantees import guaranteed, save
+from solvi_cli.calibrate.labelled_file import from_labelled
 from solvi_cli.cli import learning_options as learn
 from solvi_cli.cli import options as opt
 from solvi_cli.cli.option_groups import Models, with_groups
@@ -11,8 +13,8 @@ from solvi_cli.errors import Exit
 from solvi_cli.render.calibration import show_guarantees
 from solvi_cli.render.console import Output
 from solvi_cli.render.progress import Progress
+from solvi_cli.spec.data import spec_data
 from solvi_cli.spec.loader import load_spec
-from solvi_cli.tables.labelled import read_labelled
 from solvi_cli.tables.reader import estimate_rows
 from solvi_cli.tables.row import ReadOptions
 
@@ -34,13 +36,12 @@ def calibrate(
     """
     output = Output(as_json)
     spec, labelled = opt.spec_and_input(spec, labelled)
-    with closing(models.gateway()) as gateway:
+    with closing(models.gateway()) as gateway, closing(DataReads()) as reads:
         loaded = load_spec(spec, gateway)
+        data = spec_data(loaded, reads)
         names = guaranteed(loaded, question)
-        loaded = with_row_fields(loaded, names)
-        only = names[0] if len(names) == 1 else None
-        rows = read_labelled(labelled, loaded, reading, label, only)
         with Progress("rows", partial(estimate_rows, labelled)) as progress:
-            results = calibrate_guarantees(loaded, names, rows, label, progress.advance)
+            results = from_labelled(loaded, names, labelled, reading, label, progress.advance)
+        save(loaded, results, data)
     show_guarantees(results, output)
     return Exit.DECIDED

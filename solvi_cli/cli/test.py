@@ -10,7 +10,8 @@ from solvi_cli.cli import options as opt
 from solvi_cli.cli.option_groups import Models, with_groups
 from solvi_cli.cli.report_files import GateFiles, Markdown
 from solvi_cli.errors import Exit
-from solvi_cli.evaluate.cases import run_cases
+from solvi_cli.evaluate.cases import judged_by_function, run_cases
+from solvi_cli.evaluate.judge import with_row_fields
 from solvi_cli.render.console import Output
 from solvi_cli.render.findings import case_key, cases_gate
 from solvi_cli.render.gate import show_gate
@@ -63,9 +64,11 @@ def test(
         if cases is None and spec in (None, opt.DEFAULT_SPEC):
             spec, cases = opt.DEFAULT_SPEC, _DEFAULT_CASES
         spec, cases = opt.spec_and_input(spec, cases)
-        job = Job(load_spec(spec, gateway), questions=[question] if question and label else None)
+        loaded = load_spec(spec, gateway)
+        loaded = with_row_fields(loaded, judged_by_function(loaded))
+        job = Job(loaded, questions=[question] if question and label else None)
         labelled = read_labelled(cases, job.spec, reading, label, question)
-        report = run_cases(job, labelled, min_pass_rate, seen)
+        report = run_cases(job, labelled, min_pass_rate, seen, label)
         files.write(lambda: cases_gate(report))
     if output.as_json:
         counts = {"passed": report.passed, "failed": len(report.failures)}

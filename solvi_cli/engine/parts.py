@@ -113,6 +113,7 @@ class Question(msgspec.Struct, eq=False):
     requires: tuple[str, ...] = ()
     returns: str | None = None
     precedence: tuple[Any, ...] = ()
+    correct: Call | None = None  # says of a labelled row whether its answer is right
     yes_no: bool = False  # worked out from the options
 
     def __post_init__(self) -> None:

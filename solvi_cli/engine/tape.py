@@ -27,7 +27,7 @@ def without_outages(recording: Recording) -> Recording:
 class Tape:
     """One decision's tape. An entry is produced once, however often it is asked for."""
 
-    __slots__ = ("_earlier", "notes", "outage", "recorded", "unrecorded_work")
+    __slots__ = ("_earlier", "notes", "outage", "recorded", "served", "unrecorded_work")
     live = True
 
     def __init__(self, earlier: Recording | None = None) -> None:
@@ -37,6 +37,8 @@ class Tape:
         # What parts show of their work (prompts, evidence). Recomputed and compared on replay.
         self.notes: dict[str, Json] = {}
         self.outage: str | None = None
+        # For each reply: the part that asked, the model, and the name that its server reported.
+        self.served: set[tuple[str, str, str]] = set()
         self.unrecorded_work: dict[Any, Any] = {}  # kept for later parts, such as a query's rows
 
     def replies(

@@ -1,27 +1,23 @@
 """Regression cases: rows with the answers, statuses and values that they must get."""
 
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass, field
-from decimal import Decimal
+from functools import partial
 from typing import Any, TypedDict
 
 from solvi_cli.batch.threads import decide_all
-from solvi_cli.engine.parts import Question
-from solvi_cli.errors import BadRow, Exit, Outage, Undecided, suggest
+from solvi_cli.errors import BadRow, Exit, Outage, Undecided
+from solvi_cli.evaluate.judge import Judge
+from solvi_cli.evaluate.labels import difference, expectation, is_about_status
 from solvi_cli.runtime.job import Job
+from solvi_cli.spec.loader import Spec
 from solvi_cli.tables.row import Row
 from solvi_cli.trace.records import Decision
-from solvi_cli.values.codec import encode, tag_of
-from solvi_cli.values.display import as_text, shown
-from solvi_cli.values.jsontext import Json
-from solvi_cli.values.sameness import identity
+from solvi_cli.values.codec import encode
+from solvi_cli.values.display import shown
 
-_KEYS = ("answer", "status", "value")
-_STATUSES = ("ok", "forced", "abstain")
-
-# Question -> some of `_KEYS` -> what it must be.
-Expected = dict[str, dict[str, Any]]
+# What is wrong with a decision in one respect, if anything.
+Test = Callable[[Decision], str | None]
 
 
 class Failure(TypedDict):
@@ -55,22 +51,30 @@ class CaseReport:
         return Exit.DECIDED if enough else Exit.GATE_FAILED
 
 
+def judged_by_function(spec: Spec) -> list[str]:
+    """The questions with a `correct:` of their own. A guarantee's alone is for calibrating."""
+    return [name for name, question in spec.settings.questions.items() if question.correct]
+
+
 def run_cases(
     job: Job,
     cases: Iterable[tuple[Row, dict[str, Any]]],
     min_pass_rate: float,
     seen: Callable[[str, Any], object],
+    column: str | None = None,
 ) -> CaseReport:
-    """`seen` is told each case's place and id."""
+    """`seen` is told each case's place and id. `column` is the one that holds the labels."""
     report = CaseReport(min_pass_rate, never_false=list(job.spec.settings.checks))
-    waiting: dict[int, Expected] = {}
+    judged = (name for name in judged_by_function(job.spec) if name in job.plan.questions)
+    judges = {name: Judge(job.spec, name, column) for name in judged}
+    waiting: dict[int, list[Test]] = {}
 
     def rows() -> Iterator[Row]:
         for row, labels in cases:
             try:
-                waiting[id(row)] = {} if row.problem else _expected(job, labels)
+                waiting[id(row)] = [] if row.problem else _tests(job.spec, judges, row, labels)
             except BadRow as error:
-                waiting[id(row)], row.problem = {}, str(error)
+                waiting[id(row)], row.problem = [], str(error)
             yield row
 
     try:
@@ -82,13 +86,16 @@ def run_cases(
     return report
 
 
-def _judge(row: Row, expected: Expected, decision: Decision | None, report: CaseReport) -> None:
+def _judge(row: Row, tests: list[Test], decision: Decision | None, report: CaseReport) -> None:
     if decision is None:
         kind, why = "bad row", str(row.problem)
     elif "outage" in decision:  # even if an abstention is expected, this is not the one
         kind, why = "outage", decision["outage"]
     else:
-        kind, why = "wrong", "; ".join(_surprises(expected, decision))
+        try:
+            kind, why = "wrong", "; ".join(filter(None, (test(decision) for test in tests)))
+        except BadRow as error:
+            kind, why = "bad row", str(error)
         if report.never_false:
             false = _false_checks(decision)
             report.never_false = [check for check in report.never_false if check not in false]
@@ -99,66 +106,27 @@ def _judge(row: Row, expected: Expected, decision: Decision | None, report: Case
         report.passed += 1
 
 
-def _expected(job: Job, labels: dict[str, Any]) -> Expected:
-    if not labels:
-        raise BadRow("this case expects nothing; add `expected: {QUESTION: ANSWER}` or use --label")
-    questions = job.spec.catalog.questions
-    try:
-        return {name: _expectation(questions[name], label) for name, label in labels.items()}
-    except Undecided as error:
-        raise BadRow(f"expected: {error}") from None
-
-
-def _expectation(question: Question, label: Any) -> dict[str, Any]:
-    wanted = dict(label) if isinstance(label, dict) else {"answer": label}
-    for key in wanted.keys() - set(_KEYS):
-        raise Undecided(f"unknown key '{key}'{suggest(key, _KEYS)}")
-    if not wanted:
-        raise Undecided(f"give '{question.name}' an `answer`, a `status` or a `value`")
-    if wanted.get("status", "ok") not in _STATUSES:
-        raise Undecided(f"'{wanted['status']}' is no status{suggest(wanted['status'], _STATUSES)}")
-    if wanted.get("answer") == "abstain" and "abstain" not in question.options:
-        wanted["answer"] = None
-    elif wanted.get("answer") is not None:
-        wanted["answer"] = question.typed_option(wanted["answer"])
-    return wanted
-
-
-def _surprises(expected: Expected, decision: Decision) -> Iterator[str]:
-    winner = decision.get("refine", {}).get("proposal", decision.get("search", {}).get("best"))
-    for question, wanted in expected.items():
-        answer: Any = {"value": winner, **decision["answers"][question]}
-        if all(type(want) is str and want == answer[key] for key, want in wanted.items()):
+def _tests(spec: Spec, judges: dict[str, Judge], row: Row, labels: dict[str, Any]) -> list[Test]:
+    tests: list[Test] = []
+    for name in labels or judges:
+        question, label = spec.catalog.questions[name], labels.get(name)
+        if name in judges and not is_about_status(question, label):
+            if judges[name].can_judge(label):
+                tests.append(partial(_by_function, judges[name], row, label))
             continue
-        for key in (key for key in _KEYS if key in wanted):
-            want, got = shown(encode(wanted[key])), answer[key]
-            if not _equal(want, got):
-                what = question if key == "answer" else f"the {key} of {question}"
-                cause = "" if key == "value" and answer["status"] == "ok" else f" ({answer['why']})"
-                yield f"{what} is {_worded(key, shown(got))}, not {_worded(key, want)}{cause}"
-                break
+        try:
+            tests.append(partial(difference, expectation(question, label), question=name))
+        except Undecided as error:
+            raise BadRow(f"expected: {error}") from None
+    if not tests:
+        raise BadRow("this case expects nothing; add `expected: {QUESTION: ANSWER}` or use --label")
+    return tests
 
 
-def _equal(wanted: Json, got: Json) -> bool:
-    """`got` is encoded, so that a Decimal matches however its number is written."""
-    if isinstance(got, dict) and (tag := tag_of(got)):
-        if tag == "$decimal" and got[tag] != wanted:
-            with suppress(ArithmeticError):
-                return Decimal(str(wanted)) == Decimal(got[tag])
-        if tag in ("$set", "$frozenset") and isinstance(wanted, list):
-            return set(map(identity, wanted)) == set(map(identity, shown(got)))
-        got = got[tag]["fields"] if tag == "$object" else got.get("$tuple", shown(got))
-    if isinstance(got, list) and isinstance(wanted, list):
-        return len(got) == len(wanted) and all(map(_equal, wanted, got))
-    if isinstance(got, dict) and isinstance(wanted, dict):
-        return got.keys() == wanted.keys() and all(_equal(wanted[key], got[key]) for key in got)
-    return identity(wanted) == identity(got)
-
-
-def _worded(key: str, value: Json) -> str:
-    if value is None:
-        return "an abstention" if key == "answer" else "absent"
-    return repr(value) if key == "value" and isinstance(value, str) else as_text(value)
+def _by_function(judge: Judge, row: Row, label: Any, decision: Decision) -> str:
+    verdict = judge.verdict(row.data, decision, label)
+    escalated = f"{judge.question.name} went to a person ({verdict.why})"
+    return escalated if verdict.outcome == "escalated" else verdict.why
 
 
 def _false_checks(decision: Decision) -> set[str]:

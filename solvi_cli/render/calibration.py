@@ -13,27 +13,38 @@ from solvi_cli.values.display import shown
 if TYPE_CHECKING:
     from solvi_cli.calibrate.guarantees import Calibrated
     from solvi_cli.calibrate.memory import MemoryCalibration
+    from solvi_cli.calibrate.thresholds import Fit
 
 _CURVE_POINTS = 12
 _BAR = 20
+_LEGEND = "risk: wrong, as a share of all inputs; error: wrong, as a share of the answers"
 
 
 def show_guarantees(results: Mapping[str, "Calibrated"], output: Output) -> None:
-    fields = {
-        name: {
-            "threshold": result.chosen.threshold,
-            "answered": result.chosen.coverage,
-            **_outcome(result.chosen, result.promise, result.notes),
-            "signal": result.signal,
-            "auroc": result.curve.separation(),
-            "curve": _curve_fields(result.curve, result.chosen),
-        }
-        for name, result in results.items()
-    }
+    fields = {}
     for name, result in results.items():
+        whole, settings, notes = result.whole, result.guarantee.settings, list(result.warnings())
+        groups = {group: fit for group, fit in result.fits.items() if group is not None}
+        fields[name] = {
+            **_fit_fields(whole),
+            **_outcome(whole.chosen, whole.rows, result.promise, notes),
+            "signal": settings.signal,
+            "auroc": whole.curve.separation(),
+        }
+        if settings.per is None:
+            fields[name]["curve"] = _curve_fields(whole.curve, whole.chosen)
+        else:
+            by_value = {group: _fit_fields(fit) for group, fit in groups.items()}
+            fields[name] |= {"threshold": None, "advice": None, "groups": by_value}
         if not output.as_json:
-            _draw(name, result.signal, "answered", result.curve, result.chosen, output)
-        _conclude(name, result.promise, result.notes, output)
+            output.show(styled(name, "bold") + styled(f"  calibrated on {whole.rows:,} cases"))
+            if settings.per is not None:
+                _draw_groups(settings.per, settings.signal, groups, output)
+            else:
+                _draw(settings.signal, "answered", whole.curve, whole.chosen, output)
+        _conclude(name, result.promise, notes, output)
+        if not output.as_json and whole.promise and fields[name]["advice"]:
+            output.show(styled(whole.advice, "dim"))
     if output.as_json:
         output.json(shown(encode(fields)))
 
@@ -52,7 +63,7 @@ def show_memory_calibrations(
         fields[name] = {
             "min_strength": result.chosen.threshold,
             "proposed": result.chosen.coverage,
-            **_outcome(result.chosen, result.guarantee, result.notes),
+            **_outcome(result.chosen, round(result.chosen.n), result.guarantee, result.notes),
             "nearest": result.nearest,
             **used,
             "tuned": bool(result.tuned),
@@ -62,7 +73,9 @@ def show_memory_calibrations(
         }
         tell_skipped(learned)
         if not output.as_json:
-            _draw(name, "strength", "proposed", result.curve, result.chosen, output)
+            heading = styled(f"  threshold set on {result.curve.n:,} cases")
+            output.show(styled(name, "bold") + heading)
+            _draw("strength", "proposed", result.curve, result.chosen, output)
             listed = ", ".join(f"{key} {value}".lower() for key, value in used.items())
             output.show(
                 styled(f"{learned.n:,} cases, {learned.added:,} of them new; {listed}", "dim")
@@ -72,9 +85,18 @@ def show_memory_calibrations(
         output.json(shown(encode(fields)))
 
 
-def _outcome(chosen: Point, promise: str | None, notes: list[str]) -> dict[str, Any]:
+def _fit_fields(fit: "Fit") -> dict[str, Any]:
+    return {
+        "threshold": fit.chosen.threshold,
+        "answered": fit.chosen.coverage,
+        **_outcome(fit.chosen, fit.rows, fit.promise, []),
+        "advice": fit.advice,
+    }
+
+
+def _outcome(chosen: Point, n: int, promise: str | None, notes: list[str]) -> dict[str, Any]:
     note = {"note": "; ".join(notes)} if notes else {}
-    return {"error": chosen.error, "risk": chosen.risk, "n": chosen.n, "guarantee": promise, **note}
+    return {"error": chosen.error, "risk": chosen.risk, "n": n, "guarantee": promise, **note}
 
 
 def _drawn(curve: Curve, chosen: Point) -> list[Point]:
@@ -89,7 +111,7 @@ def _curve_fields(curve: Curve, chosen: Point) -> list[dict[str, float]]:
     ]
 
 
-def _draw(name: str, score: str, verb: str, curve: Curve, chosen: Point, output: Output) -> None:
+def _draw(score: str, verb: str, curve: Curve, chosen: Point, output: Output) -> None:
     from rich.table import Column, Table
 
     points = _drawn(curve, chosen)
@@ -108,8 +130,23 @@ def _draw(name: str, score: str, verb: str, curve: Curve, chosen: Point, output:
             "◀ chosen" if point == chosen else "",
             style="bold" if point == chosen else "dim" if point.answered > chosen.answered else "",
         )
-    heading = styled(name, "bold") + styled(f"  threshold set on {curve.n:,} cases")
-    output.show(heading, *([table] if points else []))
+    if points:
+        output.show(table, styled(_LEGEND, "dim"))
+
+
+def _draw_groups(per: str, signal: str, groups: Mapping[str, "Fit"], output: Output) -> None:
+    from rich.table import Column, Table
+
+    titles = ("cases", styled(f"{signal} ≥"), "answered", "risk", "error")
+    columns = (Column(title, justify="right") for title in titles)
+    table = Table(Column(styled(per)), *columns, "", box=None, pad_edge=False)
+    for group, fit in groups.items():
+        point = fit.chosen
+        shares = (f"{share:.1%}" for share in (point.coverage, point.risk, point.error))
+        figures = [f"{point.threshold:.4g}", *shares] if fit.promise else ["none", "", "", ""]
+        advice = "" if fit.promise else fit.advice or ""
+        table.add_row(styled(group), f"{fit.rows:,}", *figures, styled(advice, "dim"))
+    output.show(table, styled(_LEGEND, "dim"))
 
 
 def _conclude(name: str, promise: str | None, notes: list[str], output: Output) -> None:

@@ -47,6 +47,7 @@ def summary_text(summary: Summary, usage: Usage | None) -> str:
     said.append(f"{counts['abstain']:,} abstained")
     rare = {
         "escalated": "escalated",
+        "spot_check": "drawn for a spot check",
         "error": "bad",
         "outage": "hit by an outage",
         "unexpected": "not as expected",

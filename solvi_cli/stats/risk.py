@@ -1,54 +1,67 @@
 """Thresholds on a score that carry a promise about the answers at or above them."""
 
 import math
-from collections import Counter
-from collections.abc import Iterable
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from fractions import Fraction
-from itertools import pairwise
+from itertools import pairwise, takewhile
+from typing import Self
 
-# Each threshold that `max_error` tries takes a share of the confidence, so it tries few.
-MOST_TESTS = 20
+# Where `within_error` starts a sequence of tests, as a share of the cases that can be answered,
+# and the share of its chance of a false promise that each start is given.
+_STARTS = ((0.0, 0.1), (0.15, 0.4), (0.3, 0.3), (0.5, 0.2))
+_ROUNDING = 1e-9
+
+# A score, and what a threshold gains in answers and in wrong answers on coming down to it.
+Step = tuple[float, float, float]
 
 
 @dataclass(frozen=True, slots=True)
 class Point:
-    """How many of `n` cases a threshold answers, and how many of those wrongly."""
+    """How many of `n` cases a threshold answers, and how many of those wrongly.
+
+    A case may weigh less than one, and never more.
+    """
 
     threshold: float
-    answered: int
-    wrong: int
-    n: int
+    answered: float
+    wrong: float
+    n: float
 
     @property
     def coverage(self) -> float:
-        return self.answered / max(self.n, 1)
+        return self.answered / (self.n or 1)
 
     @property
     def risk(self) -> float:
-        return self.wrong / max(self.n, 1)
+        return self.wrong / (self.n or 1)
 
     @property
     def error(self) -> float:
-        return self.wrong / max(self.answered, 1)
+        return self.wrong / (self.answered or 1)
 
 
 class Curve:
-    """Risk against coverage, from the threshold that answers nothing down to the lowest score.
+    """Risk against coverage, from the threshold that answers nothing down to the lowest score."""
 
-    `scored` holds (score, is wrong) for each case that could be answered; `n` counts all cases.
-    """
-
-    def __init__(self, scored: Iterable[tuple[float, bool]], n: int) -> None:
-        counts = Counter(scored)
+    def __init__(self, steps: Iterable[Step], n: float) -> None:
+        """`n` counts all cases, also those that no threshold answers."""
+        gains: defaultdict[float, list[float]] = defaultdict(lambda: [0, 0])
+        for score, answered, wrong in steps:
+            gains[score][0] += answered
+            gains[score][1] += wrong
         self.n = n
         self.never = Point(math.inf, 0, 0, n)
         self.points = [self.never]
-        answered = wrong = 0
-        for score in sorted({score for score, _ in counts}, reverse=True):
-            wrong += counts[score, True]
-            answered += counts[score, True] + counts[score, False]
-            self.points.append(Point(score, answered, wrong, n))
+        for score in sorted(gains, reverse=True):
+            last, (answered, wrong) = self.points[-1], gains[score]
+            self.points.append(Point(score, last.answered + answered, last.wrong + wrong, n))
+
+    @classmethod
+    def of(cls, scored: Iterable[tuple[float, bool]], n: int) -> Self:
+        """From (score, is wrong) for each case that could be answered."""
+        return cls(((score, 1, wrong) for score, wrong in scored), n)
 
     def at(self, threshold: float) -> Point:
         return next(point for point in reversed(self.points) if point.threshold >= threshold)
@@ -56,17 +69,29 @@ class Curve:
     def within_risk(self, max_risk: float) -> Point:
         """Conformal risk control: the lowest threshold with (wrong + 1) / (n + 1) <= max_risk."""
         allowed = wrong_allowed(self.n, max_risk)
-        return next((p for p in reversed(self.points) if p.wrong <= allowed), self.never)
+        return [self.never, *takewhile(lambda point: point.wrong <= allowed, self.points)][-1]
 
     def within_error(self, max_error: float, confidence: float) -> Point:
-        """The lowest threshold whose error is under `max_error` by a Bonferroni binomial test."""
-        # The candidates depend on the scores alone. Picking them by the labels would void the test.
-        enough = cases_for_error(max_error, confidence)
-        tried = spread([point for point in self.points if point.answered >= enough], MOST_TESTS)
-        for point in reversed(tried):
-            if at_most(point.wrong, point.answered, max_error) <= (1 - confidence) / len(tried):
-                return point
-        return self.never
+        """The lowest threshold that passes a binomial test, in fixed sequences from strict to lax.
+
+        A sequence ends at its first failure, so all its tests share one significance level. There
+        are several, lest a few early errors end the only one. One that reaches the start of the
+        next adds its level to that one's: the fallback procedure (Wiens 2003).
+        """
+        points = sorted(self.points, key=lambda point: point.answered)
+        whole = points[-1]
+        bounds = [*(share * whole.answered for share, _ in _STARTS), math.inf]
+        chosen, level = self.never, 0.0
+        for (start, end), (_, share) in zip(pairwise(bounds), _STARTS, strict=True):
+            level += share * (1 - confidence)
+            span = [point for point in points if start <= point.answered < end]
+            for point, allowed in _tests(span, max_error, level):
+                if point.wrong > allowed + _ROUNDING:
+                    level = 0.0
+                    break
+                chosen = point
+        allowed = errors_that_pass(math.floor(whole.answered + _ROUNDING), max_error, level)
+        return whole if level and whole.wrong <= allowed + _ROUNDING else chosen
 
     def separation(self) -> float | None:
         """The chance that a right answer outscores a wrong one (AUROC); None without both."""
@@ -76,42 +101,81 @@ class Curve:
             (low.wrong - high.wrong) * (high.answered - high.wrong + low.answered - low.wrong) / 2
             for high, low in pairwise(self.points)
         )
-        return won / pairs if pairs else None
+        return won / pairs if pairs > _ROUNDING else None
+
+
+def _tests(points: list[Point], max_error: float, level: float) -> Iterator[tuple[Point, int]]:
+    """The points to test, each with the most wrong answers that pass.
+
+    They are those where more are allowed than before: any other could only end the sequence early.
+    They depend on the scores alone. Picking them by the labels would void the test.
+    """
+    counts = [math.floor(point.answered + _ROUNDING) for point in points]
+    at, allowed = -1, -1
+
+    def allows_more(count: int) -> bool:
+        return at_most(allowed + 1 + max(allowed, 0) // 100, count, max_error) <= level
+
+    while (at := bisect_left(counts, True, at + 1, key=allows_more)) < len(points):
+        allowed = errors_that_pass(counts[at], max_error, level)
+        yield points[at], allowed
+
+
+def errors_that_pass(answered: int, max_error: float, level: float) -> int:
+    """The most wrong answers that still show an error under `max_error`; -1 if none do."""
+    counts = range(answered + 1)
+    return bisect_left(counts, True, key=lambda k: at_most(k, answered, max_error) > level) - 1
 
 
 def spread(points: list[Point], most: int) -> list[Point]:
     """At most so many of a curve's points, about evenly spaced in coverage."""
     if len(points) <= most:
         return points
-    whole = points[-1].answered
+    whole = points[-1].answered or 1
     return list({max(1, math.ceil(p.answered * most / whole)): p for p in points}.values())
 
 
-def wrong_allowed(n: int, max_risk: float) -> int:
-    """How many of n cases may be answered wrongly; -1 when n is too small for any promise."""
-    # As a fraction, or 0.29 * 100 would fall just short of 29.
-    return math.floor(Fraction(str(max_risk)) * (n + 1)) - 1
+def wrong_allowed(n: float, max_risk: float) -> float:
+    """How many of n cases may be answered wrongly; under 0 when n is too small for any promise."""
+    return max_risk * (n + 1) - 1 + _ROUNDING
 
 
-def cases_for_risk(max_risk: float) -> int:
-    """The fewest cases that can show this risk, with none of them wrong."""
-    return math.ceil(1 / Fraction(str(max_risk))) - 1
+def cases_for_risk(max_risk: float, seen: float = 0.0) -> int:
+    """The fewest cases that can show `max_risk`, if their own risk is `seen`, which is lower."""
+    return math.ceil((1 - max_risk) / (max_risk - seen) - _ROUNDING)
 
 
-def cases_for_error(max_error: float, confidence: float, tests: int = 1) -> int:
-    """The fewest answered cases that can show this error, with none of them wrong."""
-    return math.ceil(math.log((1 - confidence) / tests) / math.log1p(-max_error))
+def cases_for_error(max_error: float, confidence: float, seen: float = 0.0) -> int:
+    """About the fewest answers that can show `max_error`, if their own error is `seen`."""
+    count = math.ceil(math.log(1 - confidence) / math.log1p(-max_error))
+    while at_most(round(seen * count), count, max_error) > 1 - confidence:
+        count += 1 + count // 50
+    return count
 
 
 def at_most(count: int, trials: int, chance: float) -> float:
     """The binomial probability of `count` or fewer successes."""
-    return math.fsum(
-        math.exp(
-            math.lgamma(trials + 1)
-            - math.lgamma(hits + 1)
-            - math.lgamma(trials - hits + 1)
-            + hits * math.log(chance)
-            + (trials - hits) * math.log1p(-chance)
-        )
-        for hits in range(count + 1)
+    if not 0 <= count < trials:
+        return float(count >= 0)
+    if chance in (0, 1):
+        return 1 - chance
+    if count > trials * chance:
+        return 1 - _lower_tail(trials - count - 1, trials, 1 - chance)
+    return _lower_tail(count, trials, chance)
+
+
+def _lower_tail(count: int, trials: int, chance: float) -> float:
+    """For a count up to the mean, from where the terms soon become too small to matter."""
+    total = term = math.exp(
+        math.lgamma(trials + 1)
+        - math.lgamma(count + 1)
+        - math.lgamma(trials - count + 1)
+        + count * math.log(chance)
+        + (trials - count) * math.log1p(-chance)
     )
+    for hits in range(count, 0, -1):
+        term *= hits * (1 - chance) / ((trials - hits + 1) * chance)
+        total += term
+        if term <= total * 1e-15:
+            break
+    return total

@@ -28,26 +28,28 @@ def test_the_risk_threshold_is_the_lowest_score_that_meets_the_rule():
             for t, _ in scored
             if Fraction(sum(s >= t and w for s, w in scored) + 1, n + 1) <= Fraction(risk)
         ]
-        assert Curve(scored, n).within_risk(float(risk)).threshold == min(meeting, default=math.inf)
+        assert Curve.of(scored, n).within_risk(float(risk)).threshold == min(
+            meeting, default=math.inf
+        )
 
 
 @pytest.mark.parametrize(("risk", "needed"), [(0.05, 19), (0.01, 99), (0.03, 33)])
 def test_a_risk_needs_so_many_cases_and_no_fewer(risk, needed):
     assert cases_for_risk(risk) == needed
-    assert Curve([(1, False)] * needed, needed).within_risk(risk).answered == needed
-    assert Curve([(1, False)] * (needed - 1), needed - 1).within_risk(risk).answered == 0
+    assert Curve.of([(1, False)] * needed, needed).within_risk(risk).answered == needed
+    assert Curve.of([(1, False)] * (needed - 1), needed - 1).within_risk(risk).answered == 0
 
 
 def test_the_mean_risk_keeps_its_promise_and_wastes_little():
     rng = random.Random(1)
-    thresholds = [Curve(sample(rng, 60), 60).within_risk(0.05).threshold for _ in range(1000)]
+    thresholds = [Curve.of(sample(rng, 60), 60).within_risk(0.05).threshold for _ in range(1000)]
     assert 0.04 < fmean((1 - min(t, 1)) ** 2 / 4 for t in thresholds) <= 0.05
 
 
 def test_the_error_keeps_its_promise_at_its_confidence():
     rng = random.Random(2)
     thresholds = [
-        Curve(sample(rng, 600), 600).within_error(0.15, 0.9).threshold for _ in range(200)
+        Curve.of(sample(rng, 600), 600).within_error(0.15, 0.9).threshold for _ in range(200)
     ]
     errors = [(1 - t) / 4 for t in thresholds if t < math.inf]
     assert len(errors) > 180
@@ -57,7 +59,8 @@ def test_the_error_keeps_its_promise_at_its_confidence():
 def test_trying_many_thresholds_does_not_find_a_promise_in_noise():
     rng = random.Random(3)
     curves = (
-        Curve([(rng.random(), rng.random() < 0.101) for _ in range(400)], 400) for _ in range(200)
+        Curve.of([(rng.random(), rng.random() < 0.101) for _ in range(400)], 400)
+        for _ in range(200)
     )
     assert fmean(curve.within_error(0.1, 0.9).answered > 0 for curve in curves) <= 0.1
 
@@ -67,7 +70,7 @@ def test_the_binomial_tail_and_the_separation_match_their_definitions():
     assert at_most(5, 40, 0.2) == pytest.approx(exact)
     scored = [(round(score, 1), wrong) for score, wrong in sample(random.Random(4), 80)]
     pairs = [(a > b) + (a == b) / 2 for a, x in scored if not x for b, y in scored if y]
-    assert Curve(scored, 80).separation() == pytest.approx(fmean(pairs))
+    assert Curve.of(scored, 80).separation() == pytest.approx(fmean(pairs))
 
 
 @pytest.mark.parametrize(("options", "peak"), [(2, 1), (5, 0.05), (77, 0.05), (77, 20), (400, 1)])

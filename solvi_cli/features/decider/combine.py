@@ -25,10 +25,15 @@ class Combination:
         required = {*reads, *(f for m in members for f in set(m.reads) - m.source.optional)}
         self.optional = frozenset(self.reads) - required
         self.slow = any(member.slow for member in members)
+        self.cascades = False  # whether seeking more confidence can bring another member's answer
         self.identity: Json = [
             type(self).__name__,
             [[m.name, m.source.identity, m.thresholds] for m in members],
         ]
+
+    def opine(self, facts: Facts, tape: Tape, sought: float = 0.0) -> Opinion:
+        """`sought` is the confidence that a guarantee will ask of the answer."""
+        raise NotImplementedError
 
     def estimate(self, row: RowSizes) -> Iterator[Demand]:
         return (demand for member in self.members for demand in member.estimate(row))
@@ -37,7 +42,7 @@ class Combination:
 class Vote(Combination):
     """Answers when every member would answer alone, and all give the same answer."""
 
-    def opine(self, facts: Facts, tape: Tape) -> Opinion:
+    def opine(self, facts: Facts, tape: Tape, sought: float = 0.0) -> Opinion:
         asks = [partial(member.opine, facts, tape) for member in self.members]
         try:
             opinions = all_of(asks, overlap=self.slow and tape.live)
@@ -55,35 +60,40 @@ class Vote(Combination):
 
 
 class Cascade(Combination):
-    """The first member that answers alone. An outage stops it; any other failure moves it on."""
+    """The first member that answers alone. An outage stops it; any other failure moves it on.
+
+    So does an answer below the confidence `sought`. If all are below, it gives the surest.
+    """
 
     def __init__(self, members: Sequence["Member"], thresholds: Sequence[float]) -> None:
         """Every member is held to the cascade's `thresholds`, as well as to its own."""
         super().__init__(members)
         self._thresholds = thresholds
         self.identity.append(list(thresholds))
+        self.cascades = len(members) > 1 or members[0].cascades
 
-    def opine(self, facts: Facts, tape: Tape) -> Opinion:
+    def opine(self, facts: Facts, tape: Tape, sought: float = 0.0) -> Opinion:
         asked: list[tuple[Member, Opinion]] = []
         doubts, failures = [], []
-        why = None
         for member in self.members:
             try:
-                opinion = member.opine(facts, tape)
+                opinion = member.opine(facts, tape, sought)
             except Undecided as error:
                 failures.append(f"{member.name}: {error}")
                 doubts.append(failures[-1])
                 continue
             opinion.hold_to(*self._thresholds)
             asked.append((member, opinion))
-            if opinion.escalation is None:
+            if opinion.escalation is not None:
+                doubts.append(f"{member.name}: {opinion.escalation}")
+            elif opinion.confidence >= sought:
                 break
-            doubts.append(f"{member.name}: {opinion.escalation}")
-        else:
-            why = f"no stage of the cascade answers: {'; '.join(doubts)}"
-            if not asked:
-                raise Undecided(why)
         details = _details("cascade", asked) | ({"failures": failures} if failures else {})
+        if answers := [opinion for _, opinion in asked if opinion.escalation is None]:
+            return replace(max(answers, key=lambda o: o.confidence), details=details)
+        why = f"no stage of the cascade answers: {'; '.join(doubts)}"
+        if not asked:
+            raise Undecided(why)
         return replace(asked[-1][1], details=details, escalation=why)
 
 
@@ -92,18 +102,19 @@ class Route(Combination):
         super().__init__([*to.values(), *filter(None, [default])], by)
         self._by, self._to, self._default = by, to, default
         self.identity.append(by)
+        self.cascades = any(member.cascades for member in self.members)
 
     def estimate(self, row: RowSizes) -> Iterator[Demand]:
         known = row.walk.facts
         member = self._to.get(route_key(known[self._by])) if self._by in known else None
         return member.estimate(row) if member else super().estimate(row)
 
-    def opine(self, facts: Facts, tape: Tape) -> Opinion:
+    def opine(self, facts: Facts, tape: Tape, sought: float = 0.0) -> Opinion:
         value = facts[self._by]
         member = self._to.get(route_key(value), self._default)
         if member is None:
             raise Undecided(f"no decider is listed for {self._by} = {brief(value)}")
-        opinion = member.opine(facts, tape)
+        opinion = member.opine(facts, tape, sought)
         return replace(opinion, details=_details("route", [(member, opinion)]))
 
 

@@ -1,6 +1,6 @@
 """A question's `decider:`, compiled to the part that answers it."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Protocol
 
@@ -57,6 +57,7 @@ class Member:
         self.source = self._source(settings, linker, at)
         self.reads = self.source.reads
         self.slow = self.source.slow
+        self.cascades = isinstance(self.source, Combination) and self.source.cascades
         self.memory: Memory | None = None
         if settings.memory is not None:
             alone = len(at) == 3 and not isinstance(self.source, Combination)
@@ -69,8 +70,11 @@ class Member:
     def memories(self) -> list[Memory]:
         return [decider.memory for decider in self._with_members() if decider.memory]
 
-    def opine(self, facts: Facts, tape: Tape) -> Opinion:
-        opinion = self.source.opine(facts, tape)
+    def opine(self, facts: Facts, tape: Tape, sought: float = 0.0) -> Opinion:
+        if sought and isinstance(self.source, Combination):
+            opinion = self.source.opine(facts, tape, sought)
+        else:
+            opinion = self.source.opine(facts, tape)
         opinion.hold_to(*self.thresholds)
         if self.memory is not None:
             take_advice(opinion, self.memory.consult(facts, opinion.probabilities, tape))
@@ -142,6 +146,14 @@ class Decider(Member, Feature):
         part = Part(rule_name(name), self._rule, self.reads, self.at, "rule", self.source.optional)
         part.uses_model, part.slow = True, self.slow
         linker.catalog.add(part)
+        self._part = part
+        self._sought: Callable[[Facts, Tape], float] | None = None
+
+    def seek(self, confidence: Callable[[Facts, Tape], float], reads: Sequence[str]) -> None:
+        """Have a cascade go on to its next stage while it is less sure than a guarantee asks."""
+        self._sought = confidence
+        self._part.reads = tuple(dict.fromkeys([*self._part.reads, *reads]))
+        self._part.optional -= set(reads)
 
     def memory_files(self) -> Iterator[Path]:
         return (memory.path for memory in self.memories)
@@ -150,7 +162,7 @@ class Decider(Member, Feature):
         return (Doubt("memory", m.at, m.problem) for m in self.memories if m.problem)
 
     def _rule(self, facts: Facts, tape: Tape) -> Ruling:
-        opinion = self.opine(facts, tape)
+        opinion = self.opine(facts, tape, self._sought(facts, tape) if self._sought else 0.0)
         if opinion.escalation is not None:
             return Ruling(None, opinion.escalation, opinion.record())
         why = opinion.why or f"the decider's confidence is {opinion.confidence:g}"

@@ -3,178 +3,222 @@
 import math
 from collections.abc import Iterator
 from decimal import Decimal
+from functools import cached_property
 from hashlib import sha256
 from numbers import Real
-from pathlib import Path
-from typing import Any, Literal
+from random import SystemRandom
+from typing import Any
 
-import msgspec
-
-from solvi_cli.binding.functions import annotation_of, wire
-from solvi_cli.binding.inputs import Input, Inputs
+from solvi_cli.binding.inputs import Inputs
 from solvi_cli.binding.linker import Linker
 from solvi_cli.engine.names import StepName
 from solvi_cli.engine.parts import Facts, Part, Ruling, as_truth, brief
 from solvi_cli.engine.tape import Tape
 from solvi_cli.errors import SpecError, Undecided
+from solvi_cli.features.decider.combine import route_key
 from solvi_cli.features.feature import Doubt, FactUses, Feature
+from solvi_cli.features.guarantee.file import Calibration, calibration_path, parse_calibration
+from solvi_cli.features.guarantee.measuring import Measuring
+from solvi_cli.features.guarantee.record import is_spot_check
 from solvi_cli.features.guarantee.settings import GuaranteeSettings
+from solvi_cli.features.guarantee.standing import CALIBRATE, Standing, in_force, standing_of
 from solvi_cli.features.procedure import Loop
-from solvi_cli.files import read_learned
-from solvi_cli.values.jsontext import Json
+from solvi_cli.features.promise import Limit
+from solvi_cli.trace.records import Decision
 
 DECIDERS_SIGNAL = "confidence"
-_CALIBRATE = "run `solvi calibrate SPEC LABELLED`"
-
-
-class Threshold(msgspec.Struct):
-    threshold: float | None  # None: no threshold keeps the promise
-    promise: str | None
-    answered: float
-    risk: float
-    error: float
-    n: int
-    memories: list[str] = []  # the fingerprints of those that it depends on
-
-
-class CalibrationFile(msgspec.Struct):
-    format: Literal[1]
-    fingerprint: str
-    questions: dict[str, Threshold]
-
-
-def calibration_path(spec: Path) -> Path:
-    return spec.with_name(f"{spec.stem}.calibration.json")
-
-
-def parse_calibration(data: bytes) -> CalibrationFile | None:
-    try:
-        return msgspec.json.decode(data.removeprefix(b"\xef\xbb\xbf"), type=CalibrationFile)
-    except msgspec.DecodeError:
-        return None
+# Not the `random` module's own, which users' code may seed and a fork would repeat.
+draw = SystemRandom().random
 
 
 class Guarantee(Feature):
-    """The part after a question's rule. `calibrate` sets `measuring`, to see every answer."""
+    """The part after a question's rule."""
 
     def __init__(self, name: str, settings: GuaranteeSettings, linker: Linker) -> None:
         self.at = at = ("questions", name, "guarantee")
         self.question, self.settings = linker.question(name, at), settings
         self.name, self._step = name, StepName(name, "guarantee?").key
-        self.measuring = False
+        self.limit = Limit(settings.max_risk or 0)
+        if settings.max_error is not None:
+            self.limit = Limit(settings.max_error, settings.confidence)
         self._linker, self._rule = linker, self.question.rule
-        self._decider = None
+        self.decider = None
         if linker.sections["questions"][name].decider:
             from solvi_cli.features.decider.decider import Decider
 
-            self._decider = linker.all(Decider)[name]
-        self._from_decider = (
-            self._decider is not None
+            self.decider = linker.all(Decider)[name]
+        self.reads_confidence = (
+            self.decider is not None
             and settings.signal == DECIDERS_SIGNAL
             and settings.signal not in linker.fact_names
         )
-        self.reads: tuple[str, ...] = (self._rule,)
-        if not self._from_decider:
-            if "signal" not in settings.model_fields_set:
-                raise SpecError("name the fact to hold to a threshold, as in `signal: FACT`", at)
-            self.reads += (linker.read(settings.signal, (*at, "signal")),)
-        self.correct = None
-        if settings.correct is not None:
-            self.correct = linker.function(settings.correct, (*at, "correct"), reads_facts=False)
-        self._path = calibration_path(linker.path)
-        self._data = read_learned(self._path)
-        linker.learned[self._step] = sha256(self._data).hexdigest()[:16]
-        self._standing: Json = None
-        self._fingerprint = ""
-        linker.catalog.add(Part(self._step, self, self.reads, at, kind="rule"))
+        self.steers_cascade = bool(self.reads_confidence and self.decider and self.decider.cascades)
+        self._per_answer = settings.per == name and name not in linker.fact_names
+        self._part = Part(self._step, self, self._link_reads(), at, kind="rule")
+        linker.catalog.add(self._part)
         self.question.rule = self._step
+        self.path = calibration_path(linker.path)
+        data = linker.learned_files.read(self.path)
+        linker.learned[self._step] = sha256(data).hexdigest()[:16]
+        self.saved = parse_calibration(data)
+        self.is_damaged = bool(data) and self.saved is None
+        self.calibration = self.saved.questions.get(name) if self.saved else None
+        self._standings: dict[str | None, Standing] = {}
 
     def finish(self, inputs: Inputs, fingerprint: str) -> None:
         self._fingerprint = fingerprint
+        # It waits for the returned fact, to see which model wrote it, but runs without it too.
+        self._part.optional = frozenset(self._part.reads) - self._needs
 
     def lint(self, uses: FactUses) -> Iterator[Doubt]:
-        if problem := self.standing().get("problem"):
-            yield Doubt("calibration", self.at, f"'{self.name}' will always abstain: {problem}")
+        found = self._in_force
+        if isinstance(found, str):
+            yield Doubt("calibration", self.at, f"'{self.name}' will always abstain: {found}")
+        elif not found.answered:
+            why = f"the guarantee holds at no threshold, by its calibration on {found.n} cases"
+            yield Doubt("calibration", self.at, f"'{self.name}' will always abstain: {why}")
+        elif found.is_from_format_1:
+            why = "is from an earlier release, and would not notice other weights or another model"
+            yield Doubt("calibration", self.at, f"the calibration {why}; {CALIBRATE}")
+
+    def summary_tags(self, decision: Decision) -> Iterator[str]:
+        if self.name in decision["answers"] and is_spot_check(decision, self.name):
+            yield "spot_check"
 
     def __call__(self, facts: Facts, tape: Tape) -> Ruling:
         given = facts[self._rule]
         ruling = given if type(given) is Ruling else Ruling(self._option(given))
-        record = {"signal": self.settings.signal, "value": None, "threshold": None, "promise": None}
+        value, group = self._signal(facts, ruling), self._group(facts, ruling)
+        standing = self._standing(group, tape)
+        record: dict[str, Any] = {
+            "signal": self.settings.signal,
+            "value": value,
+            "threshold": standing.get("threshold"),
+            "promise": None,
+            **standing.get("terms", {}),
+            **({} if group is None else {"group": group}),
+        }
         extra = {**ruling.extra, "guarantee": record}
-        record["value"] = value = self._signal(facts, ruling)
-        standing = {} if self.measuring else tape.pin(self._step, "threshold", self.standing)
-        record["threshold"] = threshold = standing.get("threshold")
-        if (
-            ruling.answer is None
-            or self.measuring
-            or (threshold is not None and rests_on_memory(extra))
-        ):
+        memory = extra.get("memory", {})
+        measuring = isinstance(tape, Measuring)
+        if measuring and memory.get("action") == "escalated" and self._ignores_memory:
+            return Ruling(memory["model_answer"], None, extra)  # a later memory may let it through
+        if ruling.answer is None or measuring:
             return Ruling(ruling.answer, ruling.why, extra)
-        if threshold is not None and value >= threshold:
-            record["promise"] = standing["promise"]
-            return Ruling(ruling.answer, ruling.why, extra)
-        record["withheld"] = ruling.answer  # by which loops know not to try again
-        why = standing.get("problem") or (
-            f"{self.settings.signal} {value:g} is below {threshold:g}, the guarantee's threshold"
-        )
-        return Ruling(None, why, extra)
+        by_memory = memory.get("action") == "answered"
+        if by_memory and memory["guarantee"] and standing.keys() == {"threshold", "promise"}:
+            return Ruling(ruling.answer, ruling.why, extra)  # a replay of the first release's rule
+        if why := self._objection(standing, value, by_memory, tape):
+            record["withheld"] = ruling.answer  # by which loops know not to try again
+            return Ruling(None, why, extra)
+        record["promise"] = standing["promise"]
+        rate = record.get("spot_check_rate")
+        if rate and tape.pin(self._step, "spot_check", lambda: draw() < rate):
+            extra["spot_check"] = True
+        return Ruling(ruling.answer, ruling.why, extra)
 
-    def standing(self) -> Json:
-        """The threshold and promise in force, or the `problem` that keeps it from answering."""
-        if self._standing is None:
-            try:
-                found = self._calibrated()
-                self._standing = {"threshold": found.threshold, "promise": found.promise}
-            except Undecided as problem:
-                self._standing = {"problem": f"the guarantee {problem}"}
-        return self._standing
+    @cached_property
+    def calibration_id(self) -> str | None:
+        return self.calibration.id if self.calibration else None
 
     @property
-    def ignores_memory(self) -> bool:
+    def problem(self) -> str | None:
+        """Why no calibration stands."""
+        return self._in_force if isinstance(self._in_force, str) else None
+
+    @cached_property
+    def _ignores_memory(self) -> bool:
         """A memory that only checks takes answers away, which cannot raise the risk."""
-        memories = self._decider.memories if self._decider else []
+        memories = self.decider.memories if self.decider else []
         return (
             self.settings.max_risk is not None
             and not self._linker.all(Loop)
-            and all(m.decider is self._decider and m.settings.mode == "check" for m in memories)
+            and all(m.decider is self.decider and m.settings.mode == "check" for m in memories)
         )
 
     def memories(self) -> list[str]:
-        if self._decider is None or self.ignores_memory:
+        if self.decider is None or self._ignores_memory:
             return []
-        return [memory.fingerprint for memory in self._decider.memories]
+        return [memory.fingerprint for memory in self.decider.memories]
 
-    def row_fields(self, inputs: Inputs) -> Iterator[Input]:
-        """The fields of a labelled row that `correct` alone reads, typed by its annotations."""
-        if self.correct is None or (settings := self.settings.correct) is None:
-            return
-        linker = self._linker
-        others = {*linker.catalog.providers, *inputs.by_name, self.question.name, "expected"}
-        if settings.expr is not None:
-            for name in set(self.correct.reads) - others:
-                yield Input(name, untyped_in=((settings.expr, name),))
-            return
-        function = linker.resolve(settings.call or "", self.at)
-        for parameter, argument in wire(function, settings, None, self.at):
-            if argument.fact and argument.fact not in others:
-                hint = annotation_of(function, parameter)
-                untyped = ((function, parameter.name),) if hint is Any else ()
-                yield Input(argument.fact, hint, untyped_in=untyped)
+    def served(self, tape: Tape) -> set[tuple[str, str]]:
+        """The models that this row's answer rests on, each with the name its server reported."""
+        replies = tape.served.copy()  # other parts may be adding to it
+        return {(model, name) for part, model, name in replies if part not in self._unrelated}
 
-    def _calibrated(self) -> Threshold:
-        saved = parse_calibration(self._data)
-        if self._data and saved is None:
-            raise Undecided(
-                f"has a calibration that cannot be read, {self._path.name}; {_CALIBRATE}"
-            )
-        if saved is None or (found := saved.questions.get(self.question.name)) is None:
-            raise Undecided(f"has no calibration; {_CALIBRATE}")
-        if saved.fingerprint != self._fingerprint or found.memories != self.memories():
-            changed = "memory" if saved.fingerprint == self._fingerprint else "spec or its code"
-            raise Undecided(f"has a stale calibration, as the {changed} has changed; {_CALIBRATE}")
-        if found.threshold is None:
-            raise Undecided(f"holds at no threshold, by its calibration on {found.n} cases")
-        return found
+    def _link_reads(self) -> tuple[str, ...]:
+        settings, linker, at = self.settings, self._linker, self.at
+        needs = [self._rule]
+        if not self.reads_confidence:
+            if "signal" not in settings.model_fields_set:
+                raise SpecError("name the fact to hold to a threshold, as in `signal: FACT`", at)
+            needs.append(linker.read(settings.signal, (*at, "signal")))
+        grouping = []
+        if settings.per is not None and not self._per_answer:
+            grouping.append(linker.read(settings.per, (*at, "per")))
+        if self.decider and self.steers_cascade:
+            if self._per_answer:
+                why = "which stage of a cascade answers depends on the threshold; group by a fact"
+                raise SpecError(why, (*at, "per"))
+            self.decider.seek(self._sought, grouping)
+        self._needs = frozenset(needs + grouping)
+        return tuple(filter(None, dict.fromkeys([*needs, *grouping, self.question.returns])))
+
+    @cached_property
+    def _unrelated(self) -> set[str]:
+        """The parts that only other questions need."""
+        catalog = self._linker.catalog
+        checks = (check.name for check in catalog.governing(self.question))
+        others = set(catalog.parts.values()) - set(catalog.parts_for([self._step, *checks]))
+        return {fact for part in others for fact in part.gives}
+
+    @cached_property
+    def _in_force(self) -> Calibration | str:
+        try:
+            return in_force(self, self._fingerprint)
+        except Undecided as problem:
+            return str(problem)
+
+    def _standing(self, group: str | None, tape: Tape) -> Standing:
+        if isinstance(tape, Measuring):
+            return {}
+        key = "threshold" if group is None else f"threshold:{group}"
+        standing: Standing = tape.pin(self._step, key, lambda: self._standing_now(group))
+        return standing
+
+    def _standing_now(self, group: str | None) -> Standing:
+        if isinstance(found := self._in_force, str):
+            return {"problem": found}
+        if group is not None and group not in found.groups:  # there may be no end of those
+            return standing_of(self, found, group)
+        if group not in self._standings:
+            self._standings[group] = standing_of(self, found, group)
+        return self._standings[group]
+
+    def _sought(self, facts: Facts, tape: Tape) -> float:
+        if isinstance(tape, Measuring):
+            return tape.sought.get(self.name, 0.0)
+        group = None if self.settings.per is None else route_key(facts[self.settings.per])
+        standing = self._standing(group, tape)
+        return standing["threshold"] if standing.get("covers_all") else 0.0
+
+    def _objection(
+        self, standing: Standing, value: float, by_memory: bool, tape: Tape
+    ) -> str | None:
+        if "problem" in standing:
+            return standing["problem"]
+        for model, name in sorted(self.served(tape)) if tape.served else ():
+            if name not in (known := standing.get("served", {}).get(model, [name])):
+                return (
+                    f"the guarantee has a stale calibration, as the server of '{model}' now "
+                    f"reports the model '{name}', not '{known[0]}'; {CALIBRATE}"
+                )
+        if by_memory and standing.get("covers_all") is False:
+            return f"the guarantee's calibration does not cover the memory's answers; {CALIBRATE}"
+        if value < (threshold := standing["threshold"]):
+            signal = self.settings.signal
+            return f"{signal} {value:g} is below {threshold:g}, the guarantee's threshold"
+        return None
 
     def _option(self, value: Any) -> Any:
         try:
@@ -182,16 +226,15 @@ class Guarantee(Feature):
         except Undecided as error:
             raise Undecided(f"the rule's answer {error}") from None
 
-    def _signal(self, facts: Facts, ruling: Ruling) -> Any:
+    def _signal(self, facts: Facts, ruling: Ruling) -> float:
         signal = self.settings.signal
-        value = ruling.extra[signal] if self._from_decider else facts[signal]
+        value = ruling.extra[signal] if self.reads_confidence else facts[signal]
         numeric = isinstance(value, Real | Decimal) or as_truth(value) is not None
         if not numeric or not math.isfinite(number := float(value if value else 0)):
             raise Undecided(f"the guarantee's signal {signal} is {brief(value)}, not a number")
         return number
 
-
-def rests_on_memory(answer: Any) -> bool:
-    """Whether a memory gave this answer under a promise of its own."""
-    memory = answer.get("memory", {})
-    return memory.get("action") == "answered" and memory["guarantee"] is not None
+    def _group(self, facts: Facts, ruling: Ruling) -> str | None:
+        if self.settings.per is None:
+            return None
+        return route_key(ruling.answer if self._per_answer else facts[self.settings.per])

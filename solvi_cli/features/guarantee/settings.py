@@ -4,7 +4,7 @@ from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
-from solvi_cli.settings import Function, Settings
+from solvi_cli.settings import Function, Settings, Share
 
 Level = Annotated[float, Field(gt=0, lt=1)]
 
@@ -17,17 +17,22 @@ class GuaranteeSettings(Settings):
         description="A numeric fact that is higher for right answers, or a decider's `confidence`.",
     )
     max_risk: Level | None = Field(
-        None, description="The most that may be answered and wrong, as a share of all inputs."
+        None,
+        description="The most that may be answered and wrong on average, as a share of all inputs.",
     )
     max_error: Level | None = Field(
         None, description="The most that may be wrong, as a share of the answered inputs."
     )
     confidence: Level = Field(0.95, description="How sure the promise of `max_error` is.")
-    correct: Function | None = Field(
+    per: str | None = Field(
         None,
-        description="A function of facts and row fields that says whether the answer is right. "
-        "By default the answer is compared with the row's label.",
+        description="A fact whose every value gets a threshold and a promise of its own; "
+        "or the question's name, for every answer.",
     )
+    spot_check: Share = Field(
+        0.05, description="The share of answers drawn at random for a person to check."
+    )
+    correct: Function | None = Field(None, description="Overrides the question's `correct`.")
 
     @model_validator(mode="after")
     def _one_promise(self) -> Self:

@@ -16,6 +16,7 @@ from solvi_cli.features.decider.identity import model_identity
 from solvi_cli.features.decider.model_call import ModelCall
 from solvi_cli.features.memory.case import TRUSTED_SOURCES, Case, text_of
 from solvi_cli.features.memory.file import FORMAT, Calibration, Contents, Header, parse
+from solvi_cli.features.memory.held_out import HeldOut
 from solvi_cli.features.memory.settings import MemorySettings
 from solvi_cli.files import rewriting
 from solvi_cli.trace.masking import masked
@@ -166,7 +167,8 @@ class Memory:
 
         def recollect() -> Json:
             try:
-                proposal = self.recall.propose(probabilities, text, vector, self.in_force)
+                held_out = isinstance(tape, HeldOut)
+                proposal = self.recall.propose(probabilities, text, vector, self.in_force, held_out)
             except (Undecided, SolviError) as error:
                 return {"error": str(error)}
             state = {

@@ -55,7 +55,9 @@ class Recall:
         text: str,
         vector: bytes | None,
         settings: MemorySettings,
+        held_out: bool = False,
     ) -> dict[str, Json]:
+        """With `held_out`, the cases of this very text play no part."""
         if not self.cases:
             return _proposal(None, 0.0, 0.0, "the memory holds no cases", [])
         query = self._distributions(np.array([probabilities], float))[0]
@@ -63,7 +65,10 @@ class Recall:
         if settings.text_share:
             texts = self._text_index(settings)
             apart = texts.to(text) if isinstance(texts, Words) else texts.to(_vectors([vector])[0])
-        rows, distances = Query(self._points, query, apart).nearest(settings.k, settings.text_share)
+        own = np.array(self._by_text.get(_plain(text), []), np.intp) if held_out else None
+        rows, distances = Query(self._points, query, apart).nearest(
+            settings.k, settings.text_share, own
+        )
         rows, distances = rows[distances < settings.radius], distances[distances < settings.radius]
         if not len(rows):
             why = f"no corrected case within distance {settings.radius:g}"
@@ -108,6 +113,13 @@ class Recall:
         return np.asarray(np.bincount(looks)[looks] > np.bincount(self._inputs)[self._inputs])
 
     @cached_property
+    def _by_text(self) -> dict[str, list[int]]:
+        rows: dict[str, list[int]] = {}
+        for row, text in enumerate(self.texts):
+            rows.setdefault(_plain(text), []).append(row)
+        return rows
+
+    @cached_property
     def _answers(self) -> list[Json]:
         return [likeliest(self._question, case.probabilities) for case in self.cases]
 
@@ -144,6 +156,11 @@ class Recall:
 def pack(vector: Sequence[float]) -> bytes:
     scaled: Floats = np.array(vector) / (np.abs(vector).max() or 1)  # float16 has little range
     return scaled.astype("<f2").tobytes()
+
+
+def _plain(text: str) -> str:
+    """A text that went through a spreadsheet is still the same text."""
+    return " ".join(text.casefold().split())
 
 
 def _vectors(packed: Sequence[bytes | None]) -> Floats:

@@ -57,6 +57,10 @@ def add_question(name: str, settings: QuestionSettings, linker: Linker) -> None:
         _option(question, answer, (*at, "precedence", position))
         for position, answer in enumerate(settings.precedence)
     )
+    if settings.judged_by is not None:
+        is_own = settings.judged_by is settings.correct
+        place = (*at, "correct") if is_own else (*at, "guarantee", "correct")
+        question.correct = linker.function(settings.judged_by, place, reads_facts=False)
     linker.catalog.questions[name] = question
 
 

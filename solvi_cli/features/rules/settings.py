@@ -81,9 +81,18 @@ class QuestionSettings(Settings):
     precedence: list[Any] = Field(
         [], description="Which answer wins when false checks force different ones."
     )
+    correct: Function | None = Field(
+        None,
+        description="A function of facts, a row's fields and its label (`expected`) that says "
+        "whether the answer is right. By default the answer is compared with the label.",
+    )
     guarantee: GuaranteeSettings | None = Field(
         None, description="Abstain below a calibrated threshold."
     )
+
+    @property
+    def judged_by(self) -> FunctionSettings | None:
+        return (self.guarantee and self.guarantee.correct) or self.correct
 
     @property
     def function(self) -> FunctionSettings:

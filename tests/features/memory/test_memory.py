@@ -344,7 +344,9 @@ def test_inputs_that_the_decider_cannot_tell_apart_do_not_escape_the_promise(sol
 
 def test_a_memory_and_a_calibration_of_format_1_are_still_read(solvi):
     shutil.copytree(GOLDEN, solvi.folder, dirs_exist_ok=True)
-    (answer,) = decide(solvi, 0.55)
-    assert (answer["answer"], answer["memory"]["action"]) == ("b", "answered")
-    assert answer["memory"]["guarantee"] is not None
-    assert answer["guarantee"]["threshold"] == 0.6
+    sure, unsure = decide(solvi, 0.9, 0.55)
+    assert (sure["answer"], sure["guarantee"]["threshold"]) == ("a", 0.6)
+    assert sure["guarantee"]["promise"].startswith("on average")
+    assert (unsure["memory"]["proposal"], unsure["memory"]["action"]) == ("b", "answered")
+    assert unsure["memory"]["guarantee"] is not None
+    assert (unsure["answer"], "does not cover the memory" in unsure["why"]) == (None, True)

@@ -1,0 +1,143 @@
+"""Calibrating from a labelled file, which must stand for the traffic to come."""
+
+import math
+from collections import Counter
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from solvi_cli.calibrate.facts import HOW_TO_LABEL, row_digest
+from solvi_cli.calibrate.guarantees import Calibrated
+from solvi_cli.calibrate.observations import Example, Observation, observe
+from solvi_cli.calibrate.thresholds import Fit, fit_groups
+from solvi_cli.errors import BadRow, SolviError
+from solvi_cli.evaluate.judge import Judge, with_row_fields
+from solvi_cli.features.guarantee.guarantee import Guarantee
+from solvi_cli.spec.loader import Spec
+from solvi_cli.tables.labelled import read_labelled
+from solvi_cli.tables.row import ReadOptions, Row
+
+_DIGEST_BYTES = 4
+_SIGNIFICANT = 3.1  # standard errors: once in a thousand by chance
+
+
+def from_labelled(
+    spec: Spec,
+    questions: Sequence[str],
+    path: Path,
+    reading: ReadOptions,
+    column: str | None,
+    advance: Callable[[], None],
+) -> dict[str, Calibrated]:
+    """Every label is read before any model is paid."""
+    typed = with_row_fields(spec, questions)
+    rows = read_labelled(
+        path, typed, reading, column, questions[0] if len(questions) == 1 else None
+    )
+    judges = {name: Judge(typed, name, column) for name in questions}
+    examples: dict[object, Example] = {}
+    count = 0
+    for count, (row, labels) in enumerate(rows, 1):
+        key = row_digest(spec, row.data) if "id" in row.data else count
+        example = _example(row, labels, judges)
+        earlier = examples[key].judges if key in examples else {}
+        examples[key] = Example(row, {**earlier, **example.judges})
+    notes = _about_repeats(spec, [example.row for example in examples.values()], count)
+    observed = observe(typed, list(examples.values()), advance)
+    guarantees = spec.linker.all(Guarantee)
+    for name in set(questions) - observed.keys():
+        raise SolviError(f"no row has a label for '{name}'; {HOW_TO_LABEL}")
+    return {name: _calibrated(spec, guarantees[name], observed[name], notes) for name in questions}
+
+
+def _example(row: Row, labels: dict[str, Any], judges: dict[str, Judge]) -> Example:
+    try:
+        if row.problem:
+            raise BadRow(row.problem)
+        if row.data.keys() >= {"record", "question", "reason"}:
+            raise BadRow(
+                "rows from `review --export` are no random sample; record them with "
+                "`solvi correct --from`, then run `solvi calibrate --trace`"
+            )
+        usable = [name for name, judge in judges.items() if judge.can_judge(labels.get(name))]
+        if not usable:
+            raise BadRow(f"this row has no label; {HOW_TO_LABEL}")
+    except BadRow as error:
+        raise BadRow(f"{row.where}: {error}") from None
+    return Example(
+        row, {q: partial(judges[q].verdict, row.data, label=labels.get(q)) for q in usable}
+    )
+
+
+def _about_repeats(spec: Spec, rows: Sequence[Row], read: int) -> list[str]:
+    if read > len(rows):
+        return [
+            f"{read - len(rows):,} rows repeat the id and inputs of another; "
+            "each counts once, with its last label"
+        ]
+    if 2 * (distinct := len({row_digest(spec, row.data) for row in rows})) <= len(rows):
+        return [
+            f"the {len(rows):,} rows have only {distinct:,} different inputs, and all count; "
+            "if they are copies, give each row an `id`"
+        ]
+    return []
+
+
+def _calibrated(
+    spec: Spec, guarantee: Guarantee, observed: list[Observation], notes: list[str]
+) -> Calibrated:
+    result = Calibrated.of(guarantee, observed, notes)
+    last = guarantee.calibration
+    digests = [row_digest(spec, seen.row.data)[:_DIGEST_BYTES] for seen in observed]
+    result.rows = b"".join(sorted(digests))
+    if last is None:
+        return result
+    if last.withdrawn and last.rows == result.rows:
+        result.notes.append("these are the rows of the calibration that spot checks showed wrong")
+    starts = range(0, len(last.rows), _DIGEST_BYTES)
+    unmatched = Counter(last.rows[at : at + _DIGEST_BYTES] for at in starts)
+    kept: list[Observation] = []
+    added: list[Observation] = []
+    for seen, digest in zip(observed, digests, strict=True):
+        unmatched[digest] -= 1
+        (kept if unmatched[digest] >= 0 else added).append(seen)
+    if added and 2 * len(kept) > len(starts):
+        before = fit_groups(guarantee.limit, kept, guarantee.settings.per is not None)
+        if _are_withheld_more(added, kept, before):
+            _hold_to_both(result, before, len(added))
+            result.rows = last.rows
+    return result
+
+
+def _are_withheld_more(
+    added: list[Observation], kept: list[Observation], fits: dict[str | None, Fit]
+) -> bool:
+    """As reviewed escalations are. They would dilute the errors of the answered rows."""
+    thresholds = {group: fit.chosen.threshold for group, fit in fits.items() if fit.chosen.answered}
+
+    def answered(observed: list[Observation]) -> list[bool]:
+        return [
+            any(stage.answered and stage.signal >= thresholds[seen.group] for stage in seen.stages)
+            for seen in observed
+            if seen.group in thresholds
+        ]
+
+    old, new = answered(kept), answered(added)
+    if not old or not new:
+        return False
+    pooled = sum(old + new) / len(old + new)
+    noise = math.sqrt(pooled * (1 - pooled) * (1 / len(old) + 1 / len(new)))
+    return sum(old) / len(old) - sum(new) / len(new) > _SIGNIFICANT * noise
+
+
+def _hold_to_both(result: Calibrated, before: dict[str | None, Fit], added: int) -> None:
+    """The new rows were picked, or traffic has become harder. The stricter threshold suits both."""
+    for group, fit in before.items():
+        if fit.chosen.answered and fit.chosen.threshold >= result.fits[group].chosen.threshold:
+            result.fits[group] = fit
+    result.notes.append(
+        f"the {added:,} rows added to the earlier sample escalate far more often than it does, so "
+        "they were not allowed to lower the threshold; `solvi calibrate --trace` learns from "
+        "reviewed escalations, and a new random sample from changed traffic"
+    )

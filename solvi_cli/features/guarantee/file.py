@@ -1,0 +1,72 @@
+"""The calibration file beside a spec: each question's thresholds, and what they are valid for."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+
+from solvi_cli.files import rewriting
+from solvi_cli.stats.histogram import Histogram
+from solvi_cli.values.jsontext import digest
+
+FORMAT: Literal[2] = 2
+
+
+class Threshold(msgspec.Struct, kw_only=True, omit_defaults=True):
+    threshold: float | None  # None: no threshold keeps the promise
+    promise: str | None
+    answered: float
+    risk: float
+    error: float
+    n: int
+
+
+class Calibration(Threshold, kw_only=True, omit_defaults=True):
+    """One question's. With `per`, its own figures are the sums over its `groups`."""
+
+    groups: dict[str, Threshold] = {}
+    memories: list[str] = []  # the fingerprints of those that it depends on
+    data: dict[str, str] = {}  # a digest of each data file that the spec read
+    served: dict[str, list[str]] = {}  # for each model, the names that its server reported
+    signals: Histogram | None = None  # None: it was made in format 1
+    rows: bytes = b""  # a short digest of each labelled row
+    withdrawals: int = 0  # of the question's calibrations before this one
+    withdrawn: str | None = None  # why
+
+    @property
+    def is_from_format_1(self) -> bool:
+        return self.signals is None
+
+    @property
+    def id(self) -> str:
+        """What traces know it by. Made again from the same rows, it has the same."""
+        return digest(msgspec.to_builtins(msgspec.structs.replace(self, withdrawn=None)))[:12]
+
+
+class CalibrationFile(msgspec.Struct):
+    format: Literal[1, 2]
+    fingerprint: str
+    questions: dict[str, Calibration]
+
+
+def calibration_path(spec: Path) -> Path:
+    return spec.with_name(f"{spec.stem}.calibration.json")
+
+
+def parse_calibration(data: bytes) -> CalibrationFile | None:
+    try:
+        return msgspec.json.decode(data.removeprefix(b"\xef\xbb\xbf"), type=CalibrationFile)
+    except msgspec.DecodeError:
+        return None
+
+
+@contextmanager
+def editing_calibration(spec: Path) -> Iterator[CalibrationFile]:
+    """The file as it is now, with other writers held off. A block that raises saves nothing."""
+    with rewriting(calibration_path(spec), mode=0o666) as (data, write):
+        saved = parse_calibration(data) or CalibrationFile(FORMAT, "", {})
+        saved.format = FORMAT
+        yield saved
+        write([msgspec.json.format(msgspec.json.encode(saved)), b"\n"])

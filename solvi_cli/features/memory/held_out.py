@@ -1,0 +1,9 @@
+"""The tape for a labelled row, which a memory may hold."""
+
+from solvi_cli.engine.tape import Tape
+
+
+class HeldOut(Tape):
+    """Memories leave out their cases of this row's text, so that it fares as a fresh row would."""
+
+    __slots__ = ()

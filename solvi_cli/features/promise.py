@@ -1,0 +1,54 @@
+"""The two promises that a guarantee or a memory can make: how each is kept, and how it is said."""
+
+import msgspec
+
+from solvi_cli.stats.risk import Curve, Point, cases_for_error, cases_for_risk
+
+
+class Limit(msgspec.Struct, frozen=True):
+    """At most `share` wrong: of all inputs (risk), or with `confidence`, of the answers (error)."""
+
+    share: float
+    confidence: float | None = None
+
+    @property
+    def setting(self) -> str:
+        return "max_risk" if self.confidence is None else "max_error"
+
+    def __str__(self) -> str:
+        return f"{self.setting} {self.share:g}"
+
+    def lowest_threshold(self, curve: Curve) -> Point:
+        if self.confidence is None:
+            return curve.within_risk(self.share)
+        return curve.within_error(self.share, self.confidence)
+
+    def measure(self, point: Point) -> float:
+        return point.risk if self.confidence is None else point.error
+
+    def counted(self, point: Point) -> float:
+        """What `measure` is a share of."""
+        return point.n if self.confidence is None else point.answered
+
+    def cases_needed(self, seen: float = 0.0) -> int:
+        """How many must be `counted` to show the limit, if their own `measure` is `seen`."""
+        if self.confidence is None:
+            return cases_for_risk(self.share, seen)
+        return cases_for_error(self.share, self.confidence, seen)
+
+    def promise(self, cases: int, error: float, answer: str = "answer") -> str:
+        """`error` is the share of the answers that were wrong on the `cases` of the calibration."""
+        like = f"for inputs like the {cases:,} it was calibrated on"
+        if self.confidence is not None:
+            return (
+                f"at most {percent(self.share)} of {answer}s are wrong, "
+                f"with {percent(self.confidence)} confidence, {like}"
+            )
+        return (
+            f"on average over calibrations, at most {percent(self.share)} of all inputs get a "
+            f"wrong {answer}, {like}; of the {answer}s given there, {error:.1%} were wrong"
+        )
+
+
+def percent(share: float) -> str:
+    return f"{100 * share:g}%"

@@ -111,6 +111,9 @@ def test_an_empty_or_unfinished_block_is_rejected(reply):
         ("٣٫٥", "3.5"),
         ("温度は-5度", "-5"),
         ("x = - 5", "-5"),
+        (r"\boxed{-\,5}", "-5"),
+        (r"so -\$5", "-5"),
+        ("**Answer**—40", "40"),
         ("It is negative 5", "-5"),
         ("-USD 40", "-40"),
         ("It costs $2.5 million.", "2500000"),
@@ -134,7 +137,7 @@ def test_last_number(reply, number):
         *("3 5/2", "2^{10}", "5²", "2**3", "1e99999", "9" * 5000, "5:30", "2024-01-05", "3/4/2026"),
         *(r"2\sqrt{3}", "√2", r"3\pi", r"\frac{\pi}{2}", r"\frac{3}{x}", "x/2", "3 + 4", "2x-5"),
         *(r"0.\overline{3}", "1 gives e^2", "2 and a half", "1万5000", "3 million 500 thousand"),
-        *("300K", "Toner 2 138.00", "Credit 10.00-", "3.141 592", "12,50 und 1,200"),
+        *("300K", "Toner 2 138.00", "Credit 10.00-", "3.141 592", "-(5)", "12,50 und 1,200"),
     ],
 )
 def test_a_number_that_cannot_be_read_whole_is_rejected(reply):

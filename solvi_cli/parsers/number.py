@@ -4,7 +4,7 @@ import re
 from decimal import Context, Decimal
 
 from solvi_cli.values.digits import MARKS, DecimalMark
-from solvi_cli.values.numbers import Number, decimal_mark, numbers_in
+from solvi_cli.values.numbers import Number, decimal_mark, numbers_in_digits
 from solvi_cli.values.numerals import exact_decimal, shortest
 
 _CONTEXT = 40  # characters to look at on each side of a number
@@ -22,7 +22,8 @@ _BEFORE_A_TERM = re.compile(
               | \b(?:sqrt|log|ln|sin|cos|tan)(?=\ ?\() | \\(?:sqrt|log|ln|sin|cos|tan)
               | \\(?:[dtc]?frac|binom|pm|times|cdot|div|over|overline|bar|dot)
             ) \ ?[{(\[]?\ ?
-          | (?<![A-Za-z']) [a-z]\ ?-\ ? | \\[a-z]+- | \bis\ -\ | \d-\d\d?- | \d\.\( ) \Z""",
+          | (?<![A-Za-z']) [a-z]\ ?-\ ? | \\[a-z]+- | \bis\ -\ | \d-\d\d?- | \d\.\(
+          | -(?:\\left)?\( | \dh ) \Z""",
     re.VERBOSE,
 )
 _AFTER_A_TERM = re.compile(
@@ -39,7 +40,7 @@ def last_number(text: str, *, decimal: DecimalMark | None = None) -> Decimal:
     """
     if decimal not in (None, *MARKS):
         raise ValueError("`decimal` must be point or comma")
-    numbers = [number for number in numbers_in(text) if number.in_digits]
+    numbers = list(numbers_in_digits(text))
     last = next((number for number in reversed(numbers) if not _is_in_a_name(number)), None)
     if last is None:
         raise ValueError("the reply has no number")

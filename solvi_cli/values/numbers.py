@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from decimal import Decimal
 from fractions import Fraction
@@ -33,10 +33,11 @@ _TIMES = r"[\s$]* (?:\\[,;])? (?: [×xX*·⋅] | \\times | \\cdot ) (?:\\[,;])? 
 _TEX_ARGUMENT = rf"\d | \{{\ ?-?{_DIGITS}\ ?\}}"
 _NUMBER = re.compile(
     rf"""
+    (?! \s | (?<=[A-Za-z])[A-Za-z] )  # rules out most places at once
     (?P<sign> (?<![0-9A-Za-zÀ-ԯ)\]}}%-]) (?<!\d[\w$€£°]) [-+]  # not in 10-15, 5€-9€ or INV-7
-            | (?: (?<=[=({{$]) | (?<=[=({{$]\ ) ) -\s
+            | (?: (?<=[=({{$]) | (?<=[=({{$]\ ) ) -(?:\s|\\[,;!]) | (?<!\S) —
             | (?<!\d\ ) \b (?i:minus|negative)\  | [负負] | マイナス )?
-    (?: (?P<currency>{CURRENCY}) {_GAP}? (?P<late_sign>[-+])? )?
+    (?: \\? (?P<currency>{CURRENCY}) {_GAP}? (?P<late_sign>[-+])? )?
     (?P<body>
         (?: (?P<whole>{_DIGITS}) (?P<joint> {_GAP}and{_GAP} | {_GAP} | - | \\, )? )?
         (?: \\[dtc]?frac \ ? (?P<tex_above>{_TEX_ARGUMENT}) \ ? (?P<tex_below>{_TEX_ARGUMENT})
@@ -59,6 +60,8 @@ _TAIL = re.compile(
     re.VERBOSE,
 )
 _LIST = re.compile(r"[1-9]?\d(,[1-9]?\d){2,}")
+_ANY_DIGIT = re.compile(rf"[\d¼-¾⅐-⅞{_SUPERSCRIPTS}]")
+_LONGEST_LEAD = len(r"negative US$ \dfrac { -")  # before a number's first digit
 _LARGEST_EXPONENT = 999
 
 
@@ -137,8 +140,23 @@ class Number:
 
 
 def numbers_in(text: str) -> Iterator[Number]:
-    text, position = plain_signs(text), 0
-    while found := _NUMBER.search(text, position):
+    """In digits or in words."""
+    return _scan(plain_signs(text), _NUMBER.search)
+
+
+def numbers_in_digits(text: str) -> Iterator[Number]:
+    """Many times quicker on prose, since it looks only near digits."""
+    return (number for number in _scan(plain_signs(text), _near_a_digit) if number.in_digits)
+
+
+def _near_a_digit(text: str, position: int) -> re.Match[str] | None:
+    digit = _ANY_DIGIT.search(text, position)
+    return digit and _NUMBER.search(text, max(position, digit.start() - _LONGEST_LEAD))
+
+
+def _scan(text: str, search: Callable[[str, int], re.Match[str] | None]) -> Iterator[Number]:
+    position = 0
+    while found := search(text, position):
         if found["digits"] and _LIST.fullmatch(found["digits"]):
             yield from _listed(found)
             position = found.end("digits")
@@ -152,7 +170,7 @@ def numbers_in(text: str) -> Iterator[Number]:
 
 def decimal_mark(text: str) -> DecimalMark | None:
     """The decimal mark that most of the text's numbers show, of those that fit only one."""
-    shown = Counter(n.usual_mark() for n in numbers_in(text) if len(n.readings) == 1)
+    shown = Counter(n.usual_mark() for n in numbers_in_digits(text) if len(n.readings) == 1)
     lead = shown["point"] - shown["comma"]
     return None if lead == 0 else "point" if lead > 0 else "comma"
 

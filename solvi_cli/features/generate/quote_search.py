@@ -12,19 +12,17 @@ from functools import cache, lru_cache
 from itertools import accumulate, chain
 from typing import Any
 
-from solvi_cli.features.generate.quote_edges import INVISIBLE, UNSPACED, is_edge
-from solvi_cli.values.numbers import decimal_mark, numbers_in
+from solvi_cli.features.generate.quote_edges import INVISIBLE, is_edge
+from solvi_cli.values.numbers import decimal_mark, numbers_in_digits
 
 Span = tuple[int, int]
 
 _ALIKE = {"'": "‘’‚‛ʼ′", '"': "“”„‟«»″", "-": "‐‑‒–—―−", "": INVISIBLE}
 _PLAIN = {other: plain for plain, others in _ALIKE.items() for other in others}
 _JOINING_HYPHEN = re.compile(r"(?<=[^\W\d])[-‐‑‒–—―−]")
-_LINE_END = r"[ \t]*[\r\n\f]\s*"
-_WIDE = f"[{UNSPACED}가-힣，：；]"
-# Where a line's end may have split a word, with or without a hyphen.
+# Where a line's end may have split a word: at a hyphen, or in a script that has no spaces.
 _SPLIT_WORD = re.compile(
-    rf"((?<=[^\W\d])[-‐‑–—\xad]{_LINE_END}(?=\w)|(?<={_WIDE}){_LINE_END}|{_LINE_END}(?={_WIDE}))"
+    r"((?<=[^\W\d])[-‐‑–—\xad]\n(?=\w)|(?<=[^\0-\u0dff])\n|\n(?=[^\0-\u0dff]))"
 )
 _TEXTS_KEPT = 8  # a row's samples all search the same text
 
@@ -61,7 +59,7 @@ def _typeset_otherwise(quote: str, text: str) -> Iterator[Span]:
 
 
 def _is_split_over_lines(written: str, words: str) -> bool:
-    pieces = _SPLIT_WORD.split(written)
+    pieces = _SPLIT_WORD.split("\n".join(filter(None, map(str.strip, written.splitlines()))))
     position = 0
     for gap, piece in zip(["", *pieces[1::2]], map(_evened, pieces[::2]), strict=True):
         for optional in ("-" * bool(gap.strip()), " " * bool(gap)):
@@ -100,7 +98,7 @@ def _plain(character: str) -> str:
 @lru_cache(_TEXTS_KEPT)
 def _numbers(text: str) -> dict[Decimal | Fraction, list[Span]]:
     """Where each value is written in digits."""
-    numbers = [number for number in numbers_in(text) if number.in_digits]
+    numbers = list(numbers_in_digits(text))
     mark = decimal_mark(text) if any(number.is_ambiguous for number in numbers) else None
     places: dict[Decimal | Fraction, list[Span]] = {}
     for number in sorted(

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from itertools import cycle
 from typing import Any, NotRequired, TypedDict
 
-from solvi_cli.features.generate.quote_search import Span, find_quote
 from solvi_cli.models.reply import Rejected
 from solvi_cli.values.document import Document
 from solvi_cli.values.objects import fields_of
@@ -37,6 +36,9 @@ def locate_quotes(value: Any, paths: Sequence[str], text: str, nullable: bool) -
 
     A quote that the value repeats points at the next place where it stands.
     """
+    # Its patterns are slow to compile, and most generators quote nothing.
+    from solvi_cli.features.generate.quote_search import Span, find_quote
+
     evidence: list[Evidence] = []
     faults: list[tuple[Path, Any]] = []
     places: dict[str, Iterator[Span]] = {}

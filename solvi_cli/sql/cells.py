@@ -57,7 +57,8 @@ def _simplified(cell: Any) -> Any:
 
 def _from_decimal(number: Decimal) -> Any:
     """A decimal is exact, so it becomes a float only if rounding that loses nothing."""
-    if -1e9 < (near := float(number)) < 1e9 and len(str(number)) <= _DIGITS + 1:
+    near = float(text := str(number))
+    if -1e9 < near < 1e9 and len(text) <= _DIGITS + 1:
         return near
     if not number.is_finite():
         return near

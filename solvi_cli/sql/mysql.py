@@ -1,7 +1,6 @@
 """MySQL and MariaDB servers: each query runs in a read-only transaction, which is rolled back."""
 
 import re
-import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -75,20 +74,16 @@ class MySQL(Connection):
     def run(self, query: str, read: Callable[[Cursor], T], limits: Limits) -> T:
         self._refuse_side_effects(query)
         with self._transaction(limits):
-            cursor, started = self._driver.cursor(self._pymysql.cursors.SSCursor), time.monotonic()
+            cursor = self._driver.cursor(self._pymysql.cursors.SSCursor)
             try:
                 cursor.execute(query)
                 columns = [name for name, *_ in cursor.description or ()]
-                outcome = read(Cursor(columns, cursor.fetchmany))
+                return read(Cursor(columns, cursor.fetchmany))
             finally:
                 # The driver would read every row that is left, and has no public way not to.
                 if cursor._result and cursor._result.unbuffered_active:
                     cursor._result.unbuffered_active = False
                     self.close()
-            # MySQL ends SLEEP and BENCHMARK at the limit with a value, not with an error.
-            if time.monotonic() - started > limits.seconds:
-                raise limits.timeout()
-            return outcome
 
     def tables(self) -> list[Table]:
         with self._transaction(Limits(seconds=60)):

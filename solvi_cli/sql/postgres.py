@@ -199,14 +199,3 @@ def _loader_or_text(psycopg: Any, kind: str) -> type:
                 return bytes(data).decode()
 
     return Loader
-
-
-_URL_IN_JSON = re.compile(rb'postgres(?:ql)?(?:\+\w+)?:/(?:[^\s"\\]|\\[^nrt])*+')
-_PASSWORD = re.compile(rb"^([^/]*/+[^:/@]*:)(?!\d+[/?]).*(?=@)|([?&](?:ssl)?password=)[^&]*")
-
-
-def without_passwords(json: bytes) -> bytes:
-    """Encoded JSON with the password of every PostgreSQL URL in it masked."""
-    if b"postgres" not in json:
-        return json
-    return _URL_IN_JSON.sub(lambda url: _PASSWORD.sub(rb"\1\2***", url[0]), json)

@@ -2,16 +2,22 @@
 
 import atexit
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import partial
 from typing import Any, TypeVar
 
-from solvi_cli.sql.connection import Connection, Cursor, Limits
+from solvi_cli.sql.connection import Connection, Cursor, Limits, Row
 from solvi_cli.sql.databases import Address
 from solvi_cli.sql.pool import Pool
 from solvi_cli.sql.statement import as_query
 
 T = TypeVar("T")
+Reader = Callable[[Cursor, str], T]
+
+_SECONDS_A_ROW = 50e-6  # allowed beyond the limit, for a server to send a row and us to read it
+_MANY_ROWS = 256
 
 
 class _Queries:
@@ -52,34 +58,80 @@ class _Queries:
             self._changed.notify_all()
 
 
-class _Crowded(Exception):
-    """A query timed out while others ran."""
+class _Attempts:
+    """Runs of one query whose limit is in elapsed time."""
+
+    def __init__(self, query: str, read: Reader[Any], limits: Limits) -> None:
+        self._query, self._read, self._limits = query, read, limits
+        self._rows, self._seconds = 0, 0.0
+
+    @property
+    def was_sending(self) -> bool:
+        """Whether the last attempt ended while rows came as fast as we could take them."""
+        return self._rows >= _MANY_ROWS and not self._is_late()
+
+    def attempt(self, connection: Connection) -> Any:
+        limits = self._limits
+        if self.was_sending:  # a server's own limit also counts the time that we take to read
+            limits = limits._replace(seconds=limits.seconds + limits.max_rows * _SECONDS_A_ROW)
+        self._rows, started = 0, time.monotonic()
+
+        def read(cursor: Cursor) -> Any:
+            self._seconds = time.monotonic() - started
+            return self._read(
+                Cursor(cursor.columns, partial(self._fetch, cursor)), connection.dialect
+            )
+
+        try:
+            return connection.run(self._query, read, limits)
+        except TimeoutError:
+            raise self._limits.timeout() from None
+
+    def _fetch(self, cursor: Cursor, count: int) -> Sequence[Row]:
+        started = time.monotonic()
+        rows = cursor.fetch(count)
+        self._seconds += time.monotonic() - started
+        if self._is_late():  # MySQL ends SLEEP at its limit with a value, not with an error
+            raise TimeoutError
+        self._rows += len(rows)
+        return rows
+
+    def _is_late(self) -> bool:
+        return self._seconds > self._limits.seconds + self._rows * _SECONDS_A_ROW
+
+
+class _TryAlone(Exception):
+    """A query timed out, perhaps through no fault of its own."""
 
 
 pool, _queries = Pool(), _Queries()
 atexit.register(pool.close)
 
 
-def run(candidate: Any, address: Address, read: Callable[[Cursor, str], T], limits: Limits) -> T:
+def run(candidate: Any, address: Address, read: Reader[T], limits: Limits) -> T:
     """What `read` makes of the rows and their dialect. It starts over if the query has to."""
     query = as_query(candidate)
-
-    def attempt(connection: Connection) -> T:
-        return connection.run(query, lambda cursor: read(cursor, connection.dialect), limits)
+    attempts = _Attempts(query, read, limits)
+    attempt: Callable[[Connection], T] = attempts.attempt
 
     def first_try(connection: Connection) -> T:
         if connection.counts_cpu_time:
-            return attempt(connection)
+            return connection.run(query, lambda cursor: read(cursor, connection.dialect), limits)
         with _queries.beside_others() as had_company:
             try:
                 return attempt(connection)
             except TimeoutError:
-                if had_company():
-                    raise _Crowded from None
+                if had_company() or attempts.was_sending:
+                    raise _TryAlone from None
                 raise
 
-    try:
+    with suppress(_TryAlone):
         return pool.use(address, first_try)
-    except _Crowded:
-        with _queries.alone():
+    with _queries.alone():
+        had_time_to_send = attempts.was_sending
+        try:
             return pool.use(address, attempt)
+        except TimeoutError:
+            if had_time_to_send or not attempts.was_sending:
+                raise
+        return pool.use(address, attempt)

@@ -13,7 +13,9 @@ import pytest
 
 from solvi_cli.errors import Outage, OverLimit, Undecided
 from solvi_cli.keys import returns_rows, sql_rows
-from solvi_cli.sql import result, schema
+from solvi_cli.sql import Limits, result, schema
+from solvi_cli.sql.databases import address_of
+from solvi_cli.sql.running import run
 
 ENDLESS = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) "
 POWERS_OF_THREE = ", ".join(f"kinds k{n}" for n in range(25))
@@ -192,7 +194,7 @@ def test_duckdb_values_come_as_it_shows_them(duckdb):
         "SELECT 0.1::FLOAT, INTERVAL 1 YEAR, {'a': [1]}, i, (2 ** 100)::HUGEINT FROM range(1) r(i)"
     )
     assert result(query, duckdb)["rows"] == [[0.1, "1 year", {"a": [1]}, 0, 2**100]]
-    assert value("SELECT TIMESTAMPTZ '2024-01-01 12:00+00'", duckdb).timestamp() == 1704110400
+    assert value("SELECT TIMESTAMPTZ '2024-01-01 12:00:00+00'", duckdb).timestamp() == 1704110400
 
 
 def test_duckdb_lets_a_writer_in_soon_after(duckdb):
@@ -256,6 +258,20 @@ def test_a_query_that_others_slowed_down_is_run_again_alone(postgres):
             pass
         found = result(f"SELECT count(*), pg_sleep(9 * count(*)) {others}", postgres, seconds=0.7)
     assert found["rows"][0][0] == 0
+
+
+def test_the_time_to_send_many_rows_is_not_counted_but_slow_rows_are(postgres):
+    def read_slowly(cursor, _):
+        count = 0
+        while rows := cursor.fetch(1000):
+            count += len(rows)
+            time.sleep(0.02)
+        return count
+
+    query = "SELECT repeat('x', 100) FROM generate_series(1, 40000)"
+    assert run(query, address_of(postgres), read_slowly, Limits(seconds=0.5)) == 40000
+    with pytest.raises(TimeoutError, match=r"after 0\.5 s"):
+        sql_rows(query.replace("100)", "100), pg_sleep(0.001)"), postgres, seconds=0.5)
 
 
 def test_mysql_refuses_files_locks_and_variables(mysql, tmp_path):

@@ -2,15 +2,19 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 from msgspec.structs import replace
 
+from solvi_cli.engine.names import StepName
 from solvi_cli.erasure.scope import Scope, named_by
+from solvi_cli.errors import SolviError
 from solvi_cli.features.memory.case import Case
 from solvi_cli.features.memory.file import parse
 from solvi_cli.files import rewriting
-from solvi_cli.values.jsontext import canonical, texts_in
+from solvi_cli.spec.yaml_reader import YamlReader
+from solvi_cli.values.jsontext import Json, canonical, texts_in
 
 _CASE_ID = slice(16)  # of the hash of the correction that it was learned from
 # A shorter text, such as "cancel", is anybody's.
@@ -52,24 +56,34 @@ def erase_cases(scope: Scope) -> int:
 
 
 def memory_files(scope: Scope) -> list[Path]:
-    """Those of --spec, those that runs name, and any other in the folder of a run's spec."""
-    paths = dict.fromkeys(scope.memories)
-    runs = [run for run in scope.headers.values() if "spec" in run]
-    for run in runs:
-        paths |= dict.fromkeys(named_by(run, name) for name in run.get("memories", ()))
-    folders = {named_by(run, run["spec"]).parent for run in runs}
-    beside = {folder: list(_memories_in(folder)) for folder in folders}
-    for run in runs if not scope.memories else ():
-        used = sum(part.endswith("?memory") for part in run.get("learned", ()))
-        named = [name for name in run.get("memories", ()) if named_by(run, name).exists()]
-        if used > max(len(named), len(beside[named_by(run, run["spec"]).parent])):
-            scope.note("a run's memory was not found; if it has cases, run this again with --spec")
-    paths |= dict.fromkeys(path for found in beside.values() for path in found)
-    return [path for path in paths if _is_memory(path)]
+    """Those of --spec, those that runs name, and those that their specs have by now."""
+    found, of_spec = list(scope.memories), cache(_files_of_spec)
+    for run in (run for run in scope.headers.values() if "spec" in run):
+        spec = named_by(run, run["spec"])
+        named = [named_by(run, name) for name in run.get("memories", ())]
+        found += [*named, *of_spec(spec)]
+        has_memory = any(StepName.parse(part).role == "memory" for part in run.get("learned", ()))
+        if has_memory and not (scope.memories or spec.is_file() or any(map(Path.exists, named))):
+            scope.note(f"{spec} and its memory are no longer there; name the spec with --spec")
+    return list(filter(_is_memory, dict.fromkeys(found)))
 
 
-def _memories_in(folder: Path) -> Iterator[Path]:
-    return (path.resolve() for path in sorted(folder.glob("[!.]*.json*")) if _is_memory(path))
+def _files_of_spec(spec: Path) -> list[Path]:
+    """Any that could be a memory: those with the default name, and each `file:`."""
+    paths = sorted(spec.parent.glob("*.memory.jsonl"))
+    with suppress(OSError, SolviError, UnicodeError):
+        document = YamlReader(spec.read_text(encoding="utf-8-sig"), str(spec)).document()
+        paths += [spec.parent / name for name in _named_files(document)]
+    return [path.resolve() for path in paths]
+
+
+def _named_files(tree: Json) -> Iterator[str]:
+    if isinstance(tree, dict):
+        if isinstance(memory := tree.get("memory"), dict) and isinstance(memory.get("file"), str):
+            yield memory["file"]
+        tree = list(tree.values())
+    for item in tree if isinstance(tree, list) else ():
+        yield from _named_files(item)
 
 
 def _is_memory(path: Path) -> bool:

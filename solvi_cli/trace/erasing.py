@@ -26,6 +26,7 @@ from solvi_cli.trace.verification import ChainCheck, Verification
 from solvi_cli.trace.writer import TraceWriter
 from solvi_cli.values.jsontext import Json
 
+_DRAFT = ".erasing"
 _CHUNK = 1 << 20
 
 
@@ -41,7 +42,7 @@ class Rewrite:
         self.path, self._target = path, path.resolve()
         self.verification = Verification()
         self._others, self._headers = others, headers
-        self._draft = self._target.with_name(f".{self._target.name}.erasing")
+        self._draft = self._target.with_name(f".{self._target.name}{_DRAFT}")
         self._head = Head(self._target)
         self._replacements: dict[int, bytes] = {}  # by offset
         self._on_record: dict[str, str] = {}  # each erased line's hash, and how it now links
@@ -64,7 +65,7 @@ class Rewrite:
                 yield
             finally:
                 self._remove_drafts()
-                lock.unlink()
+                lock.unlink(missing_ok=True)
 
     @contextmanager
     def without_writers(self) -> Iterator[None]:
@@ -122,7 +123,9 @@ class Rewrite:
             return
         self._record(about)
         head = read_hash(Sidecar.HEAD.of(self._draft)) or b""
-        put_in_place(self._compressed() if is_compressed(self.path) else self._draft, self._target)
+        finished = self._compressed() if is_compressed(self.path) else self._draft
+        self._require_same_file()
+        put_in_place(finished, self._target)
         if self._head.read():
             self._head.move(head)
         Sidecar.OPEN.of(self._target).unlink(missing_ok=True)
@@ -165,8 +168,12 @@ class Rewrite:
         return packed
 
     def _remove_drafts(self) -> None:
-        for suffix in ("", ".gz", Sidecar.HEAD, Sidecar.OPEN, Sidecar.TORN):
-            Path(f"{self._draft}{suffix}").unlink(missing_ok=True)
+        """Also those that a killed erasure left of a trace that has been renamed since."""
+        for draft in self._target.parent.glob(f".*{_DRAFT}*"):
+            name = draft.name[1:].rpartition(_DRAFT)[0]
+            is_ours = name == self._target.name and draft.suffix != ".lock"
+            if is_ours or not (draft.parent / name).exists():
+                draft.unlink(missing_ok=True)
 
 
 def _is_whole(raw: bytes) -> bool:

@@ -32,10 +32,6 @@ class TraceReader:
     def sound(self) -> bool:
         return self.line.sound
 
-    @property
-    def offset(self) -> int:
-        return self.line.offset
-
     def verify(self) -> Verification:
         """Also checks each attachment against its digest."""
         from solvi_cli.trace.attachments import AttachmentCheck

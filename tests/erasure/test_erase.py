@@ -87,6 +87,7 @@ def test_a_customer_leaves_every_file_and_the_rest_is_still_proved(solvi, trace)
     solvi("memory", "add", "rows.jsonl")
     (solvi.folder / "rows.jsonl").unlink()
     solvi.write("traces.jsonl.torn", f'{{"hash":"12 {MARK}\n')
+    solvi.write(".traces.jsonl.7.erasing", MARK)
     head = solvi("verify").json["head"]
     with trace.open("ab") as file:
         file.write(b'{"hash":"34 %b' % MARK.encode())
@@ -186,6 +187,18 @@ def test_format_1_is_appended_to_and_erased_from_with_a_weaker_proof(solvi, trac
     lines = trace.read_bytes().splitlines(keepends=True)
     trace.write_bytes(b"".join(lines[:1] + lines[2:]))
     assert not verify(trace).ok
+
+
+def test_a_memory_that_no_run_names_is_found_through_the_spec(solvi, trace):
+    solvi.write("spec.yaml", SPEC)
+    solvi.write("rules.py", RULES + "open('imported', 'w')")
+    solvi.write("cases.jsonl", [{**row, "expected": {"team": "a"}} for row in ROWS])
+    solvi("memory", "add", "cases.jsonl")
+    (solvi.folder / "imported").unlink()
+    with TraceWriter(trace, {"spec": "spec.yaml"}) as writer:
+        writer.append_record(decision("t1", **ROWS[0]))
+    assert solvi("erase", trace, "--id", "t1").json["memory_cases"] == 1
+    assert not (solvi.folder / "imported").exists()
 
 
 def test_the_last_line_of_a_killed_format_1_run_is_erased(trace):

@@ -6,6 +6,7 @@ from typing import Any
 
 from solvi_cli.batch.threads import for_each
 from solvi_cli.calibrate.facts import HOW_TO_LABEL, deciders_walk
+from solvi_cli.calibrate.relabelling import input_of, merge
 from solvi_cli.errors import Exit, Outage, SolviError, Undecided, suggest
 from solvi_cli.features.decider.decider import Decider
 from solvi_cli.features.memory.case import Case, require_trusted, text_of
@@ -28,6 +29,7 @@ _EMBEDDED_AT_ONCE = 2048
 class Learned:
     added: int = 0
     known: int = 0  # already there
+    replaced: int = 0  # cases whose label no longer stands
     skipped: list[tuple[str, str]] = field(default_factory=list)  # where, and why
     bad_rows: bool = False
     outage: str | None = None
@@ -58,6 +60,7 @@ class Learner:
         self._known = {case.id for case in memory.contents.cases}
         self._removed = set(memory.contents.header.removed)
         self._new: dict[str, Case] = {}
+        self._unfit: dict[str, str] = {}  # records that no option fits, and since when
         self.learned = Learned()
 
     def from_rows(
@@ -69,15 +72,20 @@ class Learner:
         if restore:
             self._removed.clear()
 
-        def learn(labelled: tuple[Row, Any]) -> None:
-            row, label = labelled
+        def learn(numbered: tuple[int, tuple[Row, Any]]) -> None:
+            position, (row, label) = numbered
             case = Case(id="", label=label, source=source, by=by, time=time, facts={})
             if row.problem:
                 self.learned.skipped.append((row.where, row.problem))
             if row.problem or not self._try(row.where, case, row.data, {}):
                 self.learned.bad_rows = True
+            elif case.id and case.id not in self._removed:
+                read.append((position, input_of(case), case.id))
 
-        for_each(rows, learn, self._spec.gateway)
+        read: list[tuple[int, str, str]] = []
+        for_each(enumerate(rows), learn, self._spec.gateway)
+        last = {key: name for _, key, name in sorted(read)}  # a later row relabels an earlier one
+        self._new = {name: self._new[name] for name in last.values() if name in self._new}
         return self.store()
 
     def from_trace(self, traces: Traces) -> Learned:
@@ -85,13 +93,14 @@ class Learner:
 
         def learn(found: Corrected) -> None:
             correction, theirs = found.correction, found.header.get("name")
+            where = correction["hash"][:12]
             if correction["question"] != self.memory.question.name:
                 return
             if ours and theirs and ours != theirs:
-                self.learned.skipped.append((found.hash[:12], f"it is for the spec '{theirs}'"))
+                self.learned.skipped.append((where, f"it is for the spec '{theirs}'"))
                 return
             case = Case(
-                id=found.hash[:16],
+                id=correction["hash"][:16],
                 label=correction["answer"],
                 source=correction["source"],
                 by=correction["by"],
@@ -99,9 +108,11 @@ class Learner:
                 stored_id=correction["record"],
                 facts={},
             )
-            if self._is_new(case, found.hash[:12]):
+            if case.label is None:
+                self._unfit[correction["record"]] = correction["time"]
+            elif self._is_new(case, where):
                 row = decode(found.decision["input"], self._spec.linker.modules.find_type)
-                self._try(found.hash[:12], case, row, found.decision)
+                self._try(where, case, row, found.decision)
 
         for_each(corrected_decisions(traces), learn, self._spec.gateway)
         return self.store()
@@ -134,7 +145,7 @@ class Learner:
 
     def _is_new(self, case: Case, where: str) -> bool:
         if case.id in self._removed:
-            self.learned.skipped.append((where, f"case {case.id} was removed"))
+            self.learned.skipped.append((where, f"case {case.id} was removed or relabelled"))
         elif case.id in self._known or case.id in self._new:
             self.learned.known += 1
         else:
@@ -144,7 +155,8 @@ class Learner:
     def store(self) -> Learned:
         memory, learned = self.memory, self.learned
         learned.outage = learned.outage or self._spec.gateway.halted
-        if self._new or memory.unembedded(memory.contents):
+        unfit = any(case.stored_id in self._unfit for case in memory.contents.cases)
+        if self._new or unfit or memory.unembedded(memory.contents):
             vectors = vectors_for(
                 memory, [*memory.unembedded(memory.contents), *self._new.values()]
             )
@@ -153,7 +165,8 @@ class Learner:
                 # What another writer removed meanwhile stays removed.
                 refused = set(contents.header.removed) - removed_before
                 new = sorted(self._new.keys() - refused)
-                learned.added = _merge(contents, [self._new[name] for name in new])
+                cases = [self._new[name] for name in new]
+                learned.added, learned.replaced = merge(contents, cases, self._unfit)
                 attach_vectors(memory, contents, vectors)
         learned.n = len(memory.contents.cases)
         return learned
@@ -177,19 +190,6 @@ def learn_rows(
         own = ((row, label) for row, label in labelled if row.problem or label is not None)
         results[learner.memory.name] = learner.from_rows(own, source, by, restore)
     return results
-
-
-def _merge(contents: Contents, new: Sequence[Case]) -> int:
-    """A correction takes the place of any earlier one of the same record."""
-    cases, added = {case.stored_id or case.id: case for case in contents.cases}, set()
-    for case in new:
-        held = cases.setdefault(case.stored_id or case.id, case)
-        if held is case or (held.id != case.id and (held.time or "") <= (case.time or "")):
-            cases[case.stored_id or case.id] = case
-            added.add(case.id)
-    contents.cases = list(cases.values())
-    contents.header.removed = [name for name in contents.header.removed if name not in added]
-    return len(added)
 
 
 def vectors_for(memory: Memory, cases: Sequence[Case]) -> dict[str, bytes]:

@@ -1,48 +1,81 @@
 """`solvi correct`."""
 
+from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Argument, Option
 
 from solvi_cli.cli import learning_options as learn
 from solvi_cli.cli import options as opt
+from solvi_cli.cli.option_groups import with_groups
 from solvi_cli.errors import Exit, SolviError
+from solvi_cli.features.memory.case import require_trusted
 from solvi_cli.render.console import Output
-from solvi_cli.render.review import show_correction
-from solvi_cli.review.corrections import Corrector
+from solvi_cli.render.review import show_correction, show_counts
+from solvi_cli.review.corrections import ReviewItem, record_corrections
+from solvi_cli.review.questions import RecordedQuestions
+from solvi_cli.tables.row import ReadOptions
 from solvi_cli.trace.lookup import find_decision
 
 
+@with_groups
 def correct(
-    paths: opt.NamedTraces,
-    decision_id: opt.DecisionId,
+    names: Annotated[
+        list[str] | None,
+        Argument(
+            metavar="TRACES... [ID]",
+            help="Traces, then a `record` or its prefix, or a row id that occurs once.",
+        ),
+    ] = None,
     question: learn.Question = None,
     answer: Annotated[
         str | None, Option(metavar="A", help="The right answer; for a set, with commas.")
     ] = None,
     right: Annotated[
-        bool, Option("--right", help="Record that the answer that was given is right.")
+        bool, Option("--right", help="The answer that was given, or withheld, is right.")
     ] = False,
+    wrong: Annotated[
+        bool, Option("--wrong", help="The answer or returned value is wrong, and no option fits.")
+    ] = False,
+    table: Annotated[
+        Path | None,
+        Option(
+            "--from",
+            metavar="FILE",
+            help="In place of ID: rows of record, question, by, and answer or right.",
+        ),
+    ] = None,
     source: learn.Source = "human",
     by: learn.By = None,
     spec: opt.OtherSpec = None,
     since: opt.Since = None,
     until: opt.Until = None,
     as_json: opt.Json = False,
+    *,
+    reading: ReadOptions,
 ) -> Exit:
     """Record what a decision's answer should have been, or that it was right.
 
     Example: solvi correct traces.jsonl 9f2c --question team --answer billing --by support
     """
-    output = Output(as_json)
-    if right == (answer is not None):
-        raise SolviError("give either --answer ANSWER, or --right to confirm the answer given")
-    traces = opt.traces_of(paths, since, until)
-    corrector = Corrector(traces, spec, source, by)
-    header, decision = find_decision(traces, decision_id)
-    asked = corrector.question(header, decision, question)
-    label = decision["answers"][asked.name]["answer"] if right else answer
-    if label is None:
-        raise SolviError(f"'{asked.name}' abstained, so there is nothing to confirm; give --answer")
-    show_correction(corrector.record(header, decision, asked, label), output)
+    output, names = Output(as_json), names or []
+    if [answer is not None, right, wrong, table is not None].count(True) != 1:
+        raise SolviError("give one of --answer ANSWER, --right, --wrong and --from FILE")
+    require_trusted(source)
+    questions = RecordedQuestions(spec)
+    if table is not None:
+        from solvi_cli.review.table import import_corrections, read_corrections
+
+        traces = opt.traces_of(list(map(Path, names)), since, until)
+        rows = read_corrections(table, reading)
+        show_counts(vars(import_corrections(rows, traces, questions, source, question, by)), output)
+        return Exit.DECIDED
+    if len(names) < 2:
+        raise SolviError("give a trace and a decision's ID, as in: solvi correct traces.jsonl 9f2c")
+    traces = opt.traces_of(list(map(Path, names[:-1])), since, until)
+    header, decision = find_decision(traces, names[-1])
+    item = ReviewItem(header, decision, questions.of(header, decision, question))
+    correction = item.correction(answer, right if answer is None else None, source, by)
+    record_corrections(traces, [(item, correction)])
+    show_correction(item, correction, output)
     return Exit.DECIDED

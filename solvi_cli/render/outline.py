@@ -61,7 +61,8 @@ def _answers(found: Explanation) -> Iterator[Block]:
         yield Entries([Entry(name, why) for name, why in troubles.items() if why])
     for made in found["corrections"]:
         origin = f"for {made['question']}, by {made['by'] or made['source']}, {made['time']}"
-        yield Entries([Entry("corrected", origin, answer_text(made["answer"]))])
+        answer = "wrong; no option fits" if made["answer"] is None else answer_text(made["answer"])
+        yield Entries([Entry("corrected", origin, answer)])
 
 
 def _traceback(error: dict[str, Any]) -> Block:

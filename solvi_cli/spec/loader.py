@@ -82,7 +82,7 @@ def load_spec(
     if path.is_dir():
         path = path / "spec.yaml"
     originals = originals or Originals()
-    source = YamlReader(originals.read(path, _text), str(path))
+    source = YamlReader(originals.read(path, spec_text), str(path))
     document = source.document()
     environment = environment or Environment(recorded_env, replaying=recorded_env is not None)
     try:
@@ -124,7 +124,7 @@ def relink(spec: Spec) -> Spec:
     return load_spec(spec.path, spec.gateway, spec.environment, originals=spec.linker.originals)
 
 
-def _text(path: Path) -> str:
+def spec_text(path: Path) -> str:
     try:
         with path.open("rb") as file:
             data = file.read(MAX_SPEC_BYTES + 1)

@@ -191,6 +191,24 @@ def test_the_latest_correction_wins_and_a_removed_case_stays_removed(solvi):
     assert solvi("replay").json["ok"]
 
 
+def test_the_latest_label_of_an_input_replaces_the_others_for_good(solvi):
+    def labels():
+        return {case["text"]: case["label"] for case in cases_of(solvi)}
+
+    write_spec(solvi)
+    add(solvi, [(0.9, "a"), (0.8, "a")])
+    rows = [(0.9, "b"), (0.8, "a"), (0.7, "a"), (0.7, "b")]
+    assert add(solvi, rows).json["team"]["n"] == 3
+    decide(solvi, 0.8, 0.6)
+    table = [{"record": "0.8", "answer": "b"}, {"record": "0.6", "answer": "b"}]
+    solvi("correct", "--from", solvi.write("table.jsonl", table))
+    assert solvi("memory", "learn").json["team"]["n"] == 4
+    solvi("correct", "traces.jsonl", "0.6", "--wrong")
+    solvi("memory", "learn")
+    assert add(solvi, rows).json["team"]["n"] == 3
+    assert labels() == {"0.9": "b", "0.8": "b", "0.7": "b"}
+
+
 def test_a_removed_row_comes_back_only_when_asked_for(solvi):
     write_spec(solvi)
     add(solvi, [(0.9, "a")])

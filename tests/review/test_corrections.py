@@ -1,0 +1,104 @@
+"""`correct` and `review`: one at a time, and in bulk through a table."""
+
+import csv
+import json
+import shutil
+
+import pytest
+from project import ROOT
+
+SPEC = """
+    inputs: {question: str, score: float}
+    questions:
+      team:
+        options: [billing, bugs, sales]
+        decider: {about: score, call: rules.probabilities, min_confidence: 0.6}
+        guarantee: {max_risk: 0.1, spot_check: 1}
+"""
+RULES = """
+    import os
+
+    assert not os.environ.get("NO_CODE"), "the user's code was run"
+
+    def probabilities(score):
+        return {"billing": score, "bugs": 1 - score}
+"""
+NO_CODE = {"env": {"NO_CODE": "1"}}
+
+
+@pytest.fixture
+def records(solvi):
+    """`a` is answered and drawn for a spot check, `b` withheld, and `c` unanswered."""
+    solvi.write("spec.yaml", SPEC)
+    solvi.write("rules.py", RULES)
+    rows = [{"id": n, "question": "?", "score": 0.9, "expected": "billing"} for n in range(10)]
+    solvi("calibrate", solvi.write("labelled.jsonl", rows))
+    scores = {"a": 0.95, "b": 0.3, "c": 0.55}
+    results = solvi.run(
+        *({"id": i, "question": f"=why {i}?", "score": s} for i, s in scores.items())
+    )
+    return {row["id"]: row["record"] for row in results.rows}
+
+
+def labels(solvi):
+    ids = {decision["hash"]: decision["id"] for decision in solvi.decisions()}
+    made = (record for record in solvi.trace() if record.get("kind") == "correction")
+    return [(ids[record["record"]], record["answer"], record["by"]) for record in made]
+
+
+def test_what_waits_goes_out_to_a_spreadsheet_and_comes_back(solvi, records):
+    exported = solvi("review", "--export", "waiting.csv", **NO_CODE).json
+    assert exported == {"exported": 3, "escalated": 2, "spot_checks": 1}
+    path = solvi.folder / "waiting.csv"
+    a, b, c = rows = list(csv.DictReader(path.read_text("utf-8-sig").splitlines()))
+    assert (a["reason"], a["proposed"], a["answer"]) == ("spot check", "billing", "")
+    assert (b["question"], b["input.question"], b["option_1"]) == ("team", "'=why b?", "bugs")
+    a["right"], b["answer"], b["by"] = "TRUE", " Sales ", "support"
+    with path.open("w", encoding="utf-8-sig", newline="") as file:
+        writer = csv.DictWriter(file, list(a), delimiter=";")
+        writer.writeheader()
+        writer.writerows(rows)
+    refused = solvi("review", "--export", "waiting.csv")
+    assert (refused.code, "would be lost" in refused.stderr) == (2, True)
+    imported = solvi("correct", "traces.jsonl", "--from", path, "--by", "lead", **NO_CODE).json
+    assert imported == {"recorded": 2, "unchanged": 0, "skipped": 1}
+    assert solvi("correct", "--from", path, "--by", "lead").json["unchanged"] == 2
+    assert labels(solvi) == [("a", "billing", "lead"), ("b", "sales", "support")]
+    assert solvi("review", "--export", "waiting.csv").json["exported"] == 1
+    assert c["record"] in path.read_text()
+
+
+def test_every_bad_row_is_named_and_nothing_is_recorded(solvi, records):
+    rows = [
+        {"record": records["a"], "answer": "bugs"},
+        {"record": records["a"], "answer": "biling"},
+        {"record": records["a"], "answer": "bugs", "right": True},
+        {"record": records["b"], "right": "perhaps"},
+        {"record": records["c"], "right": True},
+        {"record": "0" * 64, "right": False},
+        {"record": records["b"], "question": "tem", "right": False},
+        {"answer": "bugs"},
+    ]
+    outcome = solvi("correct", "traces.jsonl", "--from", solvi.write("t.jsonl", rows))
+    named = [line for line in range(1, 9) if f"t.jsonl:{line}:" in outcome.stderr]
+    assert (outcome.code, named, labels(solvi)) == (2, [2, 3, 4, 5, 6, 7, 8], [])
+
+
+def test_right_and_wrong_are_about_the_answer_given_or_withheld(solvi, records):
+    code, screen = solvi.in_terminal("review", keys="w\nr\nr\nq\n")
+    assert (code, "spot check" in screen, "nothing to confirm" in screen) == (0, True, True)
+    wrong = solvi("correct", "traces.jsonl", "c", "--wrong", **NO_CODE).json
+    assert (wrong["answer"], wrong["confirmed"]) == (None, False)
+    assert labels(solvi) == [("a", None, None), ("b", "bugs", None), ("c", None, None)]
+    assert solvi("correct", "traces.jsonl", "c", "--wrong", "--right").code == 2
+    assert solvi("replay").json["ok"]
+
+
+def test_a_released_trace_is_corrected_without_running_its_code(solvi):
+    shutil.copytree(ROOT / "tests/golden/trace-1", solvi.folder, dirs_exist_ok=True)
+    solvi.write("rules.py", "raise SystemExit('the code was run')")
+    assert solvi("review", "--all", "--export", "all.jsonl").json["exported"] > 0
+    first = json.loads((solvi.folder / "all.jsonl").read_text().splitlines()[0])
+    answer = first["options"].split(", ")[-1]
+    arguments = first["record"], "--question", first["question"], "--answer", answer.upper()
+    assert solvi("correct", "traces.jsonl", *arguments).json["answer"] == answer

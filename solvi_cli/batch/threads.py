@@ -21,11 +21,13 @@ _GRACE_SECONDS = 2
 def for_each(items: Iterable[T], work: Callable[[T], object], gateway: Gateway) -> None:
     """Start `work` on each item in order, as many at once as keeps the models busy.
 
-    No more are started once the models have halted. Without models it is a plain loop.
+    No more are started once the run has halted. Without models it is a plain loop.
     """
     if not gateway.concurrency:
         for item in items:
             work(item)
+            if gateway.halted_here:
+                break
         return
     # A few more rows than requests, so that a freed slot never waits for a prompt to be made.
     width = gateway.concurrency + 1 + gateway.concurrency // 4
@@ -72,7 +74,7 @@ def _drain(free: threading.Semaphore, width: int, patience: float | None = None)
 def decide_all(job: Job, rows: Iterable[Row]) -> Iterator[tuple[Row, Decision | None]]:
     """Each row with its decision, in order and untraced. None: see the row's `problem`.
 
-    Raises Outage if the models halt before the end.
+    Raises Outage if the run halts before the end.
     """
     gateway, remaining = job.spec.gateway, iter(rows)
     decided: dict[int, Decision | None] = {}

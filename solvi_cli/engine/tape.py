@@ -17,22 +17,38 @@ Recording = dict[str, dict[str, Json]]
 
 
 def without_outages(recording: Recording) -> Recording:
-    """What a decision did get, to start another tape with, so that it is not bought twice."""
+    """What a decision did get, to start another tape with, so that it is not bought twice.
+
+    A request that the server refused cost nothing, and the server may have been mended since.
+    """
     return {
-        part: {k: e for k, e in entries.items() if not (isinstance(e, dict) and e.get("outage"))}
+        part: {key: entry for key, entry in entries.items() if not is_unanswered(entry)}
         for part, entries in recording.items()
     }
+
+
+def is_unanswered(entry: Json) -> bool:
+    return isinstance(entry, dict) and bool(entry.get("outage") or entry.get("invalid"))
 
 
 class Tape:
     """One decision's tape. An entry is produced once, however often it is asked for."""
 
-    __slots__ = ("_earlier", "notes", "outage", "recorded", "served", "unrecorded_work")
+    __slots__ = (
+        "_earlier",
+        "is_repeat",
+        "notes",
+        "outage",
+        "recorded",
+        "served",
+        "unrecorded_work",
+    )
     live = True
 
     def __init__(self, earlier: Recording | None = None) -> None:
         """`earlier` holds entries that were already paid for, as when a run resumes."""
         self._earlier = earlier or {}
+        self.is_repeat = earlier is not None  # the row was tried before
         self.recorded: Recording = {}
         # What parts show of their work (prompts, evidence). Recomputed and compared on replay.
         self.notes: dict[str, Json] = {}

@@ -1,5 +1,6 @@
 """Embedding a batch of texts in as many pieces as the server needs."""
 
+import asyncio
 from dataclasses import replace
 
 import msgspec
@@ -15,8 +16,21 @@ class Embedder:
     def __init__(self, sender: Sender, settings: ModelSettings) -> None:
         self._sender = sender
         self._most = settings.texts_per_request
+        self._proven = 1  # the most texts that were taken at once
+        self._trial = asyncio.Lock()
 
     async def embed(self, request: Request, deliver: Deliver) -> None:
+        """One batch at a time finds out whether the server takes more texts than it has so far."""
+        if self._is_trial(request):
+            async with self._trial:
+                if self._is_trial(request):
+                    return await self._embed_in_pieces(request, deliver)
+        return await self._embed_in_pieces(request, deliver)
+
+    def _is_trial(self, request: Request) -> bool:
+        return min(len(request.body["input"]), self._most) > self._proven
+
+    async def _embed_in_pieces(self, request: Request, deliver: Deliver) -> None:
         """A piece that is refused is tried smaller, so only a single text is refused for good."""
         texts, turn = request.body["input"], self._sender.next_turn()
         pieces: list[Reply] = []
@@ -28,13 +42,14 @@ class Embedder:
             reply = await self._sender.send_one(piece, turn)
             if reply.is_answer:
                 pieces.append(reply)
-                done += len(some)
+                done, self._proven = done + len(some), max(self._proven, len(some))
             elif reply.invalid is not None and piece.has_fallback:
                 size = stated_limit(reply.invalid, len(some)) or len(some) // 2
             else:
                 deliver(request, await self._sender.confirm_refusal(piece, reply))
                 return
-        self._most = min(size, self._most)  # every text was taken, so their number was the trouble
+        # Every text was taken, so any refusal was for their number.
+        self._most = min(size, self._most)
         deliver(request, _joined(pieces))
 
 

@@ -16,7 +16,9 @@ _NO_CREDIT = re.compile(
 _WRONG_KEY = re.compile(r"invalid_api_key|api.key.(not.valid|invalid)|incorrect api key", re.I)
 _WRONG_MODEL = re.compile(r"model_not_found|not a valid model|invalid.model\b", re.IGNORECASE)
 _FILTERED = re.compile(r"moderation|flagged|content.(filter|policy)|guardrail", re.IGNORECASE)
-_TOO_LONG = re.compile(r"context|too (long|large)|HTTP 413|json_validate_failed", re.IGNORECASE)
+_TOO_LONG = re.compile(
+    r"context|too (long|large|many tokens)|HTTP 413|json_validate_failed", re.IGNORECASE
+)
 _LIMIT = re.compile(
     r"(?:<=|≤|at most|up to|max(?:imum)?\b[^\d.]{0,30}?|(?:larger|greater|more) than|exceeds?"
     r"|less than or equal to|between 1 and|\[1,)[\s:=]*(\d+)",

@@ -35,6 +35,7 @@ class Gateway:
         self.cache_folder = cache
         self.offline = offline
         self.closed = False
+        self.halted_here = False  # as opposed to `halted`, it needs no word from another process
         self.unpriced: str | None = None  # a model whose cost no budget can bound
         self._has_cost_budget = max_cost is not None
         self._models: dict[object, Model] = {}
@@ -101,6 +102,10 @@ class Gateway:
                 pending.result()
         finally:
             self._waiting.discard(pending)
+
+    def halt(self, why: str) -> None:
+        self.halted_here = True
+        self.governor.halt(why)
 
     @property
     def halted(self) -> str | None:

@@ -34,16 +34,16 @@ class Health:
         self._streaks: defaultdict[Shape, _Streak] = defaultdict(_Streak)
 
     def note_answer(self, request: Request) -> None:
-        self._accepted.add(shape := _shape(request))
-        self._streaks.pop(shape, None)
+        self._accepted.add(_shape(request))
+        self.forget_failures(request)
 
     def note_failure(self, request: Request) -> None:
         streak = self._streaks[_shape(request)]
         streak.attempts += 1
         streak.prompts.add(_prompt(request))
 
-    def forget_failures(self) -> None:
-        self._streaks.clear()
+    def forget_failures(self, request: Request) -> None:
+        self._streaks.pop(_shape(request), None)
 
     def has_accepted(self, request: Request) -> bool:
         return _shape(request) in self._accepted
@@ -72,6 +72,8 @@ class Health:
         """What to write in the spec, once a probe was refused."""
         shape = _shape(probe)
         unproven = [sorted(shape - accepted) for accepted in self._accepted if shape - accepted]
+        if not unproven and "seed" in shape and self._streaks.keys() == {shape}:
+            unproven = [["seed"]]
         if culprits := _named(probe, message) or min(unproven, key=len, default=[]):
             return "; ".join(_remedy(name, message) for name in culprits)
         sent = ", ".join(sorted(shape - {_GREEDY})) or "this API"
@@ -85,7 +87,8 @@ def probe_like(request: Request) -> Request:
     else:  # The roles stay, as a server may refuse one. JSON mode wants that word in the prompt.
         text = f"{_PROBE} Use JSON." if "response_format" in body else _PROBE
         body["messages"] = [{"role": turn["role"], "content": text} for turn in body["messages"]]
-    return replace(request, body=body)
+    # A probe is one sample or one text, so only a fallback from `logprobs` still applies.
+    return replace(request, body=body, has_fallback=request.has_fallback and "logprobs" in body)
 
 
 def _shape(request: Request) -> Shape:

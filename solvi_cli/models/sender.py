@@ -73,11 +73,14 @@ class Sender:
 
     async def confirm_refusal(self, request: Request, reply: Reply) -> Reply:
         """A refusal is the row's own, unless the server refuses any request like it."""
-        refusal = reply.invalid
-        if refusal is None or not self._health.doubts_refusal(request, refusal):
-            return reply
-        why = governor_of_run(self._governor).halted() or await self._verdict(request)
-        return self._halt(why) if why else reply
+        while reply.invalid is not None and self._health.doubts_refusal(request, reply.invalid):
+            is_own_check = self._check is None  # or else it may be about other parameters
+            why = governor_of_run(self._governor).halted() or await self._verdict(request)
+            if why:
+                return self._halt(why)
+            if is_own_check and not self._health.has_accepted(request):
+                return self._halt(f"no budget was left to look into a refusal: {reply.invalid}")
+        return reply
 
     async def close(self) -> None:
         if self._check:
@@ -169,7 +172,7 @@ class Sender:
             retries = self._settings.retries * (3 if health.has_accepted(request) else 1)
             probe = probe_like(request)
             (reply,) = await self._persist(probe, retries, is_probe=True)
-            if reply.invalid is not None and not request.has_fallback:
+            if reply.invalid is not None and not probe.has_fallback:
                 advice = health.advice(probe, reply.invalid)
                 return (
                     f"model '{self._name}' refuses even a trivial prompt: {reply.invalid}; {advice}"
@@ -178,7 +181,7 @@ class Sender:
         except Denied:
             return None
         finally:
-            health.forget_failures()
+            health.forget_failures(request)
             self._check = None
 
     def _new_transport(self) -> Transport:

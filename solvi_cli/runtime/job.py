@@ -14,11 +14,11 @@ from solvi_cli.engine.plan import Answer, Plan
 from solvi_cli.engine.tape import Tape
 from solvi_cli.errors import BadRow, SolviError, raised_errors, suggest
 from solvi_cli.features.procedure import Loop, LoopOptions, ask
+from solvi_cli.runtime.outage_streak import OutageStreak
 from solvi_cli.spec.loader import Spec
 from solvi_cli.trace.masking import masked
 from solvi_cli.trace.records import Asked, Decision, Header
 from solvi_cli.values.codec import PLAIN, Unrecordable, encode
-from solvi_cli.values.jsontext import Json
 
 
 class Job:
@@ -28,10 +28,11 @@ class Job:
         command: str = "run",
         questions: Sequence[str] | None = None,
         audit: int = 0,
+        is_batch: bool = True,
     ) -> None:
         """`command` is run, ask, refine or search. Without `questions`, all are answered.
 
-        `audit` is how many of its cuts a search reopens.
+        `audit` is how many of its cuts a search reopens. A batch halts when its rows keep failing.
         """
         known = spec.catalog.questions
         for name in questions or ():
@@ -50,6 +51,9 @@ class Job:
         parts = spec.catalog.parts.values()
         self.asks_models = spec.gateway.concurrency > 0
         self._may_wait = self.asks_models or any(p.slow or p.uses_model for p in parts)
+        # Offline, an outage only says that the cache lacks that row.
+        watches = is_batch and not spec.gateway.offline
+        self._streak = OutageStreak(spec.gateway) if watches else None
         self.loops = self._loops()
         self._options = LoopOptions(audit)
         first, *later = [loop.procedure(self._options) for loop in self.loops] or [ask]
@@ -63,15 +67,38 @@ class Job:
 
     def decide(self, row_id: Any, row: Mapping[str, Any], tape: Tape | None = None) -> Decision:
         """The record of one row. Raises BadRow if an input does not convert to its type."""
-        tape, started = Tape() if tape is None else tape, perf_counter()
+        tape = Tape() if tape is None else tape
         decision = _opening(row_id, row)
-        raised: set[Any] = set()
-        noting = raised_errors.set(raised)
+        if self.asks_models and tape.live:
+            return copy_context().run(self._decide_with_models, decision, row, tape)
+        decision = self._complete(decision, row, tape)
+        if self._streak and not tape.is_repeat:
+            self._streak.count(decision)
+        return decision
+
+    def _decide_with_models(
+        self, opening: Decision, row: Mapping[str, Any], tape: Tape
+    ) -> Decision:
+        """Such rows run side by side, and their cached replies say which row they are for."""
+        from solvi_cli.models.cache import current_input
+
+        if current_input.get() is None:  # an inner spec's replies belong to the outer row
+            stored = opening["input"]
+            current_input.set(masked(stored) if self.may_hold_passwords else stored)
+        if self._streak is None or tape.is_repeat:
+            return self._complete(opening, row, tape)
+        place, decision = self._streak.take_place(), None
         try:
-            if self.asks_models:
-                decision |= copy_context().run(self._decide_with_models, row, tape)
-            else:
-                decision |= self._procedure(self.plan, self.spec.inputs.facts(row), tape)
+            decision = self._complete(opening, row, tape)
+            return decision
+        finally:
+            self._streak.add(place, decision)
+
+    def _complete(self, decision: Decision, row: Mapping[str, Any], tape: Tape) -> Decision:
+        raised: set[Any] = set()
+        started, noting = perf_counter(), raised_errors.set(raised)
+        try:
+            decision |= self._procedure(self.plan, self.spec.inputs.facts(row), tape)
         finally:
             raised_errors.reset(noting)
         if raised and tape.live:
@@ -87,11 +114,6 @@ class Job:
         if tape.outage:
             decision["outage"] = tape.outage
         return masked(decision) if self.may_hold_passwords else decision
-
-    def stored_input(self, row: Mapping[str, Any]) -> Json:
-        """The row as its record will hold it."""
-        stored = _opening(None, row)["input"]
-        return masked(stored) if self.may_hold_passwords else stored
 
     def stopped(self, row_id: Any, row: Mapping[str, Any], tape: Tape, why: str) -> Decision:
         """The record of a row that was given up on, which another thread may still be deciding."""
@@ -127,13 +149,6 @@ class Job:
         if cache := spec.gateway.cache_folder:
             header["cache"] = relative(cache.resolve())
         return header
-
-    def _decide_with_models(self, row: Mapping[str, Any], tape: Tape) -> Decision:
-        from solvi_cli.models.cache import current_input
-
-        if tape.live and current_input.get() is None:  # a spec inside another leaves the outer row
-            current_input.set(self.stored_input(row))
-        return self._procedure(self.plan, self.spec.inputs.facts(row), tape)
 
     def _loops(self) -> list[Loop]:
         loops = self.spec.loops

@@ -140,7 +140,7 @@ class Runtime:
                 if self._recorder:
                     self._recorder.end_runs(keep={call.job for call in self._under_way.copy()})
             if command not in self._jobs:
-                job = Job(self.spec, command, self._questions)
+                job = Job(self.spec, command, self._questions, is_batch=False)
                 if self._recorder:
                     self._recorder.writer(job)  # so that a bad trace shows before anything is paid
                 self._jobs[command] = job

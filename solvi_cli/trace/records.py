@@ -95,4 +95,12 @@ def needs_person(decision: Decision) -> bool:
 
 def is_final(decision: Decision) -> bool:
     """Whether `--resume` has nothing to add to it."""
-    return "outage" not in decision and "interrupted" not in decision
+    if "outage" in decision or "interrupted" in decision:
+        return False
+    # A refusal may have been the first sign of a broken set-up, and asking again costs nothing.
+    for entries in decision.get("recorded", {}).values():
+        refused = sum(isinstance(entry, dict) and "invalid" in entry for entry in entries.values())
+        statuses = {answer["status"] for answer in decision["answers"].values()}
+        if refused and (refused == len(entries) or statuses != {"ok"}):
+            return False
+    return True

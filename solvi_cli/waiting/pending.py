@@ -19,14 +19,17 @@ class Pending(Generic[T]):
     _wake: Callable[[], object] | None = None
 
     def set_result(self, value: T) -> None:
-        self._value, self.done = value, True
-        if self._wake:
-            self._wake()
+        """The first outcome that is set stands."""
+        if not self.done:
+            self._value, self.done = value, True
+            if self._wake:
+                self._wake()
 
     def set_error(self, error: BaseException) -> None:
-        self._error, self.done = error, True
-        if self._wake:
-            self._wake()
+        if not self.done:
+            self._error, self.done = error, True
+            if self._wake:
+                self._wake()
 
     def abandon(self) -> None:
         """Stop the work, as far as it can be stopped."""

@@ -1,10 +1,11 @@
 """Asking something that counts as a model, so that its answer or its failure is on the tape."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from solvi_cli.engine.tape import Scratch, Tape
-from solvi_cli.features.recorded_calls import TapeKey, observe, read_back, unobserved
+from solvi_cli.features.recorded_calls import TapeKey, from_service, observe, read_back, unobserved
 from solvi_cli.values.jsontext import Json
 
 
@@ -13,6 +14,7 @@ class ModelCall:
         self._part, self._key = part, TapeKey(source)
 
     def ask(self, tape: Tape, request: list[Json], work: Callable[[], Any]) -> Any:
+        work = partial(from_service, work)
         if type(tape) is Scratch:
             return unobserved(work)
         (entry,) = tape.replies(self._part, [self._key.of(*request)], lambda _: [observe(work)])

@@ -1,0 +1,164 @@
+"""Samples are merged with `n` as far as a server allows, and no row pays for finding that out."""
+
+import json
+import random
+from itertools import pairwise
+
+import pytest
+from chat_stub import ChatStub, Response, bag_of_words, completion, failure
+
+import solvi_cli
+from solvi_cli.models.gateway import Gateway
+from solvi_cli.models.request import Request
+from solvi_cli.models.settings import ModelSettings
+from solvi_cli.models.wire import read_body
+
+LONG = "schema " * 100
+
+
+def choices(body, most=99, cached=None):
+    """Choice i has the seed `seed + i`, as on llama.cpp and vLLM. They come last first."""
+    topic, count = body["messages"][0]["content"].removeprefix(LONG), min(body.get("n", 1), most)
+    texts = [f"{topic}/{body.get('seed', 0) + index}" for index in range(count)]
+    listed = [{"index": i, "message": {"content": text}} for i, text in enumerate(texts)][::-1]
+    usage = {"prompt_tokens": 100, "completion_tokens": 10 * count}
+    if cached is not None:
+        usage["prompt_tokens_details"] = {"cached_tokens": cached}
+    return Response({"choices": listed, "usage": usage})
+
+
+def refusing(above, message, status=400):
+    return lambda body: failure(status, message) if body.get("n", 1) > above else choices(body)
+
+
+def write_spec(solvi, stub, prompt="{{ topic }}", **model):
+    spec = {
+        "models": {"writer": {"url": stub.url, **model}},
+        "generators": {"text": {"model": "writer", "prompt": prompt, "k": 5}},
+        "questions": {"use": {"expr": "True", "returns": "text"}},
+    }
+    return solvi.write("spec.yaml", json.dumps(spec))
+
+
+def run_topics(solvi, count, *flags):
+    result = solvi.run(*({"topic": topic} for topic in range(count)), flags=flags)
+    values = [row["answers"]["use"].get("value") for row in result.rows]
+    assert values == [[f"{topic}/{seed}" for seed in range(5)] for topic in range(count)]
+    return result
+
+
+@pytest.mark.parametrize(
+    ("respond", "a_row", "wasted"),
+    [
+        (choices, 2, 0),
+        (lambda body: choices(body, most=1), 5, 0),
+        (lambda body: choices(body, most=2), 3, 0),
+        (refusing(1, "Bad Request"), 5, 1),
+        (refusing(1, "Only one completion choice is allowed", 500), 5, 1),
+        (refusing(2, "'n' must be at most 2"), 3, 1),
+        (refusing(3, "n_cmpl cannot be greater than the number of slots"), 3, 1),
+    ],
+)
+def test_what_a_server_does_with_n_is_learned_once(solvi, respond, a_row, wasted):
+    with ChatStub(respond) as stub:
+        write_spec(solvi, stub, retries=0)
+        result = run_topics(solvi, 20)
+    assert 20 * a_row + wasted <= len(stub.requests) <= 20 * a_row + 2 * wasted
+    assert "1,000 out" in result.stderr
+
+
+def test_each_merged_sample_has_its_own_record_cache_entry_and_cost(solvi):
+    with ChatStub(lambda body: choices(body, cached=80 * ("n" in body))) as stub:
+        price = {"input": 1000, "cached_input": 100, "output": 2000}
+        write_spec(solvi, stub, price=price)
+        result = run_topics(solvi, 1, "--cache", "cache")
+        assert "2 requests, 0 stored replies, 200 tokens in (80 cached), 50 out" in result.stderr
+        assert "cost 0.2280" in result.stderr
+        replies = solvi.decisions()[0]["recorded"]["text"].values()
+        assert len(replies) == 5 and sum(r["cost"] for r in replies) == pytest.approx(0.228)
+        write_spec(solvi, stub, samples_per_request=1)
+        run_topics(solvi, 1, "--cache", "cache")
+    assert len(stub.requests) == 2
+
+
+def test_a_budget_too_small_to_reserve_for_all_samples_buys_them_singly(solvi):
+    with ChatStub(choices) as stub:
+        write_spec(solvi, stub, price={"output": 1000}, max_tokens=100)
+        run_topics(solvi, 2, "--max-cost", 0.25)
+
+
+def test_a_long_prompt_is_sent_once_and_its_other_requests_come_right_after(solvi):
+    with ChatStub(lambda body: choices(body, most=1), delay=0.01) as stub:
+        write_spec(solvi, stub, LONG + "{{ topic }}", concurrency=1)
+        run_topics(solvi, 4)
+    prompts = stub.prompts
+    assert sum(a != b for a, b in pairwise(prompts)) <= 5
+
+
+@pytest.mark.parametrize(("cached", "at_once"), [(90, 1), (0, 2)])
+def test_one_request_goes_ahead_only_while_the_server_has_a_prompt_cache(solvi, cached, at_once):
+    with (
+        ChatStub(lambda body: choices(body, cached=cached), delay=0.3) as stub,
+        solvi_cli.load(write_spec(solvi, stub, LONG + "{{ topic }}")) as spec,
+    ):
+        spec.ask({"topic": 1})
+        assert stub.most_in_flight == 1
+        spec.ask({"topic": 2})
+    assert stub.most_in_flight == at_once
+
+
+@pytest.mark.parametrize(("temperature", "requests"), [(0, 1), (1, 6)])
+def test_equal_requests_in_flight_are_sent_once_unless_they_are_random(
+    solvi, temperature, requests
+):
+    with ChatStub(completion("ok", delay=1)) as stub:
+        spec = f"""
+            models: {{writer: {{url: "{stub.url}"}}}}
+            generators: {{text: {{model: writer, prompt: Hello, temperature: {temperature}}}}}
+            questions: {{use: {{expr: "True", returns: text}}}}
+            """
+        solvi.write("spec.yaml", spec)
+        assert solvi.run(*[{}] * 6).code == 0
+    assert len(stub.requests) == requests
+
+
+@pytest.mark.parametrize(
+    ("most", "refusal", "requests"),
+    [
+        (
+            10,
+            failure(400, "batch size is invalid, it should not be larger than 10."),
+            1 + 7 + 7 + 3,
+        ),
+        (32, failure(413, "too many"), 1 + 2 + 2 + 1),
+    ],
+)
+def test_texts_are_embedded_in_batches_that_the_server_takes(most, refusal, requests):
+    texts = [f"word{number}" for number in range(150)]
+    with ChatStub() as stub:
+        embed = stub._embeddings
+        stub._embeddings = lambda body: refusal if len(body["input"]) > most else embed(body)
+        gateway = Gateway()
+        model = gateway.open("embedder", ModelSettings(url=stub.url, concurrency=1))
+        assert model.embed(texts) == list(map(bag_of_words, texts))
+        gateway.close()
+    assert len(stub.requests) == requests
+
+
+def test_the_usage_of_any_merged_reply_is_shared_without_loss():
+    chance = random.Random(7)
+    for _ in range(500):
+        texts = ["x" * chance.randrange(50) for _ in range(chance.randint(2, 9))]
+        usage = {"prompt_tokens": chance.randrange(3), "completion_tokens": chance.randrange(99)}
+        body = {"choices": [{"message": {"content": text}} for text in texts]}
+        replies = read_body(body | {"usage": usage | {"cost": 1}}, Request("m", {"n": 9}))
+        assert [reply.text for reply in replies] == texts
+        assert sum(reply.input_tokens for reply in replies) == usage["prompt_tokens"]
+        assert sum(reply.output_tokens for reply in replies) == usage["completion_tokens"]
+        assert sum(reply.cost for reply in replies) == pytest.approx(1)
+
+
+def test_llama_cpps_count_of_the_first_choice_is_extended_to_the_others():
+    body = {"choices": [{"message": {"content": "four"}}] * 3, "timings": {}}
+    replies = read_body(body | {"usage": {"completion_tokens": 7}}, Request("m", {"n": 3}))
+    assert [reply.output_tokens for reply in replies] == [7, 7, 7]

@@ -66,7 +66,7 @@ class Replayer:
         stored: Decision = {}
         try:
             stored = line.record()
-            found = self._difference(stored)
+            found = self._difference(stored, line)
         except BadRow as error:
             found = Difference("input", str(error))
         except (AttributeError, KeyError, TypeError, ValueError) as error:  # an edited line
@@ -76,11 +76,11 @@ class Replayer:
         row_id = shown(stored.get("id"))
         return {"id": row_id, "step": found.step, "why": found.why, "record": line.hash}
 
-    def _difference(self, stored: Decision) -> Difference | None:
+    def _difference(self, stored: Decision, line: Line) -> Difference | None:
         if stored.get("stopped") and not _given_answers(stored):
             return None  # it claims nothing, and what it was stopped in may never end
         decision, unrecorded = recompute(self.job, stored, rerun=self._rerun)
-        if not unrecorded and _outcome(decision) == _outcome(stored):
+        if not unrecorded and _ends_alike(decision, stored, line):
             return None
         if self._rerun:
             self.outage = self.outage or decision.get("outage")
@@ -95,9 +95,13 @@ def _given_answers(decision: Decision) -> dict[str, Answer]:
     return {name: a for name, a in decision["answers"].items() if a["status"] != "abstain"}
 
 
-def _outcome(decision: Decision) -> bytes:
-    """All that follows from the input. Most are the same byte for byte, which is quick to see."""
-    return dumps({key: value for key, value in decision.items() if key not in _NOT_THE_OUTCOME})
+def _ends_alike(decision: Decision, stored: Decision, line: Line) -> bool:
+    """Whether all that follows from the input is the same, byte for byte."""
+    outcome = decision.copy()
+    del outcome["id"], outcome["input"]
+    if line.ends_with(outcome) and list(stored)[-len(outcome) - 1] == "input":
+        return True  # as most do, which spares encoding the stored one
+    return dumps(outcome) == dumps({k: v for k, v in stored.items() if k not in _NOT_THE_OUTCOME})
 
 
 # Gives the mismatches among decision lines, each paired with the replayer of its run.

@@ -1,5 +1,6 @@
 """One line of a trace, as code outside this package sees it."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
 import msgspec
@@ -43,6 +44,10 @@ class Line(msgspec.Struct, gc=False):
     def record(self) -> Json:
         """Raises ValueError if the line is damaged."""
         return read_record(self.data)
+
+    def ends_with(self, keys: Mapping[str, object]) -> bool:
+        """Whether the record's last keys are these, with the same values in the same order."""
+        return self.data.endswith(dumps(keys).replace(b"{", b",", 1))
 
     def has_attachments(self) -> bool:
         """Quick, and so also true of a row with a field of that name."""

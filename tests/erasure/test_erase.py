@@ -95,7 +95,7 @@ def test_a_customer_leaves_every_file_and_the_rest_is_still_proved(solvi, trace)
     before = files_with(solvi.folder, MARK)
     rehearsal = solvi("erase", trace, "--where", f"customer={MARK}", "--dry-run")
     assert (rehearsal.json["erased"], files_with(solvi.folder, MARK)) == (2, before)
-    done = solvi("erase", trace, "--where", f"customer={MARK}", "--cache", "replies")
+    done = solvi("erase", trace, "--where", f"customer={MARK}")
     counts = [done.json[key] for key in ("erased", "corrections", "memory_cases", "replies")]
     assert (done.code, counts) == (0, [2, 1, 2, 2])
     assert (files_with(solvi.folder, MARK), MARK in done.stdout + done.stderr) == ([], False)

@@ -11,6 +11,7 @@ from project import ROOT
 
 from solvi_cli.audit.replay import replay
 from solvi_cli.errors import SolviError
+from solvi_cli.trace.lookup import find_corrections, find_decision
 from solvi_cli.trace.reader import TraceReader
 
 SPEC = """
@@ -272,6 +273,17 @@ def test_no_damage_to_a_trace_passes_or_crashes_the_reader(trace):
 def test_a_trace_of_format_1_still_replays(solvi):
     report = solvi("replay", ROOT / "tests/golden/trace-1/traces.jsonl").json
     assert (report["ok"], report["decisions"], report["changed"]) == (True, 6, [])
+
+
+def test_a_trace_of_format_2_still_replays(solvi):
+    golden = ROOT / "tests/golden/trace-2/traces.jsonl"
+    report = solvi("replay", golden).json
+    assert (report["ok"], report["decisions"], report["erased"]) == (True, 3, 2)
+    reader = TraceReader(golden, golden.with_name("head-before-erasure").read_text().strip())
+    assert (reader.verify().problems, reader.verification.losses) == ([], 1)
+    _, long = find_decision(golden, "long")
+    assert long["facts"]["quoted"] == long["input"]["note"][3:]
+    assert find_corrections(golden, long["hash"])[0]["answer"] == "no"
 
 
 def test_appending_hides_no_cut_in_a_shard_that_was_added_with_cat(solvi, trace):

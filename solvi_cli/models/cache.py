@@ -1,8 +1,6 @@
 """Replies kept on disk, each for the server or the function that gave it."""
 
-import logging
 import re
-import threading
 from collections.abc import Iterable
 from contextvars import ContextVar
 from hashlib import sha256
@@ -17,10 +15,10 @@ from solvi_cli.models.cache_files import (
     add_entry,
     find_entries,
     find_format_1_entry,
-    parse_entry,
 )
 from solvi_cli.models.reply import Reply
 from solvi_cli.models.request import Request
+from solvi_cli.models.secrets import as_sent
 from solvi_cli.models.settings import ModelSettings
 from solvi_cli.values.jsontext import Json, digest
 
@@ -35,12 +33,13 @@ _SAME_HOST = {"127.0.0.1": "localhost", "::1": "localhost"}
 class Cache:
     """One model's view of a cache folder. Any number of threads and processes can share that."""
 
-    def __init__(self, folder: Path, code: str, offline: bool, server: str = "") -> None:
-        """A `call:` model has the digest of its `code`, and any other its `server_digest`."""
+    def __init__(self, folder: Path, settings: ModelSettings, code: str, offline: bool) -> None:
+        """`code` is the digest of a `call:` model's code."""
+        self._settings = settings
         self._folder = folder
         self._code = code
         self._offline = offline
-        self._source = f"{_FUNCTION}{code[:12]}" if code else server
+        self._source = f"{_FUNCTION}{code[:12]}" if code else server_digest(settings)
 
     def get(self, request: Request) -> Reply | None:
         reply = self._stored(request)
@@ -70,7 +69,7 @@ class Cache:
         entries = list(find_entries(self._folder, request.key[:KEY_DIGITS]))
         if reply := choose_reply(entries, self._source):
             return reply
-        key = request.key
+        key = as_sent(request, self._settings).key
         if self._code:
             key = sha256(f"{key} {self._code}".encode()).hexdigest()
         entry = find_format_1_entry(self._folder, key)
@@ -121,40 +120,3 @@ def server_digest(settings: ModelSettings) -> str:
 
 def row_digest(stored_input: Json) -> str:
     return digest(stored_input)[:12]
-
-
-class Recording:
-    """Stands in for a server that is not there, and says so when first asked."""
-
-    def __init__(self, path: Path, model: str) -> None:
-        self._path = path
-        self._model = model
-        self._lock = threading.Lock()
-        self._replies: dict[str, Reply] | None = None
-
-    def get(self, request: Request) -> Reply:
-        try:
-            reply = self._load().get(request.key[:KEY_DIGITS])
-        except OSError as error:
-            return Reply(outage=f"cannot read the recording {self._path.name}: {error.strerror}")
-        return reply or Reply(
-            outage=f"model '{self._model}' has no `url`, and {self._path.name} holds no reply to "
-            "this request; point it at a server"
-        )
-
-    def put(self, request: Request, reply: Reply) -> Reply:
-        return reply
-
-    def _load(self) -> dict[str, Reply]:
-        with self._lock:
-            if self._replies is None:
-                lines = self._path.read_bytes().removeprefix(b"\xef\xbb\xbf").splitlines()
-                self._replies = choose_replies(filter(None, map(parse_entry, lines)))
-                authors = {reply.model for reply in self._replies.values() if reply.model}
-                logging.getLogger(__name__).warning(
-                    "model '%s' has no server: using replies recorded from %s (%s)",
-                    self._model,
-                    ", ".join(map(ascii, sorted(authors))) or "a model",
-                    self._path.name,
-                )
-            return self._replies

@@ -7,7 +7,13 @@ from typing import Any
 from solvi_cli.errors import Outage
 from solvi_cli.files import rewriting
 from solvi_cli.models.cache import row_digest
-from solvi_cli.models.cache_files import KEY_DIGITS, format_1_files, format_2_files, parse_entry
+from solvi_cli.models.cache_files import (
+    KEY_DIGITS,
+    Entry,
+    format_1_files,
+    format_2_files,
+    parse_entry,
+)
 from solvi_cli.values.jsontext import Json, digest
 
 
@@ -37,7 +43,7 @@ def _rewrite(path: Path, recorded: Mapping[str, Json], rows: set[str]) -> list[s
     with rewriting(path) as (content, replace):
         lines = content.splitlines(keepends=True)
         for line, entry in zip(lines, map(parse_entry, lines), strict=True):
-            if entry and (entry.key in recorded or entry.row in rows):
+            if entry and (entry.key in recorded or entry.row in rows or _is_anyones(entry)):
                 erased.append(entry.key)
             elif entry:
                 kept.append(line)
@@ -53,7 +59,13 @@ def _erase_format_1(folder: Path, recorded: Mapping[str, Json], found: set[str])
     count = 0
     for path, key in files.items():
         entry = parse_entry(path.read_bytes()) if path.suffix == ".json" else None
-        if entry is None or key in recorded or digest(entry.reply.to_json()) in unplaced:
+        is_theirs = entry and (key in recorded or digest(entry.reply.to_json()) in unplaced)
+        if entry is None or is_theirs or _is_anyones(entry):
             path.unlink(missing_ok=True)
             count += entry is not None
     return count
+
+
+def _is_anyones(entry: Entry) -> bool:
+    """Embeddings of a memory's cases, which belong to no row. The memory has its own copy."""
+    return entry.reply.vectors is not None and not entry.row

@@ -59,8 +59,9 @@ class Gateway:
 
         A model that is opened again is the same one, with the same limits and connections.
         """
-        from solvi_cli.models.cache import Cache, Recording, server_digest
+        from solvi_cli.models.cache import Cache
         from solvi_cli.models.model import Model
+        from solvi_cli.models.recording import Recording
         from solvi_cli.models.store import Store
 
         identity = name, repr(settings), code, None if settings.url else folder
@@ -68,10 +69,10 @@ class Gateway:
             return self._models[identity]
         cache: Cache | Recording | None = None
         if settings.recording and not settings.url:
-            cache = Recording(folder / settings.recording, name)
+            cache = Recording(folder / settings.recording, name, settings)
         else:
             if self.cache_folder:
-                cache = Cache(self.cache_folder, code, self.offline, server_digest(settings))
+                cache = Cache(self.cache_folder, settings, code, self.offline)
             if settings.price is None and not self.offline:
                 self.unpriced = self.unpriced or name
         if self._has_cost_budget:

@@ -27,7 +27,7 @@ class Journal:
     """A row's file holds its `id` and `input`, for erasure, and `replies` by request key."""
 
     def __init__(self, trace: Path) -> None:
-        self.folder = f"{trace.absolute()}.journal"
+        self.folder = f"{trace.resolve()}.journal"
 
     def read(self, row: str) -> dict[str, Any]:
         """The lines of a row's file as one."""

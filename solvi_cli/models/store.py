@@ -1,9 +1,10 @@
 """Where a reply may be found without paying for it, and where one that was paid for is kept."""
 
 from solvi_cli.errors import Outage
-from solvi_cli.models.cache import Cache, Recording
+from solvi_cli.models.cache import Cache
 from solvi_cli.models.governor import Governor, governor_of_run
 from solvi_cli.models.journal import current_journal
+from solvi_cli.models.recording import Recording
 from solvi_cli.models.reply import Reply
 from solvi_cli.models.request import Request
 

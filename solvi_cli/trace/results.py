@@ -1,9 +1,10 @@
 """The result that users get for a decision: a view of its record, fresh or stored."""
 
+import re
 from collections.abc import Callable
 from typing import Any
 
-from solvi_cli.trace.records import Decision
+from solvi_cli.trace.records import Decision, RaisedError
 from solvi_cli.values.display import shown
 from solvi_cli.values.jsontext import Json
 
@@ -28,6 +29,28 @@ def result_of(
         result["refine"] = view(decision["refine"])
     if "outage" in decision:
         result["outage"] = decision["outage"]
+    if "errors" in decision:
+        _add_locations(result, decision["errors"])
     if with_facts:
         result["facts"] = {name: view(value) for name, value in decision["facts"].items()}
     return result
+
+
+def _add_locations(result: dict[str, Any], errors: list[RaisedError]) -> None:
+    """`KeyError: 'amount'` becomes `KeyError: 'amount' (rules.py:12)`."""
+    places: dict[str, list[str]] = {error["cause"]: [] for error in errors}
+    for error in errors:
+        places[error["cause"]] += (f"{file}:{line}" for file, line, _ in error["frames"][-1:])
+    causes = "|".join(map(re.escape, sorted(places, key=len, reverse=True)))
+
+    def with_place(found: re.Match[str]) -> str:
+        where = ", ".join(dict.fromkeys(places[found[0]]))
+        return f"{found[0]} ({where})" if where else found[0]
+
+    def located(record: dict[str, Any], key: str) -> dict[str, Any]:
+        text = record[key] and re.sub(rf"(?<!\w)(?:{causes})", with_place, record[key])
+        return {**record, key: text}
+
+    result["answers"] = {name: located(answer, "why") for name, answer in result["answers"].items()}
+    for loop in result.keys() & {"search", "refine"}:
+        result[loop] = located(result[loop], "escalation")

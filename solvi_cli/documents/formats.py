@@ -70,8 +70,8 @@ def _decoded(data: bytes, encoding: str | None) -> str:
         text = None
     except LookupError:
         raise Unreadable(f"cannot be read in the unknown encoding '{encoding}'") from None
-    if "\0" in (data[:4096].decode("latin-1") if text is None else text):
+    if (data[:4096].decode("latin-1") if text is None else text[:4096]).count("\0") > 2:
         raise Unreadable(UNSUPPORTED)
     if text is None:
         raise Unreadable("is not UTF-8; save it so, or name the encoding (--encoding cp1252)")
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    return text.replace("\0", "").replace("\r\n", "\n").replace("\r", "\n")

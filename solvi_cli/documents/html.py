@@ -3,10 +3,12 @@
 import re
 from base64 import b64decode
 from collections.abc import Iterator
+from itertools import count
 from typing import Any
 
 from solvi_cli.documents.content import Content, flowing
 from solvi_cli.documents.image import embedded
+from solvi_cli.documents.word_numbering import spelled
 from solvi_cli.errors import import_extra
 
 _CHARSET = re.compile(rb"""<(?:meta[^>]+charset|\?xml[^>]+encoding)\s*=\s*["']?([\w-]+)""", re.I)
@@ -18,6 +20,7 @@ _LINES = {
     *("fieldset", "figcaption", "figure", "footer", "form", "header", "hr", "legend", "li"),
     *("main", "nav", "option", "section", "summary", "tr"),
 }
+_LIST_STYLES = {"a": "lowerLetter", "A": "upperLetter", "i": "lowerRoman", "I": "upperRoman"}
 # Private marks for the edges of a line, of a paragraph and of a cell, and for a space that stays.
 _LINE, _PARAGRAPH, _CELL, _KEPT_SPACE = "\1", "\2", "\3", "\4"
 _GAP = re.compile("[ \1\2\3]+")
@@ -52,7 +55,21 @@ def _pieces(root: Any) -> Iterator[str]:
         elif node.tag not in _UNSEEN and not _is_hidden(node):
             before, after = _edges(node)
             yield before
-            waiting += [after, *reversed(list(node.iter(include_text=True)))]
+            waiting += [after, *reversed(list(_children(node)))]
+
+
+def _children(node: Any) -> Iterator[Any]:
+    """With the number that a browser puts before each item of an ordered list."""
+    if node.tag == "ol":
+        start = node.attributes.get("start") or ""
+        numbers = count(int(start) if start.isdecimal() else 1)
+        style = _LIST_STYLES.get(node.attributes.get("type"), "decimal")
+    for child in node.iter(include_text=True):
+        if node.tag == "ol" and child.tag == "li" and not _is_hidden(child):
+            yield f"{_LINE}{spelled(next(numbers), style)}. "
+            yield from child.iter(include_text=True)
+        else:
+            yield child
 
 
 def _is_hidden(node: Any) -> bool:

@@ -1,5 +1,6 @@
 """A PDF's text, page by page, and which of its pages are scans."""
 
+import ctypes
 import re
 from contextlib import closing
 from typing import Any
@@ -31,13 +32,18 @@ def read(data: bytes, with_images: bool) -> Content:
             raise Unreadable("is an XFA form, which only Acrobat shows; print it to a new PDF")
         pdf.init_forms()
         for number in range(1, len(pdf) + 1):
-            with closing(_with_filled_fields(pdf, number - 1)) as page:
+            page, fields = _flattened(pdf, number - 1)
+            with closing(page):
                 text = _text(page)
                 is_garbled = len(_GARBLED.findall(text)) > 0.3 * len(text) > 6
                 if is_scan := is_garbled or _is_scan(page, text):
                     scanned.append(number)
                     text = f"{'' if is_garbled else text}\n{PICTURE_NOTE}".lstrip()
-                pages.append(f"{_GARBLED.sub(' ', text)}\n")
+            lines = [
+                _GARBLED.sub(" ", text),
+                *(f"[{name}: {value}]" for name, value in fields.items()),
+            ]
+            pages.append("\n".join(lines) + "\n")
             if with_images:
                 with closing(pdf[number - 1]) as page:
                     if is_scan or _picture_share(page) > 0.05:
@@ -46,14 +52,32 @@ def read(data: bytes, with_images: bool) -> Content:
     return Content(pages, True, tuple(scanned), tuple(images))
 
 
-def _with_filled_fields(pdf: Any, index: int) -> Any:
-    """What was typed into a form or onto a page is not part of its text until it is flattened."""
+def _flattened(pdf: Any, index: int) -> tuple[Any, dict[str, str]]:
+    """A page whose text includes what was typed onto it, and its form's fields."""
     page = pdf[index]
-    if raw.FPDFPage_GetAnnotCount(page):
+    if not raw.FPDFPage_GetAnnotCount(page):
+        return page, {}
+    with closing(page):
+        fields = _form_fields(page) if pdf.formenv else {}
         raw.FPDFPage_Flatten(page, raw.FLAT_NORMALDISPLAY)
-        page.close()
-        page = pdf[index]
-    return page
+    return pdf[index], fields
+
+
+def _form_fields(page: Any) -> dict[str, str]:
+    """Each filled field's name and value. The page's text parts the two, and shows no tick."""
+    fields = {}
+    for index in range(raw.FPDFPage_GetAnnotCount(page)):
+        widget = raw.FPDFPage_GetAnnot(page, index)
+        if value := _string(raw.FPDFAnnot_GetFormFieldValue, page.formenv, widget):
+            fields[_string(raw.FPDFAnnot_GetFormFieldName, page.formenv, widget)] = value
+        raw.FPDFPage_CloseAnnot(widget)
+    return fields
+
+
+def _string(getter: Any, *arguments: Any) -> str:
+    buffer = ctypes.create_string_buffer(size := getter(*arguments, None, 0))
+    getter(*arguments, ctypes.cast(buffer, ctypes.POINTER(raw.FPDF_WCHAR)), size)
+    return " ".join(buffer.raw[:-2].decode("utf-16-le", "replace").split())
 
 
 def _text(page: Any, margin: float = 0) -> str:

@@ -52,7 +52,7 @@ class Numbering:
             at = int(found[1]) - 1
             shown = levels.get(str(at), level)
             style = "decimal" if setting(level, "isLgl") is not None else setting(shown, "numFmt")
-            return _spelled(counts.setdefault(at, _start(shown)), style or "decimal")
+            return spelled(counts.setdefault(at, _start(shown)), style or "decimal")
 
         return f"{re.sub('%([1-9])', number, setting(level, 'lvlText') or '')} ".lstrip()
 
@@ -70,7 +70,7 @@ def _start(level: Any) -> int:
     return int(setting(level, "start") or 0)
 
 
-def _spelled(number: int, style: str) -> str:
+def spelled(number: int, style: str) -> str:
     if style.endswith("Letter"):
         text = chr(ord("a") + (number - 1) % 26) * ((number - 1) // 26 + 1)
     elif style.endswith("Roman"):

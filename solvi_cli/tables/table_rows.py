@@ -26,6 +26,9 @@ class Unusable(NamedTuple):
     shown: str
     why: str
 
+    def __str__(self) -> str:
+        return self.shown
+
 
 class Table(NamedTuple):
     header: Header

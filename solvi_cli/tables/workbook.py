@@ -2,6 +2,7 @@
 
 import re
 import zipfile
+import zlib
 from collections.abc import Iterator
 from functools import partial
 from itertools import dropwhile, takewhile
@@ -16,6 +17,7 @@ from solvi_cli.tables.source import Source
 from solvi_cli.tables.table_rows import Table, Unusable
 
 MAX_UNPACKED_BYTES = 1 << 30
+_OLD_OFFICE = b"\xd0\xcf\x11\xe0"  # the container of .xls files, and of encrypted ones
 _UNCOMPUTED = Unusable(
     "", "the cell's formula was never computed; recalculate the workbook in a spreadsheet, and save"
 )
@@ -32,15 +34,18 @@ def workbook_table(source: Source, headers: Headers, wanted: str | None) -> Tabl
     calamine = import_extra("python_calamine", extra="xlsx")
     try:
         with source.path.open("rb") as file:
-            book = calamine.CalamineWorkbook.from_filelike(file)
-        with zipfile.ZipFile(source.path) as archive:
+            if file.read(4) == _OLD_OFFICE:
+                raise SolviError(
+                    f"{source.name} is encrypted, or an old .xls; save it as .xlsx with no password"
+                )
+            archive = zipfile.ZipFile(file)
             if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
                 raise SolviError(f"{source.name} unpacks to over 1 GiB; save it as CSV or Parquet")
+            file.seek(0)
+            book = calamine.CalamineWorkbook.from_filelike(file)
             sheet, header = _choose_sheet(calamine, book, source.name, headers, wanted)
             uncomputed = _uncomputed_cells(archive, sheet.name)
-    except calamine.PasswordError:
-        raise SolviError(f"{source.name} is encrypted; save a copy without a password") from None
-    except (calamine.CalamineError, zipfile.BadZipFile, KeyError, SyntaxError) as error:
+    except (calamine.CalamineError, zipfile.BadZipFile, zlib.error, KeyError, SyntaxError) as error:
         raise SolviError(f"{source.name} cannot be read as an .xlsx workbook: {error}") from None
     below = partial(dropwhile, lambda record: record[0] <= header.line)
     return Table(header, lambda: below(_records(sheet, uncomputed, header.line)))

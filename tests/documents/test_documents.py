@@ -62,7 +62,7 @@ def test_a_folder_is_read_and_replays_without_its_files(solvi):
         "blank.pdf": (pdf(""), "has no text"),
         "empty.txt": (b"", "is empty"),
         "latin.txt": (b"F\xe9e", "is not UTF-8"),
-        "program": (b"\x7fELF\2\1\1\0\0\xff", "is not a PDF, DOCX"),
+        "program": (b"\x7fELF\2\1\1\0\0\0\xff", "is not a PDF, DOCX"),
         "huge.pdf": (b"", "is too large"),
     }
     for name, (content, _) in (good | bad).items():
@@ -111,6 +111,14 @@ def test_a_little_text_does_not_hide_a_scan(solvi, options, is_scan):
     assert document.source.scanned == (1,) * is_scan
 
 
+def test_a_forms_fields_are_named_in_its_text(solvi):
+    field = b"<</Subtype/Widget/FT/Tx/T(Total)/V(900)/Rect[60 60 200 80]/DA(/F 9 Tf)>>"
+    form = pdf("Claim").replace(b"/Catalog", b"/Catalog/AcroForm<</Fields[9 0 R]>>")
+    form = form.replace(b"/MediaBox", b"/Annots[9 0 R]/MediaBox")
+    form = form.replace(b"xref\n0", b"9 0 obj\n%s\nendobj\nxref\n0" % field)
+    assert "[Total: 900]" in read_document(solvi.write("a.pdf", form))
+
+
 def test_a_word_file_reads_as_it_prints(solvi):
     word = docx.Document()
     word.sections[0].header.paragraphs[0].text = "Acme Ltd"
@@ -130,8 +138,10 @@ def test_a_word_file_reads_as_it_prints(solvi):
 def test_a_web_page_reads_as_it_is_shown(solvi):
     page = """<title>x</title><style>p {}</style><h1>Bill</h1><div><div>To: A&amp;B</div></div>
     <script>1</script><p hidden>old<p style="display: none">old<p><s>9</s> 10<sup>2</sup><br>due
-    <table><tr><td></td> <td>Tape <td> <td>3.50<tr><td>1<td>2</table><pre>a  b\nc</pre>"""
-    expected = "Bill\n\nTo: A&B\n\n~~9~~ 10^2\ndue\n\n\tTape\t\t3.50\n1\t2\n\na  b\nc"
+    <table><tr><td></td> <td>Tape <td> <td>3.50<tr><td>1<td>2</table><ol start=2 type=i><li>x<li>y</ol><pre>a  b\nc</pre>"""
+    expected = (
+        "Bill\n\nTo: A&B\n\n~~9~~ 10^2\ndue\n\n\tTape\t\t3.50\n1\t2\n\nii. x\niii. y\n\na  b\nc"
+    )
     assert read_document(solvi.write("a.html", page.encode())) == expected
 
 

@@ -5,6 +5,7 @@ import random
 
 import pytest
 
+import solvi_cli
 from solvi_cli.errors import SolviError
 from solvi_cli.spec.loader import load_spec
 from solvi_cli.tables.reader import read_rows
@@ -93,6 +94,10 @@ def test_the_command_and_python_refuse_a_misnamed_key(solvi):
     rows = {"amount": 900, "Limit": 100}, {"amount": 900, "limit": None, "LIMIT": 100}
     result = solvi.run(*rows, {"amount": 900})
     assert (result.code, ["error" in row for row in result.rows]) == (2, [True, True, False])
+    with solvi_cli.load(solvi.folder / "spec.yaml") as spec:
+        for row in rows:
+            with pytest.raises(SolviError, match="looks like the input 'limit'"):
+                spec.ask(row)
 
 
 def test_a_parameters_default_and_a_models_are_guarded_too(solvi):

@@ -13,6 +13,7 @@ from solvi_cli.trace.records import Decision
 from solvi_cli.values.codec import PLAIN, Unrecordable, decode, tag_of
 from solvi_cli.values.display import as_text, shortened, shown
 from solvi_cli.values.jsontext import Json, canonical, dumps
+from solvi_cli.values.sharing import decode_shared
 
 UNRECORDED = "the record holds no reply to its request: the prompt, model or arguments changed"
 
@@ -33,7 +34,7 @@ def recompute(
     tape = Playback(stored.get("recorded", {}), stale, rerun)
     find_type = job.spec.linker.modules.find_type
     try:
-        row_id, row = decode(stored["id"], find_type), decode(stored["input"], find_type)
+        row_id, row = decode(stored["id"], find_type), decode_shared(stored["input"], find_type)
     except Unrecordable as error:
         raise BadRow(str(error)) from None
     return job.decide(row_id, row, tape), tape.unrecorded

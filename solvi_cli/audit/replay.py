@@ -141,6 +141,7 @@ def replay(
                 if (found := reader.parse(line)) is None:
                     continue
                 by_run[run] = replayer_of(found[0])
+                del found  # it holds the parsed row, which may be large
             report.decisions += 1
             yield by_run[run], line
 

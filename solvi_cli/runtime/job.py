@@ -19,6 +19,7 @@ from solvi_cli.spec.loader import Spec
 from solvi_cli.trace.masking import masked
 from solvi_cli.trace.records import Asked, Decision, Header
 from solvi_cli.values.codec import PLAIN, Unrecordable, encode
+from solvi_cli.values.sharing import encode_shared
 
 
 class Job:
@@ -172,7 +173,8 @@ class Job:
 
 def _opening(row_id: Any, row: Mapping[str, Any]) -> Decision:
     try:
-        return {"id": row_id if type(row_id) in PLAIN else encode(row_id), "input": encode(row)}
+        stored_id = row_id if type(row_id) in PLAIN else encode(row_id)
+        return {"id": stored_id, "input": encode_shared(row)}
     except Unrecordable as error:
         raise BadRow(f"{_unrecordable_field(row)}: {error}") from None
 

@@ -138,7 +138,8 @@ def test_a_word_file_reads_as_it_prints(solvi):
 def test_a_web_page_reads_as_it_is_shown(solvi):
     page = """<title>x</title><style>p {}</style><h1>Bill</h1><div><div>To: A&amp;B</div></div>
     <script>1</script><p hidden>old<p style="display: none">old<p><s>9</s> 10<sup>2</sup><br>due
-    <table><tr><td></td> <td>Tape <td> <td>3.50<tr><td>1<td>2</table><ol start=2 type=i><li>x<li>y</ol><pre>a  b\nc</pre>"""
+    <table><tr><td></td> <td>Tape <td> <td>3.50<tr><td>1<td>2</table>
+    <ol start=2 type=i><li>x<li>y</ol><pre>a  b\nc</pre>"""
     expected = (
         "Bill\n\nTo: A&B\n\n~~9~~ 10^2\ndue\n\n\tTape\t\t3.50\n1\t2\n\nii. x\niii. y\n\na  b\nc"
     )

@@ -23,3 +23,26 @@ def test_a_large_list_that_holds_itself_is_refused():
     items.append(items)
     with pytest.raises(Unrecordable):
         encode_shared({"items": items})
+
+
+def test_a_part_that_changes_a_large_input_changes_nothing_in_the_trace(solvi):
+    solvi.write(
+        "rules.py",
+        """
+        from pydantic import BaseModel, model_validator
+
+        class Line(BaseModel):
+            n: int
+
+            @model_validator(mode="before")
+            def renamed(cls, given):
+                return {"n": given.pop("number")}
+
+        def ok(items: list, lines: list[Line]):
+            return items[0].pop("number") == lines.pop(0).n
+        """,
+    )
+    solvi.write("spec.yaml", "questions: {ok: {rule: rules.ok}}")
+    row = {key: [{"number": n} for n in range(300)] for key in ("items", "lines")}
+    assert (solvi.run(row).answer["answer"], solvi.decisions()[0]["input"]) == ("yes", row)
+    assert solvi("replay").code == 0

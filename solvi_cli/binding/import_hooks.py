@@ -20,11 +20,11 @@ if TYPE_CHECKING:
     from solvi_cli.binding.modules import Modules
 
 _CHECKED_HASH = (0b11).to_bytes(4, "little")  # a .pyc's flags, as in PEP 552
-_COLLECT_AFTER_GROWTH = 1.1
+_MANY_PAGES = 4000
 
 _packages: "WeakValueDictionary[str, Modules]" = WeakValueDictionary()
 _aliases: set[str] = set()
-_peak_memory_at_collection = 0
+_usage_at_collection = resource.getrusage(resource.RUSAGE_SELF)
 
 
 def register(modules: "Modules") -> None:
@@ -49,11 +49,12 @@ def _free_closed_modules() -> None:
 
     A full collection takes longer than a load, so it waits until the process has grown.
     """
-    global _peak_memory_at_collection
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    any_closed = any(modules.unloaded for modules in _packages.values())
-    if any_closed and peak > _COLLECT_AFTER_GROWTH * _peak_memory_at_collection:
-        _peak_memory_at_collection = peak
+    global _usage_at_collection
+    now, then = resource.getrusage(resource.RUSAGE_SELF), _usage_at_collection
+    # Page faults show new memory below the peak, and the peak shows huge pages.
+    has_grown = now.ru_minflt > then.ru_minflt + _MANY_PAGES or now.ru_maxrss > 1.1 * then.ru_maxrss
+    if has_grown and any(modules.unloaded for modules in _packages.values()):
+        _usage_at_collection = now
         for clear in getattr(typing, "_cleanups", ()):  # `Optional[Line]` is cached, with its class
             clear()
         gc.collect()

@@ -10,7 +10,7 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
-from chat_stub import ChatStub, failure
+from chat_stub import ChatStub, completion, failure
 
 RULES = """
 import json, os, pathlib, signal
@@ -244,6 +244,23 @@ def test_a_cluster_sees_the_files_that_a_local_run_sees(solvi, cluster):
     assert solvi(*run, "--resume").rows == together.rows
     solvi.write("project/de.ini", "changed")
     assert "changed" in solvi(*run, "--resume").rows[0]["answers"]["ok"]["value"]
+
+
+def test_a_killed_caller_keeps_the_replies_that_the_workers_had_got(solvi, cluster):
+    solvi.write("spec.yaml", ASKING.format(limits="").replace('}}"}', '}}", k: 2}'))
+    solvi.write("rows.jsonl", numbered(1))
+    run = ("run", "rows.jsonl", "--cluster", cluster)
+    with ChatStub(lambda body: completion("fine", delay=600 * ("seed" in body))) as stub:
+        env = {"TEST_URL": stub.url, "TEST_KEY": "key-key-key"}
+        with solvi.start(*run, env=env) as process:
+            while len(stub.requests) < 2 or not any(solvi.folder.glob("*.journal/*")):
+                assert process.poll() is None
+                time.sleep(0.02)
+            time.sleep(0.2)
+            process.kill()
+        stub.respond = "fine"
+        stub.stopped.set()
+        assert (solvi(*run, "--resume", env=env).code, len(stub.requests)) == (0, 3)
 
 
 def test_a_file_that_is_not_sent_stops_the_run_even_if_the_code_would_do_without(solvi, cluster):

@@ -4,6 +4,7 @@ import json
 import os
 import pickle
 import py_compile
+import subprocess
 import sys
 
 import pytest
@@ -274,3 +275,37 @@ def test_bytecode_is_of_the_standard_checked_kind(solvi):
     ours = compiled.read_bytes()[:16]
     py_compile.compile(rules, invalidation_mode=py_compile.PycInvalidationMode.CHECKED_HASH)
     assert ours == compiled.read_bytes()[:16]
+
+
+def test_closed_specs_give_their_memory_back_and_their_values_still_work(solvi):
+    solvi.write("spec.yaml", RETURNS)
+    solvi.write("helper.py", "LATE = 5")
+    solvi.write(
+        "rules.py",
+        """
+        import dataclasses, typing
+
+        WEIGHTS = b"x" * 20_000_000
+
+        @dataclasses.dataclass
+        class Line:
+            n: int
+
+            def late(self):
+                import helper
+                return helper.LATE
+
+        def found(line: typing.Optional[Line]): return line
+        """,
+    )
+    program = """
+        import pickle, sys, weakref, solvi_cli
+        classes = weakref.WeakSet()
+        for _ in range(20):
+            with solvi_cli.load() as spec:
+                line = spec.ask({"line": {"n": 1}}).answers["ok"]["value"]
+            classes.add(type(line))
+        print(len(classes) < 6, pickle.loads(pickle.dumps(line)).late())
+        """
+    command = [sys.executable, solvi.write("main.py", program)]
+    assert subprocess.check_output(command, cwd=solvi.folder) == b"True 5\n"

@@ -74,9 +74,8 @@ class Cluster:
 
     def __exit__(self, *_: object) -> None:
         with suppress(Outage), self._as_outage():
-            for token in self._tokens:
-                self._client.unregister_worker_plugin(f"solvi-{token}")
-            self._on_scheduler(scheduler.close_run)
+            for plugin in self._on_scheduler(scheduler.close_run):
+                self._client.unregister_worker_plugin(plugin)
         self._client.close()
 
     def _serve_workers(self) -> None:
@@ -111,7 +110,7 @@ class _SpecFiles(distributed.WorkerPlugin):
     """Dask also sets this up on workers that join later."""
 
     def __init__(self, run: str, token: str, files: Files) -> None:
-        self.name = f"solvi-{token}"
+        self.name = scheduler.plugin_name(run, token)
         self._run, self._token, self._files = run, token, files
 
     def setup(self, worker: Any) -> None:

@@ -30,8 +30,17 @@ def open_run(run: str, caller: str, max_requests: int | None, max_cost: float | 
     _runs[run] = _Run(caller, Governor(max_requests, max_cost))
 
 
-def close_run(run: str) -> None:
-    del _runs[run]
+def close_run(run: str, dask_scheduler: Any) -> list[str]:
+    """Also closes the runs of callers that were killed. Gives the worker plugins of them all."""
+    ended = [name for name, state in _runs.items() if state.caller not in dask_scheduler.clients]
+    for name in {run, *ended}:
+        del _runs[name]
+    prefixes = tuple(plugin_name(name, "") for name in (run, *ended))
+    return [plugin for plugin in dask_scheduler.worker_plugins if plugin.startswith(prefixes)]
+
+
+def plugin_name(run: str, token: str) -> str:
+    return f"solvi-{run}-{token}"
 
 
 def call_governor(run: str, method: str, args: tuple[Any, ...], keywords: dict[str, Any]) -> Any:

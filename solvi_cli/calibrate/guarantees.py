@@ -157,6 +157,6 @@ def _served(observed: Sequence[Observation]) -> dict[str, list[str]]:
                 raise SolviError(
                     f"the server of '{model}' changed its model among the rows "
                     f"({', '.join(known)}), so nothing was saved; calibrate again, "
-                    "without a --cache of the earlier one's replies"
+                    "without the earlier one's replies in a --cache or a --trace (see --since)"
                 )
     return {model: sorted(set(names)) for model, names in sorted(replies.items())}

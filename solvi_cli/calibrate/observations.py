@@ -49,7 +49,8 @@ class Observation:
         for stage in reversed(self.stages):
             now_wrong = stage.wrong or (wrong and stays_wrong)
             gained = self.weight * (stage.answered - answered)
-            yield stage.signal, gained, self.weight * (now_wrong - wrong)
+            if stage.answered or answered:  # no threshold rests on a row that shows nothing
+                yield stage.signal, gained, self.weight * (now_wrong - wrong)
             answered, wrong = stage.answered, now_wrong
 
     def signal_at(self, threshold: float) -> float:

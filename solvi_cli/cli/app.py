@@ -25,6 +25,7 @@ COMMANDS = {
         "memory": "memory",
         "calibrate-memory": "calibrate_memory",
         "calibrate": "calibrate",
+        "monitor": "monitor",
     },
 }
 ALIASES = {"memory-calibrate": "calibrate-memory"}
@@ -33,6 +34,7 @@ _NOTHING_CHECKED: dict[str, dict[str, Any]] = {
     "replay": {"decisions": 0, "mismatches": [], "changed": []},
     "verify": {"records": 0, "head": None, "problems": []},
     "diff": {"decisions": 0, "flipped": [], "undecidable": []},
+    "monitor": {"questions": {}},
     "test": {"passed": 0, "failed": 0},
 }
 

@@ -7,7 +7,7 @@ from typing import Literal
 
 import msgspec
 
-from solvi_cli.files import rewriting
+from solvi_cli.files import read_learned, rewriting
 from solvi_cli.stats.histogram import Histogram
 from solvi_cli.values.jsontext import digest
 
@@ -70,3 +70,9 @@ def editing_calibration(spec: Path) -> Iterator[CalibrationFile]:
         saved.format = FORMAT
         yield saved
         write([msgspec.json.format(msgspec.json.encode(saved)), b"\n"])
+
+
+def read_calibrations(spec: Path) -> dict[str, Calibration]:
+    """By question, whether or not they still stand."""
+    saved = parse_calibration(read_learned(calibration_path(spec)))
+    return saved.questions if saved else {}

@@ -1,0 +1,52 @@
+"""`solvi monitor`."""
+
+from contextlib import closing
+from typing import Annotated
+
+from typer import Option
+
+from solvi_cli.calibrate.guarantees import guaranteed
+from solvi_cli.cli import learning_options as learn
+from solvi_cli.cli import options as opt
+from solvi_cli.cli.report_files import GateFiles, Markdown
+from solvi_cli.errors import Exit
+from solvi_cli.features.guarantee.guarantee import Guarantee
+from solvi_cli.models.gateway import Gateway
+from solvi_cli.render.console import Output
+from solvi_cli.render.monitor import health_gate, show_health
+from solvi_cli.review.monitor import Monitor, withdraw
+from solvi_cli.spec.loader import load_spec
+
+
+def monitor(
+    spec: opt.SpecPath = opt.DEFAULT_SPEC,
+    trace: opt.TraceOption = None,
+    dry_run: Annotated[
+        bool, Option("--dry-run", help="Report a broken promise, and leave it in force.")
+    ] = False,
+    question: learn.Question = None,
+    since: opt.Since = None,
+    until: opt.Until = None,
+    junit: opt.Junit = None,
+    markdown: Markdown = None,
+    as_json: opt.Json = False,
+) -> Exit:
+    """Test each promise against its spot checks, and withdraw one that is broken.
+
+    It also warns when the signal drifts. Run it as often as you like.
+
+    Example: solvi monitor spec.yaml --trace traces.jsonl
+    """
+    output = Output(as_json)
+    with GateFiles("monitor", junit, markdown) as files, closing(Gateway(offline=True)) as gateway:
+        loaded = load_spec(spec, gateway, learned=False)
+        names = guaranteed(loaded, question)
+        found = Monitor(opt.traces_of(trace, since, until), loaded).update()
+        health = {name: found[name] for name in names}
+        withdrawn = [] if dry_run else withdraw(loaded, health)
+        for name in names:
+            files.add_case(name, name)
+        files.write(lambda: health_gate(health))
+    problems = {name: loaded.linker.all(Guarantee)[name].problem for name in names}
+    show_health(health, problems, withdrawn, output)
+    return Exit.DECIDED if health_gate(health).ok else Exit.GATE_FAILED

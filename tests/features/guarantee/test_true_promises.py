@@ -1,0 +1,121 @@
+"""Ordinary use must not make a printed promise false."""
+
+import json
+import random
+
+from project import ROOT
+
+SCORED = """
+    questions:
+      spam:
+        expr: "True"
+        guarantee: {signal: score, max_risk: 0.05}
+"""
+DECIDERS = """
+    def first(text):
+        return float(text.split()[0])
+
+    def second(text):
+        return float(text.split()[1])
+
+    def weighted(text, weights):
+        return float(open(weights).read())
+"""
+
+
+def write_spec(solvi, decider, sections=None, **guarantee):
+    solvi.write("rules.py", DECIDERS)
+    question = {"decider": {"about": "text", **decider}, "guarantee": guarantee}
+    solvi.write("spec.yaml", json.dumps({**(sections or {}), "questions": {"spam": question}}))
+
+
+def calibrate(solvi, rows):
+    return solvi("calibrate", solvi.write("labelled.jsonl", list(rows))).json["spam"]
+
+
+def answers(solvi, rows):
+    return [result["answers"]["spam"] for result in solvi.run(*rows).rows]
+
+
+def scored(seed, n):
+    rng = random.Random(seed)
+    for number in range(n):
+        score = rng.random()
+        yield {"id": f"{seed}-{number}", "score": score, "expected": rng.random() > (1 - score) / 2}
+
+
+def test_copies_of_a_row_count_once_with_their_last_label(solvi):
+    solvi.write("spec.yaml", SCORED.replace("max_risk", "max_error"))
+    rows = [{"id": n, "score": n, "expected": True} for n in range(20)]
+    others = [{**row, "score": -1} for row in rows]  # of another file, whose ids also start at 0
+    result = calibrate(solvi, rows * 20 + others + [{**rows[0], "id": "0", "expected": False}])
+    assert (result["n"], result["guarantee"], result["curve"][-1]["risk"]) == (40, None, 1 / 40)
+    assert "more labels" in result["note"]
+
+
+def test_escalations_added_to_the_labelled_file_do_not_lower_the_threshold(solvi):
+    solvi.write("spec.yaml", SCORED)
+    rows = list(scored(0, 500))
+    threshold = calibrate(solvi, rows)["threshold"]
+    for week in 1, 2:
+        rows += (row for row in scored(week, 300) if row["score"] < threshold)
+        result = calibrate(solvi, random.Random(week).sample(rows, len(rows)))
+        assert (result["threshold"], "--trace" in result["note"]) == (threshold, True)
+    assert calibrate(solvi, [*scored(0, 500), *scored(3, 300)])["n"] == 800
+
+
+def test_rows_do_not_find_themselves_in_the_memory_whose_answers_are_covered_too(solvi):
+    memory = {"mode": "answer", "text": True, "text_weight": 1, "radius": 0.1, "min_strength": 0.5}
+    write_spec(
+        solvi, {"call": "rules.first", "min_confidence": 0.7, "memory": memory}, max_error=0.1
+    )
+    rng = random.Random(0)
+    rows = [{"text": f"0.9 sure{n}", "expected": True} for n in range(100)]
+    rows += [{"text": f"0.55 vague{n}", "expected": rng.random() < 0.5} for n in range(300)]
+    solvi("memory", "add", solvi.write("labelled.jsonl", rows))
+    assert calibrate(solvi, rows)["answered"] == 0.25
+    sure, remembered = answers(solvi, [{"text": "0.9 new"}, {"text": "0.55 vague7 !"}])
+    assert (sure["status"], remembered["status"]) == ("ok", "abstain")
+    assert remembered["memory"]["action"] == "answered"
+
+
+def test_other_weights_end_the_promise_and_another_share_of_spot_checks_does_not(solvi):
+    decider = {"call": "rules.weighted", "with": {"weights": "weights.txt"}}
+    write_spec(solvi, decider, max_risk=0.1)
+    solvi.write("weights.txt", "0.9")
+    calibrate(solvi, [{"text": str(n), "expected": True} for n in range(20)])
+    write_spec(solvi, decider, max_risk=0.1, spot_check=1)
+    assert answers(solvi, [{"text": "a"}])[0]["spot_check"] is True
+    solvi.write("weights.txt", "0.99")
+    assert "weights.txt has changed" in answers(solvi, [{"text": "a"}])[0]["why"]
+
+
+def test_a_cascade_asks_its_next_stage_before_a_person(solvi):
+    stages = [{"call": "rules.first"}, {"call": "rules.second"}]
+    write_spec(solvi, {"cascade": stages}, max_risk=0.05)
+    kinds = {"0.95 0.1": True, "0.6 0.1": False, "0.6 0.7": False}
+    result = calibrate(solvi, [{"text": t, "expected": label} for t, label in kinds.items()] * 20)
+    assert (result["threshold"], result["answered"], result["risk"]) == (0.9, 2 / 3, 0)
+    found = answers(solvi, ({"text": text} for text in kinds))
+    assert [(a["answer"], len(a["members"])) for a in found] == [("yes", 1), ("no", 2), (None, 2)]
+    assert solvi("replay").json["ok"]
+
+
+def test_each_group_has_its_own_threshold_and_an_unseen_one_has_none(solvi):
+    solvi.write("spec.yaml", SCORED.replace("0.05", "0.05, per: language"))
+    rows = [{"language": "en", "score": n % 10, "expected": True} for n in range(400)]
+    rows += [{"language": "de", "score": n % 10, "expected": n % 10 > 3} for n in range(30)]
+    rows += [{"language": "fr", "score": 9, "expected": True}]
+    result = calibrate(solvi, rows)
+    thresholds = {name: group["threshold"] for name, group in result["groups"].items()}
+    assert (thresholds, "fr" in result["note"]) == ({"de": 4, "en": 0, "fr": "Infinity"}, True)
+    found = answers(solvi, ({"language": name, "score": 2} for name in ("en", "de", "fr", "es")))
+    assert [answer["status"] for answer in found] == ["ok", "abstain", "abstain", "abstain"]
+    assert "language = es" in found[3]["why"]
+
+
+def test_a_calibration_of_format_2_is_still_read(solvi):
+    for path in (ROOT / "tests/golden/calibration-v2").iterdir():
+        solvi.write(path.name, path.read_bytes())
+    en, de = answers(solvi, ({"language": name, "score": 2} for name in ("en", "de")))
+    assert (en["status"], de["guarantee"]["threshold"]) == ("ok", 4)

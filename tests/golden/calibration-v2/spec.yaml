@@ -1,0 +1,4 @@
+questions:
+  spam:
+    expr: "True"
+    guarantee: {signal: score, max_risk: 0.05, per: language}

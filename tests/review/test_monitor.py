@@ -1,0 +1,134 @@
+"""`solvi monitor` and `calibrate --trace`: keeping a promise true from what people review."""
+
+import json
+import random
+import shutil
+
+import pytest
+
+from solvi_cli.review.monitor import Monitor
+from solvi_cli.spec.loader import load_spec
+from solvi_cli.trace.selection import Traces
+
+SPEC = """
+    inputs: {score: float}
+    questions:
+      spam:
+        expr: "True"
+        guarantee: {signal: score, max_risk: 0.05, spot_check: 0.25}
+"""
+
+
+def traffic(seed, n, also_wrong=0.0, highest=1.0):
+    """An answer is wrong with chance (1 - score) / 2, so a threshold t has risk (1 - t)² / 4."""
+    rng = random.Random(seed)
+    for number in range(n):
+        score = rng.random() * highest
+        wrong = rng.random() < (1 - score) / 2 + also_wrong
+        yield {"id": f"{seed}-{number}", "score": score, "expected": "no" if wrong else "yes"}
+
+
+def week(solvi, rows, keep=lambda result, label: True):
+    """Decide the rows, and review those that wait. Gives the results' answers."""
+    rows = list(rows)
+    results = solvi.run(*({"id": row["id"], "score": row["score"]} for row in rows)).rows
+    answers = [result["answers"]["spam"] for result in results]
+    table = [
+        {"record": result["record"], "answer": row["expected"]}
+        for row, result, answer in zip(rows, results, answers, strict=True)
+        if (answer["status"] == "abstain" or "spot_check" in answer)
+        and keep(answer, row["expected"])
+    ]
+    assert solvi("correct", "--from", solvi.write("reviews.jsonl", table)).code == 0
+    return answers
+
+
+@pytest.fixture
+def calibrated(solvi):
+    solvi.write("spec.yaml", SPEC)
+    rows = list(traffic(0, 400, also_wrong=0.08))  # so that its true risk is well under 5%
+    return solvi("calibrate", solvi.write("labelled.jsonl", rows)).json["spam"]
+
+
+def test_a_broken_promise_is_withdrawn_and_the_reviews_since_give_a_new_one(solvi, calibrated):
+    answers = week(solvi, traffic(1, 1500))
+    drawn = sum("spot_check" in answer for answer in answers)
+    assert 0.15 < drawn / sum(answer["status"] == "ok" for answer in answers) < 0.35
+    healthy = solvi("monitor")
+    found = healthy.json["questions"]["spam"]
+    assert (healthy.code, found["checked"], found["drift"]) == (0, drawn, False)
+
+    week(solvi, traffic(2, 2500, also_wrong=0.4))
+    assert solvi("monitor", "--dry-run").code == 1
+    code, screen = solvi.in_terminal("monitor", "spec.yaml", "--trace", "traces.jsonl")
+    assert (code, "is withdrawn" in screen, "100% of the way" in screen) == (1, True, True)
+    assert all("withdrawn" in a["why"] for a in week(solvi, traffic(3, 300, also_wrong=0.4)))
+    assert solvi("monitor").json["questions"]["spam"]["broken"]
+
+    renewed = solvi("calibrate", "--trace", "traces.jsonl").json["spam"]
+    assert ("promise broke" in renewed["note"], renewed["threshold"] > 0.8) == (True, True)
+    after = solvi("monitor").json
+    assert (after["ok"], after["questions"]["spam"]["checked"]) == (True, 0)
+    assert solvi("replay").json["ok"]
+
+
+def test_drift_needs_no_labels_and_only_warns(solvi, calibrated):
+    solvi.run(*traffic(1, 400, highest=0.6))
+    outcome = solvi("monitor")
+    found = outcome.json["questions"]["spam"]
+    assert (outcome.code, found["drift"], "drifted" in outcome.stderr) == (0, True, True)
+
+
+def test_picked_spot_checks_raise_no_alarm_and_calibrate_nothing(solvi, calibrated):
+    saved = (solvi.folder / "spec.calibration.json").read_bytes()
+    week(solvi, traffic(1, 60))
+    refused = solvi("calibrate", "--trace", "traces.jsonl")
+    assert (refused.code, "at least 30 spot checks" in refused.stderr) == (2, True)
+    week(solvi, traffic(2, 2000), lambda answer, label: label == "no" or answer["answer"] is None)
+    found = solvi("monitor").json["questions"]["spam"]
+    assert (found["broken"], found["waiting"] > found["wrong"]) == (False, True)
+    refused = solvi("calibrate", "--trace", "traces.jsonl")
+    assert (refused.code, "picked" in refused.stderr) == (2, True)
+    assert (solvi.folder / "spec.calibration.json").read_bytes() == saved
+
+
+def test_reviews_are_weighted_by_their_chance_and_rows_not_yet_reached_are_left_out(solvi):
+    solvi.write("spec.yaml", SPEC)
+    week(solvi, traffic(1, 100))
+    assert solvi("calibrate", "--trace", "traces.jsonl").json["spam"]["n"] == 100
+    week(solvi, traffic(2, 8000))
+    solvi.run(*traffic(3, 500))
+    result = solvi("calibrate", "--trace", "traces.jsonl").json["spam"]
+    # Unweighted, the escalations would dilute the errors: a risk of 8% or more.
+    assert 0.03 < (1 - result["threshold"]) ** 2 / 4 < 0.07
+    assert "500 rows were left out" in result["note"]
+
+
+def test_a_monitor_follows_a_growing_trace_through_a_rotation(solvi, calibrated):
+    spec, trace = load_spec(solvi.folder / "spec.yaml"), solvi.folder / "traces.jsonl"
+    week(solvi, traffic(1, 300))
+    monitor = Monitor(Traces.of([trace]), spec)
+    assert monitor.update()["spam"].rows == 300
+    week(solvi, traffic(2, 300))
+    older = shutil.move(trace, solvi.folder / "older.jsonl")
+    week(solvi, traffic(3, 333))
+    followed, at_once = (
+        monitor.update()["spam"],
+        Monitor(Traces.of([older, trace])).update()["spam"],
+    )
+    assert (followed.rows, followed) == (933, at_once)
+
+
+def test_an_answer_that_correct_accepts_is_not_counted_wrong(solvi):
+    question = {
+        "options": ["a", "b", "c"],
+        "expr": "'a'",
+        "correct": {"expr": "expected != 'c'"},
+        "guarantee": {"signal": "score", "max_risk": 0.2, "spot_check": 1},
+    }
+    solvi.write("spec.yaml", json.dumps({"questions": {"spam": question}}))
+    rows = [{"id": label, "score": 1, "expected": label} for label in "abc"]
+    solvi("calibrate", solvi.write("labelled.jsonl", [{"score": 1, "expected": "a"}] * 9))
+    week(solvi, rows)
+    found = solvi("monitor").json["questions"]["spam"]
+    assert (found["checked"], found["wrong"]) == (3, 1)

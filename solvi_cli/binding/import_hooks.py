@@ -4,7 +4,6 @@ import gc
 import importlib
 import marshal
 import os
-import resource
 import sys
 import traceback
 import typing
@@ -20,11 +19,11 @@ if TYPE_CHECKING:
     from solvi_cli.binding.modules import Modules
 
 _CHECKED_HASH = (0b11).to_bytes(4, "little")  # a .pyc's flags, as in PEP 552
-_MANY_PAGES = 4000
+_MAX_UNCOLLECTED = 2
 
 _packages: "WeakValueDictionary[str, Modules]" = WeakValueDictionary()
 _aliases: set[str] = set()
-_usage_at_collection = resource.getrusage(resource.RUSAGE_SELF)
+_uncollected: list[str] = []  # closed packages
 
 
 def register(modules: "Modules") -> None:
@@ -41,20 +40,18 @@ def unregister(modules: "Modules") -> None:
     for name in list(sys.modules):
         if name.partition(".")[0] == modules.package:
             modules.unloaded[name] = sys.modules.pop(name)
+    if len(modules.unloaded) > 1:  # more than the empty package
+        _uncollected.append(modules.package)
     _forget_aliases()
 
 
 def _free_closed_modules() -> None:
     """A module is a reference cycle, and the collector counts objects, not their sizes.
 
-    A full collection takes longer than a load, so it waits until the process has grown.
+    A full collection takes longer than a load, so it waits for a second closed spec.
     """
-    global _usage_at_collection
-    now, then = resource.getrusage(resource.RUSAGE_SELF), _usage_at_collection
-    # Page faults show new memory below the peak, and the peak shows huge pages.
-    has_grown = now.ru_minflt > then.ru_minflt + _MANY_PAGES or now.ru_maxrss > 1.1 * then.ru_maxrss
-    if has_grown and any(modules.unloaded for modules in _packages.values()):
-        _usage_at_collection = now
+    if len(_uncollected) >= _MAX_UNCOLLECTED:
+        _uncollected.clear()
         for clear in getattr(typing, "_cleanups", ()):  # `Optional[Line]` is cached, with its class
             clear()
         gc.collect()

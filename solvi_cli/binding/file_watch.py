@@ -19,7 +19,7 @@ Listener = Callable[[Access, str, bool], None]
 
 _LISTINGS = ("os.listdir", "os.scandir")
 _EVENTS = frozenset({"open", "os.rename", "sqlite3.connect", "solvi_cli.read", *_LISTINGS})
-_WRITES = os.O_WRONLY | os.O_TRUNC | os.O_APPEND
+_WRITES = os.O_WRONLY | os.O_CREAT | os.O_TRUNC | os.O_APPEND
 
 _listeners: tuple[Listener, ...] = ()
 _hooked = False
@@ -50,6 +50,8 @@ def _access(
 ) -> tuple[Access, str, bool] | None:
     try:
         path = os.fsdecode(arguments[event == "os.rename"] or os.curdir)
+        if path == ":memory:":
+            return None
         if event == "sqlite3.connect" and path.startswith("file:"):
             path = unquote(path.removeprefix("file:").removeprefix("//").partition("?")[0])
         path = os.path.abspath(path)

@@ -8,6 +8,7 @@ from typing import Any
 from solvi_cli.binding.data_reads import DataReads, Reads, is_within, paths_in
 from solvi_cli.binding.file_digests import ABSENT, content_digest, quick_digest
 from solvi_cli.binding.named_files import Names
+from solvi_cli.values.jsontext import digest
 
 # Marks the digest of a file that need not come along when a calibration is deployed.
 _IF_PRESENT = "?"
@@ -29,8 +30,13 @@ class SpecData:
         self._at_load = {path: quick_digest(path) for path in unread} | self._imported
 
     def at_load(self) -> Reads:
-        """The files that the spec's text names, and those that loading it read."""
-        return self._by_name(self._at_load)
+        """The files that the spec names, and the files and `$VARIABLES` that loading it read."""
+        # Short, so that it gives nothing away if the value is a secret after all.
+        variables: Reads = {
+            f"${name}": digest(os.environ.get(name))[:4]
+            for name in sorted(self._names.settings_from_environment())
+        }
+        return self._by_name(self._at_load) | variables
 
     def newly_read(self) -> Reads:
         """The other files that its code has read since the last call."""
@@ -55,16 +61,16 @@ class SpecData:
                 continue
             if is_a_rows and path not in self._named:
                 continue
-            digest = content_digest(path) if quick_digest(path) == seen else "changed meanwhile"
+            found = content_digest(path) if quick_digest(path) == seen else "changed meanwhile"
             if is_within(path, self.folder):
-                digests[self.name(path)] = digest if path in opened else _IF_PRESENT + digest
+                digests[self.name(path)] = found if path in opened else _IF_PRESENT + found
             else:  # it may move with the spec, or stay where it is
-                digests[self.name(path)] = digests[path] = _IF_PRESENT + digest
+                digests[self.name(path)] = digests[path] = _IF_PRESENT + found
         return dict(sorted(digests.items()))
 
     def _take(self) -> Reads:
         reads = self.reads.take(self.folder, self._names.words)
-        return {path: digest for path, digest in reads.items() if path not in self._code}
+        return {path: found for path, found in reads.items() if path not in self._code}
 
     def _by_name(self, reads: Reads) -> Reads:
         return {self.name(path): reads[path] for path in sorted(reads)}

@@ -133,3 +133,22 @@ def found(n, out: Path):
     first = solvi.run({"n": 1, "out": "1.out"}, {"n": 2, "out": "2.out"})
     assert values(first) == ["draft", "draft"]
     assert records(solvi(*RESUME)) == records(solvi(*RESUME)) == records(first)
+
+
+def test_a_setting_from_the_environment_counts_and_a_new_key_does_not(solvi):
+    solvi.write("spec.yaml", RETURNS)
+    code = "LIMIT = os.getenv('LIMIT', '1')\nKEY = os.environ['API_KEY']\ndef found(): return LIMIT"
+    solvi.write("rules.py", HEAD + code)
+    first = solvi.run({}, env={"API_KEY": "old"})
+    assert records(solvi(*RESUME, env={"API_KEY": "new"})) == records(first)
+    assert values(solvi(*RESUME, env={"API_KEY": "new", "LIMIT": "2"})) == ["2"]
+
+
+def test_erasing_the_row_that_first_read_a_file_does_not_hide_its_change(solvi):
+    solvi.write("spec.yaml", RETURNS)
+    solvi.write("rules.py", HEAD + WAYS["once, by a computed name"][0])
+    solvi.write("data/2.txt", "1")
+    solvi.run({"id": "a", "n": 1}, {"id": "b", "n": 2})
+    assert solvi("erase", "traces.jsonl", "--id", "a").json["erased"] == 1
+    solvi.write("data/2.txt", "2")
+    assert values(solvi.run({"id": "b", "n": 2}, flags=["--resume"])) == ["2"]

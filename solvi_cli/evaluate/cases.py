@@ -13,6 +13,7 @@ from solvi_cli.runtime.job import Job
 from solvi_cli.spec.loader import Spec
 from solvi_cli.tables.row import Row
 from solvi_cli.trace.records import Decision
+from solvi_cli.trace.results import result_of
 from solvi_cli.values.codec import encode
 from solvi_cli.values.display import shown
 
@@ -92,6 +93,9 @@ def _judge(row: Row, tests: list[Test], decision: Decision | None, report: CaseR
     elif "outage" in decision:  # even if an abstention is expected, this is not the one
         kind, why = "outage", decision["outage"]
     else:
+        if "errors" in decision:  # a result's `why` says where they were raised
+            for question, answer in result_of(decision)["answers"].items():
+                decision["answers"][question]["why"] = answer["why"]
         try:
             kind, why = "wrong", "; ".join(filter(None, (test(decision) for test in tests)))
         except BadRow as error:

@@ -48,6 +48,8 @@ def test_why_gives_the_line_and_explain_the_users_own_frames(solvi):
         {"file": "rules.py", "line": 5, "function": "total"},
         {"file": "helpers.py", "line": 2, "function": "amount"},
     ]
+    solvi.write("cases.jsonl", [{"line": {}, "expected": {"a": "yes"}}])
+    assert "(helpers.py:2)" in solvi("test").json["failures"][0]["why"]
     assert "rules.py:5, in total" in solvi.in_terminal("explain", "traces.jsonl", "r")[1]
 
 

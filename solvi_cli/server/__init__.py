@@ -1,0 +1,1 @@
+"""A spec behind HTTP or MCP. These modules need the `serve` extra."""

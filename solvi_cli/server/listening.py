@@ -1,0 +1,83 @@
+"""Opening the port, and answering on it until a signal says to stop."""
+
+import asyncio
+import resource
+import signal
+import socket
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+
+import uvicorn
+
+from solvi_cli.errors import SolviError
+from solvi_cli.server.app import App
+from solvi_cli.server.connections import LimitedProtocol
+from solvi_cli.server.logs import log
+
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+
+_BACKLOG = 4096
+# Longer than proxies keep an idle connection, or they would send requests into a closing one.
+_KEEP_ALIVE_SECONDS = 75
+_MAX_OPEN_FILES = 65_536
+
+
+def open_port(host: str, port: int) -> socket.socket:
+    """Port 0 is any free one."""
+    _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with suppress(OSError, ValueError):  # the usual 1,024 would be the limit on connections
+        resource.setrlimit(resource.RLIMIT_NOFILE, (min(most % 2**63, _MAX_OPEN_FILES), most))
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        return socket.create_server((host, port), family=family, backlog=_BACKLOG)
+    except OSError as error:
+        why = (error.strerror or "").partition(" (while")[0]
+        raise SolviError(
+            f"cannot listen on {host}, port {port}: {why}; try another --host or --port"
+        ) from None
+
+
+def url_of(listener: socket.socket) -> str:
+    host, port, *_ = listener.getsockname()
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
+async def answer_until_stopped(
+    app: App,
+    listener: socket.socket,
+    on_ready: Callable[[], object],
+    on_second_signal: Callable[[], object] = lambda: None,
+) -> None:
+    """At SIGTERM or SIGINT it takes no more requests, and returns when all are answered."""
+    config = uvicorn.Config(
+        app,
+        http=LimitedProtocol,
+        ws="none",
+        lifespan="off",
+        log_config=None,
+        access_log=False,
+        proxy_headers=False,
+        server_header=False,
+        backlog=_BACKLOG,
+        timeout_keep_alive=_KEEP_ALIVE_SECONDS,
+    )
+    server = _Server(config)
+
+    def stop() -> None:
+        if server.should_exit:
+            on_second_signal()
+        else:
+            log("draining")
+        server.should_exit = True
+
+    for number in STOP_SIGNALS:
+        asyncio.get_running_loop().add_signal_handler(number, stop)
+    on_ready()
+    await server.serve([listener])
+
+
+class _Server(uvicorn.Server):
+    @contextmanager
+    def capture_signals(self) -> Iterator[None]:
+        """uvicorn would raise the signal again at the end, and a clean stop would look killed."""
+        yield

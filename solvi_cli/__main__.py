@@ -44,7 +44,7 @@ def main() -> None:
             code = _report(f"a bug in solvi: {error!r}; SOLVI_DEBUG=1 shows where", _CRASHED)
     gc.freeze()  # so that exit does not search every object for cycles
     if watchdog:
-        watchdog.finish()
+        watchdog.finish(code if isinstance(code, int) else int(code is not None))
     sys.exit(code)
 
 

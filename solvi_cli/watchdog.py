@@ -31,6 +31,7 @@ class Watchdog:
         Any other command keeps the process id that its caller knows, and the watchdog is the child.
         """
         self._command = os.getpid()
+        self._status: int | None = None
         events, self._events = os.pipe()
         lifeline, held_by_parent = os.pipe()
         self._child = os.fork()
@@ -47,17 +48,17 @@ class Watchdog:
         os.register_at_fork(after_in_child=self._disconnect)
         os._exit = self._exit
 
-    def finish(self) -> None:
-        """The command has come to its own end."""
+    def finish(self, status: int) -> None:
+        """The command has come to its own end. No exit handler can now turn that into a success."""
         if os.getpid() == self._command:
-            os._exit = _exit
+            self._status = status
             with suppress(OSError):
-                os.write(self._events, _FINISHED)
+                os.write(self._events, _FINISHED + bytes([status % 256]))
                 if self._child:
                     os.waitpid(self._child, 0)
 
     def _exit(self, status: int) -> NoReturn:
-        _exit(_unfinished(status) if os.getpid() == self._command else status)
+        _exit(_judged(status, self._status) if os.getpid() == self._command else status)
 
     def _disconnect(self) -> None:
         """A forked worker's signals are its own."""
@@ -75,23 +76,23 @@ def _watch_parent(command: int, events: int) -> NoReturn:
 
 def _supervise(command: int, events: int) -> NoReturn:
     _handle_stop_signals(lambda number: os.kill(command, number))
-    finished = _watch(command, events)
+    intended = _watch(command, events)
     status = os.waitstatus_to_exitcode(os.waitpid(command, 0)[1])
-    _exit(128 - status if status < 0 else status if finished else _unfinished(status))
+    _exit(128 - status if status < 0 else _judged(status, intended))
 
 
-def _watch(command: int, events: int) -> bool:
-    """Whether the command finished. It is killed if it does not soon after it is told to stop."""
+def _watch(command: int, events: int) -> int | None:
+    """The status that the command finished with, if it did. One that will not stop is killed."""
     deadline = None
     while select.select([events], [], [], deadline and max(0, deadline - time.monotonic()))[0]:
         event = os.read(events, 1)
         if event in (b"", _FINISHED):
-            return event == _FINISHED
+            return os.read(events, 1)[0] if event else None
         if event[0] in STOP_SIGNALS:
             deadline = deadline or time.monotonic() + _GRACE_SECONDS
     os.kill(command, signal.SIGKILL)
     _say("killed, since a part was stuck and did not stop; a run goes on with --resume")
-    return False
+    return None
 
 
 def _handle_stop_signals(handle: Callable[[int], None]) -> None:
@@ -108,9 +109,11 @@ def _end_with_parent(lifeline: int) -> None:
     os.kill(os.getpid(), signal.SIGKILL)
 
 
-def _unfinished(status: int) -> int:
+def _judged(status: int, intended: int | None) -> int:
     if status % 256 not in _SUCCESSES:
         return status
+    if intended is not None:
+        return intended
     _say(f"the spec's code ended the process with status {status} before the command had finished")
     return _BAD_SPEC
 

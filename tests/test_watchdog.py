@@ -57,6 +57,12 @@ def test_a_run_that_a_part_ends_is_no_success(solvi):
     assert (result.code, "ended the process" in result.stderr) == (2, True)
 
 
+def test_an_exit_handler_cannot_pass_a_failed_gate(solvi):
+    prepare(solvi)
+    handler = {"DO": "import atexit, posix; atexit.register(posix._exit, 0)"}
+    assert solvi("run", "rows.jsonl", "--expect", "ok=no", env=handler).code == 1
+
+
 def test_sigterm_ends_a_command_that_is_stuck_in_a_regular_expression(solvi):
     prepare(solvi, "rules.ok, timeout: 600")
     stuck = {"DO": "print('in', flush=True); re.match('(a+)+$', 'a' * 80 + 'b')"}

@@ -24,6 +24,8 @@ def decide_row(job: Job, row: Row) -> Decision:
 
 
 class Tracker:
+    """One for each process that decides a run's rows."""
+
     def __init__(self, job: Job, data: SpecData, journal: "Journal | None", resumes: bool) -> None:
         """Only a spec with models has a `journal`."""
         self.data = data

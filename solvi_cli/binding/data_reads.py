@@ -50,6 +50,8 @@ class DataReads:
             reads: Reads = {}
             for path, digest in new.items():
                 name = os.path.basename(path)
+                if digest is None and os.path.basename(os.path.dirname(path)) in words:
+                    self._written_in(os.path.dirname(path), reads)
                 if digest is None and path not in self._seen and name not in words:
                     continue  # an output that nothing takes for data
                 if digest != ABSENT and name[:1] != "*" and not os.path.exists(path):
@@ -76,6 +78,11 @@ class DataReads:
                 self._new[path] = None
                 if path in self._seen:
                     self._seen[path] = None
+
+    def _written_in(self, folder: str, reads: Reads) -> None:
+        """New names in a folder of outputs are no change, unless the code lists them."""
+        if (names := f"{folder}/*") not in self._seen:
+            self._seen[names] = reads[names] = None
 
     def _read(self, path: str) -> None:
         if path not in self._seen and not os.path.isdir(path):

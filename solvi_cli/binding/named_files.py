@@ -62,6 +62,15 @@ class Names:
             elif (given or "." in name) and os.path.isfile(path) and os.path.getsize(path):
                 yield path
 
+    def probed_folders(self, folders: Iterable[str]) -> set[str]:
+        """Where code may test for a file by a computed name, which Python does not report."""
+        if not any(
+            test in text for text in self._code for test in ("exists(", "is_file", "isfile")
+        ):
+            return set()
+        named = set(self.paths(folders, absolute=False))
+        return set(filter(os.path.isdir, named - set(map(os.path.dirname, named))))
+
     def _paths_under(self, folder: str, depth: int) -> Iterator[str]:
         for name in self.words.intersection(visible_names(folder) if depth else ()):
             yield (path := os.path.join(folder, name))

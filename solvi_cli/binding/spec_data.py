@@ -26,7 +26,8 @@ class SpecData:
         self._root = root
         self._imported = self._take()  # read as the modules were imported
         self._named = set(names.data_files(bases)) - code
-        unread = self._named - self._imported.keys()
+        probed = {f"{path}/*" for path in names.probed_folders(bases) - bases}
+        unread = (self._named | probed) - self._imported.keys()
         self._at_load = {path: quick_digest(path) for path in unread} | self._imported
 
     def at_load(self) -> Reads:
@@ -59,7 +60,7 @@ class SpecData:
             is_a_rows = not of_rows.isdisjoint([path, *map(str, Path(path).parents)])
             if seen is None or path in self.reads.databases:
                 continue
-            if is_a_rows and path not in self._named:
+            if path not in self._named and (is_a_rows or path not in opened):
                 continue
             found = content_digest(path) if quick_digest(path) == seen else "changed meanwhile"
             if is_within(path, self.folder):

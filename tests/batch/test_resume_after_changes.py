@@ -30,6 +30,10 @@ WAYS = {
         "def found(n):\n  f = HERE / 'own.txt'\n  return f.read_text() if f.exists() else '1'",
         "+own.txt",
     ),
+    "a flag in a folder": (
+        "def found(n): return '77' if (HERE / 'data' / str(5 + 5)).exists() else '1'",
+        "+data/10",
+    ),
     "outside Python": (
         "D = HERE / 'data'\n"
         "def found(n): return subprocess.check_output(['cat', D / '2.txt'], text=True)",
@@ -124,12 +128,15 @@ def found(n, out: Path):
     count = HERE / "count.txt"
     count.write_text(count.read_text() + "1")
     out.write_text("done")
+    if not (HERE / "seen" / str(n)).exists():
+        (HERE / "seen" / str(n)).touch()
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "draft").write_text("draft")
         return Path(folder, "draft").read_text()
 """,
     )
     solvi.write("count.txt", "1")
+    solvi.write("seen/0", "")
     first = solvi.run({"n": 1, "out": "1.out"}, {"n": 2, "out": "2.out"})
     assert values(first) == ["draft", "draft"]
     assert records(solvi(*RESUME)) == records(solvi(*RESUME)) == records(first)

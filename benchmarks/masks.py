@@ -30,7 +30,7 @@ ISSUERS = ("visa16", "visa13", "visa19", "mastercard", "amex", "discover", "dine
 
 
 def measure(scratch: Path) -> list[Figure]:
-    Faker.seed(1)
+    Faker.seed(2)
     fake, home, abroad = Faker(), Faker(HOME), Faker([*ABROAD])
     banks = Faker(["en_GB", "de_DE", "fr_FR", "es_ES", "it_IT", "nl_NL", "pl_PL"])
 

@@ -44,6 +44,7 @@ def first_difference(
     job: Job, old: Decision, new: Decision, unrecorded: Container[str] = ()
 ) -> Difference | None:
     """The first recorded step that does not follow. A step that is only new is no difference."""
+    old = job.secrets.hide_in_record(old)  # as an earlier release may not have
     rounds = zip(old.get("rounds", ()), new.get("rounds", ()), strict=False)
     for index, (was, now) in enumerate(rounds):
         unanswered = [part for part in now.get("missing", ()) if part in unrecorded]

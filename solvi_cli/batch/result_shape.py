@@ -10,8 +10,8 @@ import msgspec
 from solvi_cli.binding.inputs import Inputs
 from solvi_cli.binding.names import folded
 from solvi_cli.binding.types import converter
+from solvi_cli.runtime.secrets import without_passwords
 from solvi_cli.tables.conventions import DATES, NUMBERS
-from solvi_cli.trace.masking import masked
 from solvi_cli.values.codec import Unrecordable, encode
 from solvi_cli.values.display import shown
 from solvi_cli.values.document import Document
@@ -39,7 +39,7 @@ class ResultShape(msgspec.Struct, frozen=True):
             alike = (name for name in row if folded(name) == folded(wanted))
             if (name := wanted if wanted in row else next(alike, None)) is not None:
                 with suppress(Unrecordable):  # the row's error says so
-                    yield key, self.view(masked(encode(_typed(row[name], name, inputs))))
+                    yield key, self.view(without_passwords(encode(_typed(row[name], name, inputs))))
 
 
 def _typed(value: Any, name: str, inputs: Inputs) -> Any:

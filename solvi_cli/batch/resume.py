@@ -14,10 +14,10 @@ from solvi_cli.binding.data_reads import Reads
 from solvi_cli.engine.tape import without_outages
 from solvi_cli.errors import BadRow, Outage
 from solvi_cli.runtime.job import Job
+from solvi_cli.runtime.secrets import without_passwords
 from solvi_cli.tables.row import Row
 from solvi_cli.trace.file import TraceFile
 from solvi_cli.trace.line import Position
-from solvi_cli.trace.masking import masked
 from solvi_cli.trace.reader import TraceReader
 from solvi_cli.trace.records import Decision, is_final
 from solvi_cli.values.codec import Unrecordable, encode
@@ -49,7 +49,6 @@ class EarlierRuns:
             raise Outage(f"cannot index {trace} for --resume: {error}; check TMPDIR") from None
         self._stale_runs = self._data.by_run()
         tracker.data_changed = any(self._stale_runs.values())
-        self._masks = job.may_hold_passwords
 
     @property
     def changed(self) -> str:
@@ -60,8 +59,7 @@ class EarlierRuns:
     def reuse(self, row: Row) -> Decision | None:
         """The row's finished record, if that still holds. Else the row gets what it paid for."""
         try:
-            stored = masked(encode(row.data)) if self._masks else encode(row.data)
-            key = _key(encode(row.id), stored)
+            key = _key(encode(row.id), without_passwords(encode(row.data)))
             own_files = self._tracker.digests(self._tracker.paths_of(row))
         except (Unrecordable, BadRow):
             return None

@@ -19,6 +19,7 @@ from solvi_cli.engine.parts import Question
 from solvi_cli.errors import Place, SpecError, suggest
 from solvi_cli.settings import FunctionSettings
 from solvi_cli.values.jsontext import digest
+from solvi_cli.values.variables import revealed, variables_in
 
 if TYPE_CHECKING:
     from solvi_cli.models.gateway import Gateway
@@ -161,15 +162,19 @@ class Linker:
         """A value written in the spec, as this type. A Decimal keeps every digit typed."""
         if at in self._numerals and type_label(core_type(hint)) in ("decimal", "str"):
             value = self._numerals[at]
+        secrets, value = variables_in(value), revealed(value)
+        if value is None or (secrets and variables_in(value)):  # a replay without the variable
+            return value
         try:
-            return value if value is None else converter(hint, self.folder)(value)
+            return converter(hint, self.folder)(value)
         except ValueError as error:
-            raise SpecError(f"{'.'.join(map(str, at))}: {error}", at) from None
+            why = f"the value of {secrets[0]} is not of the right type" if secrets else error
+            raise SpecError(f"{'.'.join(map(str, at))}: {why}", at) from None
 
     def _constant(self, constant: Argument, hint: Any, at: Place) -> Argument:
         """YAML has no Decimal, date or path, so a constant takes its parameter's type."""
         if type_label(core_type(hint)) in (None, "list", "dict"):
-            return constant
+            hint = Any
         return msgspec.structs.replace(constant, value=self.typed(constant.value, hint, at))
 
 

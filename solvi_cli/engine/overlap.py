@@ -42,12 +42,13 @@ def work_ahead(walk: WalkCopy, parts: Sequence[Part]) -> dict[Part, Part]:
 
     def attempt(part: Part) -> None:
         try:
-            value = part.run(walk.view, walk.tape)
-            stand_ins[part] = replace(part, run=lambda *_: value)
+            run = (walk.tape.secrets and part.run_with_secrets) or part.run
+            value = run(walk.view, walk.tape)
+            stand_ins[part] = replace(part, run=lambda *_: value, run_with_secrets=None)
         except BaseException as error:
             if isinstance(error, KeyboardInterrupt) and not part.slow:
                 raise
-            stand_ins[part] = replace(part, run=partial(_raise, error))
+            stand_ins[part] = replace(part, run=partial(_raise, error), run_with_secrets=None)
         finished.put(part)
 
     while graph.is_active():

@@ -13,6 +13,7 @@ from solvi_cli.errors import Place, Undecided, suggest
 from solvi_cli.values.codec import PLAIN, encode
 from solvi_cli.values.fail import Fail
 from solvi_cli.values.jsontext import Json
+from solvi_cli.values.secrets import passwords_in
 
 Facts = Mapping[str, Any]
 YES_NO = ("yes", "no")
@@ -44,6 +45,8 @@ class Part(msgspec.Struct, eq=False):
     uses_model: bool = False
     slow: bool = False  # it waits on something outside, so it may overlap with others that do
     call: Call | None = None  # set when `run` is this call and nothing more
+    # In the place of `run` for a row that has secrets, which replay will not have.
+    run_with_secrets: Callable[[Facts, Tape], Any] | None = None
     hard: bool = False
     then: Mapping[str, Any] = {}
     reason: Reason | None = None  # every check has one
@@ -165,6 +168,8 @@ def as_truth(value: Any) -> bool | None:
 
 def brief(value: Any) -> str:
     """A value for a message, with nothing in it that differs between processes."""
+    if isinstance(value, str):  # once it is cut short, a connection string is not recognised
+        value = passwords_in(str(value)).get(value, value)
     if value is None or isinstance(value, str | float | bool):
         return repr(value)[:80]
     if isinstance(value, int) and value.bit_length() < 200:

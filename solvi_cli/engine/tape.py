@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 from solvi_cli.errors import Undecided
 from solvi_cli.values.jsontext import Json
+from solvi_cli.values.secrets import Secrets
 
 T = TypeVar("T")
 
@@ -40,6 +41,7 @@ class Tape:
         "notes",
         "outage",
         "recorded",
+        "secrets",
         "served",
         "unrecorded_work",
     )
@@ -53,9 +55,14 @@ class Tape:
         # What parts show of their work (prompts, evidence). Recomputed and compared on replay.
         self.notes: dict[str, Json] = {}
         self.outage: str | None = None
+        self.secrets: Secrets | None = None  # that the row's parts may be handed
         # For each reply: the part that asked, the model, and the name that its server reported.
         self.served: set[tuple[str, str, str]] = set()
         self.unrecorded_work: dict[Any, Any] = {}  # kept for later parts, such as a query's rows
+
+    def keyable(self, tree: Json) -> Json:
+        """What an entry is made from, as replay will have it: with stand-ins for secrets."""
+        return tree if self.secrets is None else self.secrets.hide(tree)
 
     def replies(
         self, part: str, keys: Sequence[str], produce: Callable[[list[int]], Sequence[Json]]

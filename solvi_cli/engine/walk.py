@@ -69,6 +69,7 @@ class Walk:
     def run(self, steps: Steps) -> None:
         """Run each part that has not run yet."""
         facts, computed, missing, tape = self.facts, self.computed, self.missing, self.tape
+        secrets = tape.secrets
         for parts, overlap in steps:
             ahead = (overlap and tape.live) or self._stand_ins is not None
             for part in self._worked_ahead(parts) if ahead else parts:
@@ -78,7 +79,8 @@ class Walk:
                 try:
                     if not part.looks_up_first and self.lacking(part):
                         raise KeyError
-                    value = part.run(self.view, tape)
+                    run = part.run if secrets is None else part.run_with_secrets or part.run
+                    value = run(self.view, tape)
                     if type(value) in part.plain_types:
                         facts[name] = computed[name] = value
                         if value is False and part.reason:

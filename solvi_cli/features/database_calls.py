@@ -11,12 +11,14 @@ from solvi_cli.engine.tape import Tape
 from solvi_cli.errors import Outage
 from solvi_cli.features.recorded_calls import observe, read_back
 from solvi_cli.sql import shared
+from solvi_cli.values.codec import encode
 
 _READY = "ready"
 
 
 class DatabaseCall:
-    """A call that replay makes again, unless it timed out or says that it cannot be repeated.
+    """A call that replay makes again, unless it timed out, was handed a secret, or says that it
+    cannot be repeated.
 
     The function says so through attributes that take its own arguments: `is_repeatable`, and
     `check_ready`, which raises Outage if no call could work.
@@ -37,9 +39,9 @@ class DatabaseCall:
         """`key` gives the call's place on the tape, and is worked out only if that is needed."""
         work = partial(self._call.invoke, facts, subject)
         with self._sharing(tape):
-            if self._is_repeatable is not None:
+            if self._is_repeatable is not None or tape.secrets:
                 is_pinned = (pins := tape.stored_pins(self._part)) and key() in pins
-                if is_pinned or self._is_recorded or not self._is_repeatable(facts, subject):
+                if is_pinned or self._is_recorded or not self._can_repeat(facts, tape, subject):
                     entry = tape.pin(self._part, key(), partial(observe, work))
                     return read_back(entry, self._linker.modules.find_type)
             return tape.unless_timed_out(self._part, key, work)
@@ -55,6 +57,13 @@ class DatabaseCall:
             failure = outcome if "outage" in outcome else None
         if failure:
             raise Outage(tape.pin(self._part, _READY, lambda: failure)["outage"])
+
+    def _can_repeat(self, facts: Facts, tape: Tape, subject: Any) -> bool:
+        if tape.secrets:
+            handed = [encode(facts[name]) for name in self._call.reads if name in facts]
+            if tape.secrets.are_in([handed, [argument.value for argument in self._call.arguments]]):
+                return False
+        return self._is_repeatable is None or bool(self._is_repeatable(facts, subject))
 
     def _sharing(self, tape: Tape) -> shared.Shared:
         keeps_rows = not self._linker.resolved.isdisjoint(shared.NEED_ROWS)

@@ -15,10 +15,11 @@ from solvi_cli.engine.tape import Tape
 from solvi_cli.errors import BadRow, SolviError, raised_errors, suggest
 from solvi_cli.features.procedure import Loop, LoopOptions, ask
 from solvi_cli.runtime.outage_streak import OutageStreak
+from solvi_cli.runtime.secrets import SecretFinder, without_passwords
 from solvi_cli.spec.loader import Spec
-from solvi_cli.trace.masking import masked
 from solvi_cli.trace.records import Asked, Decision, Header
 from solvi_cli.values.codec import PLAIN, Unrecordable, encode
+from solvi_cli.values.secrets import may_hold_password
 from solvi_cli.values.sharing import encode_shared
 
 
@@ -47,8 +48,7 @@ class Job:
         self.questions = [name for name in known if name in wanted] or None
         self.plan = Plan(spec.catalog, self.questions or known)
         self.audit = audit
-        # The SQL keys take a database's URL as an input or a fact.
-        self.may_hold_passwords = any(path.endswith("_rows") for path in spec.linker.resolved)
+        self.secrets = SecretFinder(spec)
         parts = spec.catalog.parts.values()
         self.asks_models = spec.gateway.concurrency > 0
         self._may_wait = self.asks_models or any(p.slow or p.uses_model for p in parts)
@@ -84,8 +84,7 @@ class Job:
         from solvi_cli.models.cache import current_input
 
         if current_input.get() is None:  # an inner spec's replies belong to the outer row
-            stored = opening["input"]
-            current_input.set(masked(stored) if self.may_hold_passwords else stored)
+            current_input.set(without_passwords(opening["input"]))
         if self._streak is None or tape.is_repeat:
             return self._complete(opening, row, tape)
         place, decision = self._streak.take_place(), None
@@ -96,6 +95,10 @@ class Job:
             self._streak.add(place, decision)
 
     def _complete(self, decision: Decision, row: Mapping[str, Any], tape: Tape) -> Decision:
+        secrets = self.secrets.always
+        if may_hold_password(decision["input"]):
+            secrets = self.secrets.in_row(decision["input"], tape.live)
+        tape.secrets = secrets
         raised: set[Any] = set()
         started, noting = perf_counter(), raised_errors.set(raised)
         try:
@@ -114,7 +117,9 @@ class Job:
                 decision["seconds"] = round(perf_counter() - started, 3)
         if tape.outage:
             decision["outage"] = tape.outage
-        return masked(decision) if self.may_hold_passwords else decision
+        if secrets or may_hold_password((decision.get("facts"), decision.get("missing"))):
+            return self.secrets.hide_in_record(decision)
+        return decision
 
     def stopped(self, row_id: Any, row: Mapping[str, Any], tape: Tape, why: str) -> Decision:
         """The record of a row that was given up on, which another thread may still be deciding."""
@@ -124,7 +129,7 @@ class Job:
         if recorded := {part: own.copy() for part, own in tape.recorded.copy().items() if own}:
             decision["recorded"] = recorded
         decision |= {"outage": why, "stopped": True}
-        return masked(decision) if self.may_hold_passwords else decision
+        return self.secrets.hide_in_record(decision)
 
     def header(self, trace: Path) -> Header:
         spec, fingerprints = self.spec, self.spec.fingerprints

@@ -86,8 +86,7 @@ def load_spec(
     document = source.document()
     environment = environment or Environment(recorded_env, replaying=recorded_env is not None)
     try:
-        if isinstance(document, dict) and document.get("models"):
-            document["models"] = environment.expand(document["models"])
+        environment.expand(document, path.parent)
         settings = validated(document)
         lenient = environment.replaying or not learned
         names = link.fact_names(settings)

@@ -5,14 +5,14 @@ They come from two places: a `${VAR}` in the spec, and a value that is a connect
 
 import json
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 from typing import Any
 
-from solvi_cli.values.jsontext import Json, dumps
+from solvi_cli.values.jsontext import Json, dumps, texts_in
 
 # Under these keys a record words a failure, which may quote any secret.
-_FAILURES = ("missing", "why", "error", "outage", "escalation")
+_FAILURES = ("missing", "why", "error", "cause", "outage", "escalation")
 _SHORTEST_WITHIN_A_WORD = 8
 _AT, _EQUALS = b"@="
 
@@ -91,11 +91,3 @@ def any_of(secrets: Iterable[str]) -> re.Pattern[str]:
         for text in reversed(texts)
     ]
     return re.compile("|".join(patterns) or "(?!)")
-
-
-def texts_in(tree: Any) -> Iterator[str]:
-    if isinstance(tree, str):
-        yield tree
-    elif isinstance(tree, dict | list):
-        for item in tree.values() if isinstance(tree, dict) else tree:
-            yield from texts_in(item)

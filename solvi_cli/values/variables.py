@@ -9,7 +9,8 @@ import re
 from hashlib import pbkdf2_hmac
 from typing import Any
 
-from solvi_cli.values.secrets import passwords_in, texts_in
+from solvi_cli.values.jsontext import texts_in
+from solvi_cli.values.secrets import passwords_in
 
 _STAND_IN = r"\$\{(\w+)#[0-9a-f]{8}\}"
 

@@ -60,7 +60,7 @@ class ChatSource:
             readings = [self._read(*asked, tape) for asked in zip(chats, sent, firsts, strict=True)]
         finally:
             for number, (chat, requests) in enumerate(zip(chats, sent, strict=True)):
-                samples = [{"request": tape_key(r), "model": r.model} for r in requests]
+                samples = [{"request": tape_key(r, tape), "model": r.model} for r in requests]
                 tape.notes[f"{self._name}?{number or ''}"] = {"prompt": chat, "samples": samples}
         shares = [r.shares[0] for r in readings] if self._question.multi else readings[0].shares
         return Opinion.of(

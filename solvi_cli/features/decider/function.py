@@ -50,7 +50,7 @@ class FunctionSource:
         arguments = [portable(facts[fact]) for fact in self.reads if fact in facts]
         probabilities = self._model_call.ask(
             tape,
-            [code, arguments],
+            [code, tape.keyable(arguments)],
             lambda: self._read(self._call.invoke(facts, facts[self._about])),
         )
         return Opinion.of(self._question, probabilities, probabilities_from="call")

@@ -107,7 +107,7 @@ class Drawing:
         ]
 
     def _read(self, index: int, request: Request, reply: Reply) -> Draw:
-        reader, key = self._generator.reader, tape_key(request)
+        reader, key = self._generator.reader, tape_key(request, self._tape)
         note: dict[str, Json] = {"request": key}
         note |= {f: request.body[f] for f in ("model", "temperature", "seed") if f in request.body}
         self._samples.append(note)

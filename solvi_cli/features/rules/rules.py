@@ -1,6 +1,7 @@
 """Facts, checks and questions that are plain functions."""
 
-from functools import partial
+from collections.abc import Callable
+from functools import cache, partial
 from inspect import cleandoc
 from typing import Any
 
@@ -86,21 +87,29 @@ def _part(name: str, call: Call, settings: FunctionSettings, at: Place, linker: 
     is_wrapped = call.waits and settings.call
     function = linker.resolve(settings.call or "", (*at, "call")) if is_wrapped else call.function
     if hasattr(function, "is_repeatable"):
-        from solvi_cli.features.database_calls import DatabaseCall
-
-        always = isinstance(settings, FactSettings) and settings.recorded
-        taped, key = (
-            DatabaseCall(name, call, function, linker, always),
-            _TapedCall(name, call, settings, linker).key,
-        )
-        part.run = lambda facts, tape: taped.run(facts, tape, partial(key, facts))
+        part.run = _pinning(name, call, function, settings, linker)
     elif isinstance(settings, FactSettings) and settings.recorded:
         part.run, part.slow = _TapedCall(name, call, settings, linker).from_outside, True
-    elif settings.timeout is not None:
-        part.run = _TapedCall(name, call, settings, linker).in_time
     else:
-        part.call = call
+        if settings.timeout is None:
+            part.call = call
+        else:
+            part.run = _TapedCall(name, call, settings, linker).in_time
+        pinning = cache(partial(_pinning, name, call, function, settings, linker))  # seldom needed
+        part.run_with_secrets = lambda facts, tape: pinning()(facts, tape)
     return part
+
+
+def _pinning(
+    name: str, call: Call, function: Any, settings: FunctionSettings, linker: Linker
+) -> Callable[[Facts, Tape], Any]:
+    """The call, with its outcome kept on the tape whenever replay could not make it again."""
+    from solvi_cli.features.database_calls import DatabaseCall
+
+    always = isinstance(settings, FactSettings) and settings.recorded
+    taped = DatabaseCall(name, call, function, linker, always)
+    key = _TapedCall(name, call, settings, linker).key
+    return lambda facts, tape: taped.run(facts, tape, partial(key, facts, tape))
 
 
 class _TapedCall:
@@ -112,13 +121,13 @@ class _TapedCall:
 
     def from_outside(self, facts: Facts, tape: Tape) -> Any:
         fetch = partial(observe, partial(from_service, partial(self._call.invoke, facts)))
-        return read_back(tape.take(self._name, self.key(facts), fetch), self._find_type)
+        return read_back(tape.take(self._name, self.key(facts, tape), fetch), self._find_type)
 
     def in_time(self, facts: Facts, tape: Tape) -> Any:
-        key, work = partial(self.key, facts), partial(self._call.invoke, facts)
+        key, work = partial(self.key, facts, tape), partial(self._call.invoke, facts)
         return tape.unless_timed_out(self._name, key, work)
 
-    def key(self, facts: Facts) -> str:
+    def key(self, facts: Facts, tape: Tape) -> str:
         """What was called, and with what: a record stands in for that very call alone."""
         arguments = [portable(facts[fact]) for fact in self._call.reads if fact in facts]
-        return self._called.of(arguments)
+        return self._called.of(tape.keyable(arguments))

@@ -29,17 +29,17 @@ class CandidateFunction:
 
         def slot(candidate: Any) -> str:
             nonlocal context
-            context = context or self._context(facts)
-            return digest([context, encode(candidate)])[:32]
+            context = context or self._context(facts, tape)
+            return digest([context, tape.keyable(encode(candidate))])[:32]
 
         def apply(candidate: Any) -> Any:
             return self.taped.run(facts, tape, partial(slot, candidate), private_copy(candidate))
 
         return apply
 
-    def _context(self, facts: Facts) -> str:
+    def _context(self, facts: Facts, tape: Tape) -> str:
         read = [portable(facts[name]) for name in self.call.reads if name in facts]
-        return digest([self._role, canonical(masked(read))])
+        return digest([self._role, canonical(masked(tape.keyable(read)))])
 
 
 def bind(settings: FunctionSettings | None, at: Place, linker: Linker) -> CandidateFunction | None:

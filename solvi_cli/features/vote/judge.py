@@ -25,7 +25,7 @@ def ask_judge(
         f"Which is the best? Reply with its number alone, from 1 to {len(lines)}."
     )
     request = model.chat_request([{"role": "user", "content": prompt.lstrip()}])
-    key = tape_key(request)
+    key = tape_key(request, tape)
     sample = {"request": key, "model": request.body["model"]}
     # A vote by fields may ask its judge several times.
     tape.notes[StepName(part, f"judge {key[:6]}").key] = {

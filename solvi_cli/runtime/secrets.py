@@ -1,0 +1,44 @@
+"""The secrets that one decision meets: the spec's, and connection strings in its row or facts."""
+
+import re
+from typing import Any
+
+from solvi_cli.spec.loader import Spec
+from solvi_cli.trace.records import Decision
+from solvi_cli.values.jsontext import Json, texts_in
+from solvi_cli.values.secrets import Secrets, passwords_in
+
+
+class SecretFinder:
+    def __init__(self, spec: Spec) -> None:
+        self._catalog, self._of_spec = spec.catalog, spec.environment.secrets
+        self.always = Secrets(self._of_spec) if self._of_spec else None
+
+    def in_row(self, row: Json, live: bool = True) -> Secrets | None:
+        found = passwords_in(row)
+        if not live:  # a stored row that shows its password was recorded without stand-ins
+            found = {text: shown for text, shown in found.items() if text == shown}
+        return Secrets(found | self._of_spec) if found else self.always
+
+    def hide_in_record(self, decision: Decision) -> Decision:
+        """What a model wrote, or a text of the row quotes, is data even if it has a password."""
+        row, catalog = decision.get("input"), self._catalog
+        facts: Any = decision.get("facts", {})
+        own = [v for n, v in facts.items() if catalog.providers.get(n) not in catalog.needs_model]
+        quoted = re.findall(r"\w[\w+]*://[^\s'\"]+", " ".join(decision.get("missing", {}).values()))
+        texts = list(texts_in(row))
+        made = passwords_in([own, quoted])
+        made = {
+            secret: shown for secret, shown in made.items() if all(secret not in t for t in texts)
+        }
+        of_row = passwords_in(row)
+        hidden: Decision = Secrets(made | of_row | self._of_spec).hide(decision)
+        if row is not None:
+            hidden["input"] = without_passwords(row)
+        return hidden
+
+
+def without_passwords(row: Json) -> Json:
+    """An encoded row, or a field of one, as its record holds it."""
+    found = passwords_in(row)
+    return Secrets(found).hide(row) if found else row

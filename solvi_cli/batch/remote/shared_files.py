@@ -46,11 +46,7 @@ class SharedFiles:
     def at_start(self) -> Files:
         """The spec, its code and the files that they name, and the names of the files near them."""
         spec = self._spec
-        own = [
-            spec.path,
-            spec.path.with_suffix(".calibration.json"),
-            *spec.linker.learned_files.stamps,
-        ]
+        own = [spec.path, *spec.linker.learned_files.stamps]
         own += (file for file in spec.linker.sources.texts if file.is_relative_to(self._folder))
         files = self._with_content({*map(str, own), *filter(self._may_send, self._named)})
         # A folder that is named, but none of its files, may be handed whole to native code.

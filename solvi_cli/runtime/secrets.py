@@ -1,6 +1,5 @@
 """The secrets that one decision meets: the spec's, and connection strings in its row or facts."""
 
-import re
 from typing import Any
 
 from solvi_cli.spec.loader import Spec
@@ -25,14 +24,9 @@ class SecretFinder:
         row, catalog = decision.get("input"), self._catalog
         facts: Any = decision.get("facts", {})
         own = [v for n, v in facts.items() if catalog.providers.get(n) not in catalog.needs_model]
-        quoted = re.findall(r"\w[\w+]*://[^\s'\"]+", " ".join(decision.get("missing", {}).values()))
-        texts = list(texts_in(row))
-        made = passwords_in([own, quoted])
-        made = {
-            secret: shown for secret, shown in made.items() if all(secret not in t for t in texts)
-        }
-        of_row = passwords_in(row)
-        hidden: Decision = Secrets(made | of_row | self._of_spec).hide(decision)
+        given = "\n".join(texts_in(row))
+        made = {text: shown for text, shown in passwords_in(own).items() if text not in given}
+        hidden: Decision = Secrets(made | passwords_in(row) | self._of_spec).hide(decision)
         if row is not None:
             hidden["input"] = without_passwords(row)
         return hidden

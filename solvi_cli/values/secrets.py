@@ -13,6 +13,7 @@ from solvi_cli.values.jsontext import Json, dumps, texts_in
 
 # Under these keys a record words a failure, which may quote any secret.
 _FAILURES = ("missing", "why", "error", "cause", "outage", "escalation")
+_URL = r"""\b[\w+]++://[^\s'"]+"""
 _SHORTEST_WITHIN_A_WORD = 8
 _AT, _EQUALS = b"@="
 
@@ -21,6 +22,11 @@ class Secrets:
     def __init__(self, stand_ins: Mapping[str, str]) -> None:
         self._stand_ins = stand_ins
 
+    @cached_property
+    def passwords(self) -> "Secrets":
+        """Those of connection strings alone."""
+        return Secrets(passwords_in(list(self._stand_ins)))
+
     def are_in(self, tree: Json) -> bool:
         return any(map(self._any.search, texts_in(tree)))
 
@@ -28,7 +34,9 @@ class Secrets:
         """`tree` with stand-ins. A secret that is an ordinary word is hidden only in a failure."""
         if isinstance(tree, str):
             pattern = self._any if is_failure else self._distinctive
-            return pattern.sub(lambda found: self._by_spelling[found[0]], tree)
+            text = pattern.sub(lambda found: self._by_spelling[found[0]], tree)
+            # The user's code may have a URL of its own, which only its error shows.
+            return re.sub(_URL, _without_password, text) if is_failure and "://" in text else text
         if isinstance(tree, list):
             return [self.hide(item, is_failure) for item in tree]
         if not isinstance(tree, dict):
@@ -65,6 +73,10 @@ def passwords_in(tree: Json) -> dict[str, str]:
     from solvi_cli.values.connection_strings import stand_ins_for
 
     return {secret: shown for text in texts_in(tree) for secret, shown in stand_ins_for(text)}
+
+
+def _without_password(url: re.Match[str]) -> str:
+    return passwords_in(url[0]).get(url[0], url[0])
 
 
 def is_distinctive(secret: str) -> bool:

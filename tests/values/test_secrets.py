@@ -73,6 +73,11 @@ def test_a_secret_is_hidden_wherever_it_is_quoted_but_a_common_word_only_in_fail
     }
 
 
+def test_a_failure_may_quote_a_url_that_nothing_else_shows():
+    record = {"why": "cannot reach 'mysql://me:pw@db'", "text": "try mysql://me:pw@db"}
+    assert Secrets({}).hide(record) == record | {"why": "cannot reach 'mysql://me:***@db'"}
+
+
 def test_no_text_takes_long():
     started = time.process_time()
     for unit in ("a:", "a://", "host=", "host= ", "user=;", "a ", "@", "password='"):

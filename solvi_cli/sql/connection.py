@@ -65,6 +65,11 @@ def first_line(message: object) -> str:
     return str(message).partition("\n")[0]
 
 
+def quoted(text: str, mark: str) -> str:
+    """A name or a text, as a query writes it between such marks."""
+    return mark + text.replace(mark, mark * 2) + mark
+
+
 def declared(
     kind: str, name: str, comment: str | None, entries: Iterable[Sequence[str | None]]
 ) -> Table:

@@ -2,11 +2,20 @@
 
 import json
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
 from solvi_cli.errors import Outage, OverLimit, Undecided, import_extra
-from solvi_cli.sql.connection import Cursor, Limits, Table, declared, first_line, query_failed
+from solvi_cli.sql.connection import (
+    Cursor,
+    Limits,
+    Table,
+    declared,
+    first_line,
+    query_failed,
+    quoted,
+)
 from solvi_cli.sql.embedded import Embedded
 from solvi_cli.sql.statement import has_side_effects
 
@@ -47,6 +56,8 @@ _TABLES = """
     FROM relations r, keywords ORDER BY schema_name, table_name
 """
 
+_as_text, _as_name = partial(quoted, mark="'"), partial(quoted, mark='"')
+
 
 def is_duckdb_file(path: Path) -> bool:
     with path.open("rb") as file:
@@ -62,11 +73,11 @@ class DuckDB(Embedded):
         # Opening the file itself would share one session, and its settings, with the user's code.
         self._driver = self._duckdb.connect(":memory:", config=_CONFIG)
         try:
-            self._driver.execute(f"ATTACH {_literal(str(path))} (READ_ONLY, TYPE duckdb)")
+            self._driver.execute(f"ATTACH {_as_text(str(path))} (READ_ONLY, TYPE duckdb)")
             attached = "SELECT database_name FROM duckdb_databases() WHERE path IS NOT NULL"
             (name,) = self._driver.execute(attached).fetchone()
             self._driver.execute(
-                f"USE {_quoted(name)}; SET enable_progress_bar = false;"
+                f"USE {_as_name(name)}; SET enable_progress_bar = false;"
                 "SET enable_external_access = false; SET lock_configuration = true"
             )
         except self._duckdb.Error as error:
@@ -106,7 +117,7 @@ class DuckDB(Embedded):
         columns, casts = relation.columns, [_CASTS.get(str(kind), "") for kind in relation.types]
         if any(casts):
             cells = ", ".join(f"#{number}{cast}" for number, cast in enumerate(casts, 1))
-            query = f"SELECT {cells} FROM query({_literal(query)})"
+            query = f"SELECT {cells} FROM query({_as_text(query)})"
         return Cursor(columns, self._driver.execute(query).fetchmany)
 
     def _unreadable(self, error: Exception) -> Outage:
@@ -135,17 +146,9 @@ def _table(
     keywords: list[str],
 ) -> Table:
     def written(name: str) -> str:
-        return name if name.isidentifier() and name.lower() not in keywords else _quoted(name)
+        return name if name.isidentifier() and name.lower() not in keywords else _as_name(name)
 
     entries = [(f"{written(column)} {type_}", remark) for column, type_, remark in columns]
     entries += [(constraint, None) for constraint in constraints or ()]
     prefix = "" if schema == "main" else f"{written(schema)}."
     return declared(kind, prefix + written(name), comment, entries)
-
-
-def _literal(text: str) -> str:
-    return "'{}'".format(text.replace("'", "''"))
-
-
-def _quoted(name: str) -> str:
-    return '"{}"'.format(name.replace('"', '""'))

@@ -16,6 +16,7 @@ from solvi_cli.sql.connection import (
     declared,
     first_line,
     query_failed,
+    quoted,
 )
 from solvi_cli.sql.statement import has_side_effects
 
@@ -156,14 +157,14 @@ class MySQL(Connection):
 def _texts_and_comments(modes: list[str]) -> re.Pattern[str]:
     """Also quoted names, but no comment that the server runs or takes as a hint."""
 
-    def quoted(mark: str, has_escapes: bool) -> str:
+    def between(mark: str, has_escapes: bool) -> str:
         return rf"{mark}(?:[^{mark}\\]|\\.)*+{mark}" if has_escapes else f"{mark}[^{mark}]*{mark}"
 
     escapes = "NO_BACKSLASH_ESCAPES" not in modes
     patterns = [
-        quoted("'", escapes),
-        quoted('"', escapes and "ANSI_QUOTES" not in modes),
-        quoted("`", False),
+        between("'", escapes),
+        between('"', escapes and "ANSI_QUOTES" not in modes),
+        between("`", False),
         r"(?:#|--(?=[\x00-\x20\x7f]))[^\n]*",
         r"/\*(?![mM]?[!+]).*?\*/",
         *[r"\[(?:[^\]]|\]\])*+\]"] * ("MSSQL" in modes),
@@ -210,4 +211,4 @@ def _key(constraint: str, target: str | None, names: list[tuple[str, str]]) -> s
 
 
 def _quoted(name: str) -> str:
-    return f"`{name.replace('`', '``')}`"
+    return quoted(name, "`")

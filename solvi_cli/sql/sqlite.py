@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from solvi_cli.errors import Outage, OverLimit, Undecided
-from solvi_cli.sql.connection import Cursor, Limits, Table, query_failed
+from solvi_cli.sql.connection import Cursor, Limits, Table, query_failed, quoted
 from solvi_cli.sql.embedded import Embedded
 
 T = TypeVar("T")
@@ -77,7 +77,7 @@ class SQLite(Embedded):
             found = self._driver.execute(_TABLES).fetchall()
         except sqlite3.Error as error:
             raise self._unreadable(error) from None
-        return [Table('"{}"'.format(name.replace('"', '""')), sql) for name, sql in found]
+        return [Table(quoted(name, '"'), sql) for name, sql in found]
 
     def _execute(self, query: str) -> Cursor:
         cursor = self._cursor.execute(query)

@@ -8,7 +8,7 @@ from functools import lru_cache
 from typing import Any
 
 from solvi_cli.errors import Outage, Undecided, suggest
-from solvi_cli.sql.connection import Cursor, Limits, Table
+from solvi_cli.sql.connection import Cursor, Limits, Table, quoted
 from solvi_cli.sql.databases import Address, Database, address_of
 from solvi_cli.sql.rows import is_sqlite
 from solvi_cli.sql.running import pool, run
@@ -82,4 +82,4 @@ def _sample_lines(address: Address, table: Table, samples: int) -> Iterator[str]
 def _literal(cell: Any) -> str:
     if isinstance(cell, int | float | Decimal):
         return str(cell)
-    return "'{}'".format(shortened(str(cell), _LONGEST_SAMPLE).replace("'", "''"))
+    return quoted(shortened(str(cell), _LONGEST_SAMPLE), "'")

@@ -34,8 +34,7 @@ def test_a_vote_gives_its_rows_and_replays(solvi, database):
     assert (outcome.code, down["status"], limited["status"]) == (4, "abstain", "abstain")
     assert decided["value"] == {"columns": ["id"], "rows": [[3], [2], [1]]}
     assert "2 candidates were stopped by a limit" in limited["why"]
-    if not database.startswith("mysql"):
-        assert "s3cret" not in outcome.stdout + outcome.stderr + json.dumps(solvi.trace())
+    assert "s3cret" not in outcome.stdout + outcome.stderr + json.dumps(solvi.trace())
     assert solvi("replay", "traces.jsonl").json["mismatches"] == []
 
 

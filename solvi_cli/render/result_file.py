@@ -1,5 +1,6 @@
 """Results as the rows of a table file, with a returned record's fields as columns."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
@@ -110,22 +111,22 @@ class _Pages:
     """The page of a field that is a quote, or a piece of a document."""
 
     def __init__(self, evidence: list[dict[str, Any]]) -> None:
-        # A returned value need not have the quoted one's shape, so the words decide, not the path.
-        self._by_words: dict[str, dict[str, int]] = {}
-        for quote in (quote for quote in evidence if "page" in quote):
-            found = self._by_words.setdefault(_letters(quote["quote"]), {})
-            found[quote["field"]] = quote["page"]
+        paged = [quote for quote in evidence if "page" in quote]
+        self._by_field = {quote["field"]: quote["page"] for quote in paged}
+        # For a value that was computed from the quoted one, and so has other fields.
+        self._by_text: dict[str, set[int]] = defaultdict(set)
+        for quote in paged:
+            if len(words := quote["quote"].split()) > 1:
+                self._by_text[" ".join(words)].add(quote["page"])
 
     def of(self, field: str, value: Json) -> int | None:
         if type(value) is dict and tag_of(value) == "$document":
             piece: Document = decode(value)
             return None if piece.source else piece.page_at(0)
-        found = self._by_words.get(_letters(str(shown(value))), {}) if self._by_words else {}
-        return found.get(field) or (min(found.values()) if len({*found.values()}) == 1 else None)
-
-
-def _letters(text: str) -> str:
-    return "".join(filter(str.isalnum, text))
+        if field in self._by_field or type(value) is not str or not self._by_text:
+            return self._by_field.get(field)
+        pages = self._by_text[" ".join(value.split())]
+        return min(pages) if len(pages) == 1 else None
 
 
 def _sheet(title: str) -> str:

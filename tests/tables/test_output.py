@@ -9,6 +9,7 @@ from typing import Any
 
 import pyarrow.parquet
 import pytest
+from document_samples import pdf
 from python_calamine import CalamineWorkbook
 
 from solvi_cli.tables import xlsx_writer
@@ -147,3 +148,34 @@ def test_a_parquet_column_of_mixed_types_is_text(solvi):
             table.add({"n": value})
     rows = read_columns(solvi.folder / "a.parquet", {"n": Any})
     assert [row.data["n"] for row in rows] == ["1", "two", str(10**50)]
+
+
+def test_quotes_have_their_pages_beside_them_and_on_a_sheet(solvi):
+    reply = {"party": "Acme Ltd", "days": 30, "fees": [{"text": "900 EUR"}, {"text": "50 EUR"}]}
+    solvi.write("local.py", f"def read(body): return {json.dumps(reply)!r}")
+    solvi.write(
+        "spec.yaml",
+        """
+        inputs: {file: document}
+        models: {reader: {call: local.read}}
+        generators:
+          terms:
+            model: reader
+            prompt: "{{ file }}"
+            schema: {type: object}
+            quotes: {text: file, fields: [party, fees]}
+        questions: {ok: {expr: "True", returns: terms}}
+        """,
+    )
+    solvi.write("in/a.pdf", pdf("Acme Ltd", *["Terms"] * 197, "30 days, 900 EUR", "and 50 EUR"))
+    assert solvi("run", "in", "-o", "a.xlsx").code == 0
+    book = sheets(solvi.folder / "a.xlsx")
+    assert [row[4:8] for row in book["results"]] == [
+        ["party", "party.page", "days", "fees"],
+        ["Acme Ltd", 1, 30, "2 rows"],
+    ]
+    assert book["fees"][1:] == [["a.pdf", 1, "900 EUR", 199], ["a.pdf", 2, "50 EUR", 200]]
+    assert [row[2:5] for row in book["evidence"][1:3]] == [
+        ["party", "Acme Ltd", 1],
+        ["fees.0.text", "900 EUR", 199],
+    ]

@@ -71,6 +71,7 @@ class Inputs:
             self._steps.append(
                 (item.name, ready, convert, from_text, allows_none(item.hint), item.default)
             )
+        self.admits_any_row = not (self.easily_misnamed or self.documents)  # and changes none
 
     def admit(self, row: dict[str, Any], unrelated: Container[str] = ()) -> dict[str, Any]:
         """A row from outside as it is decided and recorded. Raises BadRow.
@@ -79,7 +80,7 @@ class Inputs:
         The `unrelated` keys are known to be no misspelt inputs.
         """
         for name in self.easily_misnamed:
-            if row.get(name) is None:
+            if row.get(name) is None and near_miss(name, tuple(row)):
                 self._refuse_near_miss(name, row, unrelated)
         if not (self._masks or self.documents):
             return row

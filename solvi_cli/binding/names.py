@@ -1,7 +1,6 @@
 """Telling when a column or key means an input, and when it only looks as if it might."""
 
 import re
-import unicodedata
 from functools import lru_cache
 
 _MAX_NAME = 200  # characters; a longer cell is prose
@@ -38,6 +37,8 @@ def _resembles(name: str, wanted: str) -> bool:
 
 
 def _words(name: str) -> list[str]:
+    import unicodedata
+
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", unicodedata.normalize("NFKD", name))
     unaccented = "".join(c for c in spaced if not unicodedata.combining(c))
     return re.findall(r"[^\W\d_]+|\d+", unaccented.casefold())

@@ -87,7 +87,9 @@ class TableRows:
                     fault = headers.fault(header, table.header)
                     fault = fault and f"line {line} is another header, and {fault}"
                     continue
-            fields = {name: cell for name, cell in zip(columns, cells) if cell != "" and name}  # noqa: B905
+            fields = dict(zip(columns, cells))  # noqa: B905
+            if "" in fields or "" in cells:
+                fields = {name: cell for name, cell in zip(columns, cells) if name and cell != ""}  # noqa: B905
             if len(cells) != width and table.delimiter and not problem:
                 problem = self._misfit(columns, cells)
             yield line, fields, fault or problem

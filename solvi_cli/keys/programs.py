@@ -1,6 +1,7 @@
 """The keys that run candidate code: `test_results`, and `passes_tests` for `prefer`."""
 
 import signal
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -47,9 +48,6 @@ def test_results(
     raise Outage("the process that runs candidate code failed; is the temporary folder full?")
 
 
-test_results.__test__ = False  # type: ignore[attr-defined]  # pytest must not collect it
-
-
 def passes_tests(
     code: Any,
     tests: Any,
@@ -60,3 +58,18 @@ def passes_tests(
 ) -> bool:
     """Whether the code passes every test."""
     return all(test_results(code, tests, seconds=seconds, megabytes=megabytes, sandbox=sandbox))
+
+
+def _check_ready(*_: Any, sandbox: bool = True, **__: Any) -> None:
+    """A vote calls this before it pays for candidates that could not be run."""
+    if sandbox is not False:
+        _try_sandbox()
+
+
+@cache
+def _try_sandbox() -> None:
+    test_results("", ["assert True"])
+
+
+vars(test_results).update(check_ready=_check_ready, __test__=False)  # pytest must not collect it
+vars(passes_tests).update(check_ready=_check_ready)

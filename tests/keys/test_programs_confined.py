@@ -9,6 +9,7 @@ import sys
 import time
 
 import pytest
+from chat_stub import ChatStub
 
 from solvi_cli.errors import Undecided
 from solvi_cli.keys import test_results
@@ -120,16 +121,18 @@ def test_a_system_that_cannot_confine_refuses(solvi):
         seccomp.seccomp_load(rules)
 
     spec = """
-        agreements: {best: {of: items, key: {call: solvi_cli.keys.test_results, with: {%s}}}}
-        questions: {found: {rule: {expr: best_agreement > 0}}}
+        models: {m: {url: "%s"}}
+        generators: {code: {model: m, prompt: Write it., k: 2}}
+        agreements: {best: {of: code, key: {call: solvi_cli.keys.test_results, with: {%s}}}}
+        questions: {found: {expr: best_agreement > 0}}
     """
-    row = {"items": [f"open('{solvi.folder}/ran', 'w')"] * 2, "tests": ["assert True"]}
-    solvi.write("spec.yaml", spec % "")
-    refused = solvi.run(row, preexec_fn=without_landlock)
-    assert refused.code in (2, 4) and "sandbox: false" in refused.stdout + refused.stderr
-    assert not (solvi.folder / "ran").exists()
-    solvi.write("spec.yaml", spec % "sandbox: false")
-    assert solvi.run(row, preexec_fn=without_landlock).code == 0
+    row = {"tests": ["assert True"]}
+    with ChatStub(f"open('{solvi.folder}/ran', 'w')") as stub:
+        solvi.write("spec.yaml", spec % (stub.url, ""))
+        refused = solvi.run(row, preexec_fn=without_landlock)
+        assert (refused.code, stub.requests) == (4, []) and "sandbox: false" in refused.stderr
+        solvi.write("spec.yaml", spec % (stub.url, "sandbox: false"))
+        assert solvi.run(row, preexec_fn=without_landlock).code == 0
     assert (solvi.folder / "ran").exists()
 
 

@@ -93,7 +93,7 @@ class Inputs:
             except ValueError as error:
                 raise BadRow(f"{name}: {error}") from None
         for name, mask in self._masks.items():
-            if row.get(name) is not None:
+            if admitted.get(name) is not None:
                 admitted[name] = mask(admitted[name])
         return admitted
 

@@ -168,6 +168,12 @@ def test_nothing_is_left_when_solvi_is_killed(tmp_path):
     assert not os.path.exists(f"/proc/{pid}")
 
 
+def test_whatever_the_code_leaves_is_removed(tmp_path, monkeypatch):
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    code = "import os\nfor _ in range(1500): os.mkdir('a'); os.chdir('a')"
+    assert test_results(code, ["assert True"]) == [True] and not os.listdir(tmp_path)
+
+
 def eventually(condition):
     for _ in range(3000):
         if found := condition():

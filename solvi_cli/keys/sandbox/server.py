@@ -52,10 +52,11 @@ def _supervise(confinement: Confinement | str, client: int, exchange: int) -> No
     if terms.confined and isinstance(confinement, str):
         ending = {"cannot_confine": confinement}
     else:
-        with tempfile.TemporaryDirectory("", "solvi-", terms.temporary, True) as folder:
-            os.chdir(folder)
-            os.environ.update(HOME=folder, TMPDIR=folder)
-            ending = _run(terms, confinement, client, exchange) | {"folder": folder}
+        folder = tempfile.mkdtemp(prefix="solvi-", dir=terms.temporary)
+        os.chdir(folder)
+        os.environ.update(HOME=folder, TMPDIR=folder)
+        ending = _run(terms, confinement, client, exchange) | {"folder": folder}
+        _remove(folder)
     os.write(client, json.dumps(ending).encode() + b"\n")
 
 
@@ -90,6 +91,13 @@ def _run(
     reported = done in ready and os.read(done, 1) == b"."
     statuses = [_end(process) for process in processes]
     return {"reported": reported, "timed_out": not ready, "status": statuses[0]}
+
+
+def _remove(folder: str) -> None:
+    try:
+        os.rmdir(folder)
+    except OSError:  # `shutil.rmtree` would fail on folders nested a thousand deep
+        os.spawnlp(os.P_WAIT, "rm", "rm", "-rf", "--", folder)
 
 
 def _set_limits(terms: Terms) -> None:

@@ -1,7 +1,7 @@
 """Which stored decisions another spec would make differently, given the recorded replies."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -120,25 +120,13 @@ class _Comparison:
         for question in new["answers"]:
             if question not in old["answers"] and question not in report.new_questions:
                 report.new_questions.append(question)
-        flips = list(self._answer_flips(old, new)) or list(self._loop_flips(old, new))
-        for flip in flips:
-            (report.allowed if self._approvals.cover(flip) else report.flipped).append(flip)
-
-    def _answer_flips(self, old: Decision, new: Decision) -> Iterator[Flip]:
+        changes = changed_outcomes(old, new)
         for question, was in old["answers"].items():
-            before = was["answer"], was.get("value")
-            now = new["answers"].get(question)
-            after = (now["answer"], now.get("value")) if now else (None, None)
-            if now is None or _differ(before, after):
-                yield self._flip(question, before, after, old, new)
-            elif was["status"] != now["status"]:
-                self._report.status_changed += 1
-
-    def _loop_flips(self, old: Decision, new: Decision) -> Iterator[Flip]:
-        """A loop can give the same answers about another winner."""
-        before, after = _loop_outcome(old), _loop_outcome(new)
-        if before[0] is not None and _differ(before, after):
-            yield self._flip("refine" if "refine" in old else "search", before, after, old, new)
+            if question not in changes and was["status"] != new["answers"][question]["status"]:
+                report.status_changed += 1
+        for question, (before, after) in changes.items():
+            flip = self._flip(question, before, after, old, new)
+            (report.allowed if self._approvals.cover(flip) else report.flipped).append(flip)
 
     def _flip(
         self, question: str, was: Outcome, now: Outcome, old: Decision, new: Decision
@@ -159,6 +147,22 @@ class _Comparison:
 
     def _undecidable(self, old: Decision, why: str) -> None:
         self._report.undecidable.append({"id": shown(old["id"]), "why": why, "record": old["hash"]})
+
+
+def changed_outcomes(old: Decision, new: Decision) -> dict[str, tuple[Outcome, Outcome]]:
+    """The flips, by question: each as it was and as it is now."""
+    changes = {}
+    for question, was in old["answers"].items():
+        before = was["answer"], was.get("value")
+        now = new["answers"].get(question)
+        after = (now["answer"], now.get("value")) if now else (None, None)
+        if now is None or _differ(before, after):
+            changes[question] = before, after
+    # A loop can give the same answers about another winner.
+    before, after = _loop_outcome(old), _loop_outcome(new)
+    if not changes and before[0] is not None and _differ(before, after):
+        changes["refine" if "refine" in old else "search"] = before, after
+    return changes
 
 
 def _differ(was: Outcome, now: Outcome) -> bool:

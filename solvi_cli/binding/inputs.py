@@ -1,14 +1,16 @@
 """A spec's inputs, and the facts that a row gives them."""
 
+import os
 import re
 from collections.abc import Callable, Container, Iterable, Mapping
 from decimal import Decimal
-from functools import lru_cache, partial
+from functools import cached_property, lru_cache, partial
 from pathlib import Path
 from typing import Any, Literal
 
 import msgspec
 
+from solvi_cli.allowlist import Allowlist, current_allowlist
 from solvi_cli.binding.names import folded, near_miss
 from solvi_cli.binding.operands import computed_with
 from solvi_cli.binding.types import Convert, allows_none, converter, core_type, type_label
@@ -32,6 +34,7 @@ class Input(msgspec.Struct, frozen=True):
     from_loop: bool = False  # a search or a refinement supplies it, so rows seldom do
     # Of a document: "skip" reads it without its scanned pages; "accept" needs no text at all.
     scans: Literal["refuse", "skip", "accept"] = "refuse"
+    parameters: tuple[tuple[str, Any], ...] = ()  # that it is passed as: each name and annotation
 
     @property
     def needs_type(self) -> bool:
@@ -48,6 +51,7 @@ class Input(msgspec.Struct, frozen=True):
 class Inputs:
     def __init__(self, inputs: Iterable[Input], folder: Path) -> None:
         self.by_name = {item.name: item for item in inputs}
+        self._folder = folder
         # Under a wrong name, these would go unnoticed: a default would apply, or a mask would not.
         self.easily_misnamed = [
             name
@@ -62,7 +66,7 @@ class Inputs:
             ready = kind if item.label and kind not in (Path, Decimal, Document) else None
             convert = converter(item.hint, folder)
             if kind is Document:
-                convert = self.documents[item.name] = partial(_readable, item, convert)
+                convert = self.documents[item.name] = partial(_readable, item, folder, convert)
             if item.mask:
                 self._masks[item.name] = partial(_masked, item, convert)
                 convert = partial(_as_fits, convert) if item.label in _SCALARS else convert
@@ -127,7 +131,15 @@ class Inputs:
                 given[name] = None
             elif default is not ABSENT:
                 given[name] = private_copy(default)
+        if allowlist := current_allowlist.get():
+            self._check_files(given, allowlist)
         return given
+
+    @cached_property
+    def _check_files(self) -> Callable[[Mapping[str, Any], Allowlist], None]:
+        from solvi_cli.binding.file_inputs import FileInputs
+
+        return FileInputs(self.by_name.values(), self._folder).check
 
     def _refuse_near_miss(self, name: str, row: dict[str, Any], unrelated: Container[str]) -> None:
         others = [key for key in row if key not in self.by_name and key not in unrelated]
@@ -140,9 +152,14 @@ class Inputs:
             )
 
 
-def _readable(item: Input, read: Convert, value: Any) -> Any:
+def _readable(item: Input, folder: Path, read: Convert, value: Any) -> Any:
     from solvi_cli.documents.files import refuse_scans
 
+    if type(value) is str or isinstance(value, Path):
+        own = isinstance(item.default, Document) and item.default.source
+        is_default = own and own.path == os.path.abspath(folder / value)
+        if not is_default and (allowlist := current_allowlist.get()):
+            allowlist(folder / value, item.name)
     document = read(value)
     if item.scans != "accept":
         refuse_scans(document, some_are_fine=item.scans == "skip")

@@ -30,6 +30,11 @@ class Originals:
             self._code[spec] = modules, Sources(modules)
         return self._code[spec]
 
+    @property
+    def files(self) -> list[Path]:
+        """The specs, what they include, and their code."""
+        return [*self._contents, *(file for _, code in self._code.values() for file in code.texts)]
+
     def close(self) -> None:
         while self._code:
             self._code.popitem()[1][0].close()
@@ -42,14 +47,15 @@ class LearnedFiles:
         self.stamps: dict[str, object] = {}
 
     def read(self, path: Path) -> bytes:
-        self.stamps.setdefault(str(path), _stamp(str(path)))  # first, so that no change is missed
+        self.stamps.setdefault(str(path), stamp_of(path))  # first, so that no change is missed
         return read_learned(path)
 
     def have_changed(self) -> bool:
-        return any(_stamp(path) != stamp for path, stamp in self.stamps.items())
+        return any(stamp_of(path) != stamp for path, stamp in self.stamps.items())
 
 
-def _stamp(path: str) -> object:
+def stamp_of(path: str | Path) -> tuple[int, int, int] | None:
+    """Differs once the file has changed. The last number is when that was, in nanoseconds."""
     try:
         status = os.stat(path)
     except OSError:

@@ -5,12 +5,12 @@ from typing import Any
 
 import msgspec
 
-from solvi_cli.engine.tape import Tape
+from solvi_cli.engine.tape import Recording, Tape
 from solvi_cli.models.governor import CallGovernor, call_governor
 from solvi_cli.runtime.job import Job
 from solvi_cli.trace.records import Decision
 from solvi_cli.waiting.pending import Pending
-from solvi_cli.waiting.scope import Scope, current_scope
+from solvi_cli.waiting.scope import Cancelled, Scope, current_scope
 
 
 class Limits(msgspec.Struct, frozen=True):
@@ -33,12 +33,13 @@ class Call(Pending[Decision]):
         row: dict[str, Any],
         limits: Limits,
         on_abandon: Callable[["Call"], object],
+        earlier: Recording | None = None,
     ) -> None:
         self.job, self._row, self._limits = job, row, limits
         # These are what may be recorded, so the row's own come in only once they are masked.
         self._id: Any = number
         self._admitted: dict[str, Any] = {}
-        self.scope, self._tape = Scope(), Tape()
+        self.scope, self._tape = Scope(), Tape(earlier)
         self._on_abandon = on_abandon
 
     def decide(self) -> Decision:
@@ -50,7 +51,10 @@ class Call(Pending[Decision]):
             self._id = row["id"]
         if job.asks_models:
             call_governor.set(CallGovernor(limits.max_requests, limits.max_cost))
-        return job.decide(self._id, row, self._tape)
+        decision = job.decide(self._id, row, self._tape)
+        if self.scope.cancelled:  # a part or a search caught the interruption
+            raise Cancelled
+        return decision
 
     def stopped(self, why: str) -> Decision:
         return self.job.stopped(self._id, self._admitted, self._tape, why)

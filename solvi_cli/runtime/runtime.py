@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from solvi_cli.binding.originals import Originals
+from solvi_cli.engine.tape import Recording
 from solvi_cli.errors import BadRow, Closed
 from solvi_cli.models.gateway import Gateway
 from solvi_cli.runtime.call import Call, Limits
@@ -69,7 +70,7 @@ class Runtime:
 
     def decide(self, command: str, row: Mapping[str, Any], limits: Limits = NO_LIMITS) -> Decision:
         """`command` is run, ask, refine or search. Without a timeout it runs on this thread."""
-        call = self._open(self._ready_job(command) or self._prepare(command), row, limits)
+        call = self._open(self._ready_job(command) or self.prepare(command), row, limits)
         if limits.timeout is not None:
             self._start(call)
             if not call.wait(limits.timeout):
@@ -88,12 +89,19 @@ class Runtime:
         return decision
 
     async def adecide(
-        self, command: str, row: Mapping[str, Any], limits: Limits = NO_LIMITS
+        self,
+        command: str,
+        row: Mapping[str, Any],
+        limits: Limits = NO_LIMITS,
+        earlier: Recording | None = None,
     ) -> Decision:
-        """Never blocks the loop. Cancelling it stops the row's requests, and records nothing."""
+        """Never blocks the loop. Cancelling it stops the row's requests, and records nothing.
+
+        `earlier` holds replies that were already paid for.
+        """
         if (job := self._ready_job(command)) is None:
-            job = await Task[Job](partial(self._prepare, command))
-        self._start(call := self._open(job, row, limits))
+            job = await Task[Job](partial(self.prepare, command))
+        self._start(call := self._open(job, row, limits, earlier))
         if limits.timeout is None:
             return await call
         import asyncio
@@ -132,11 +140,11 @@ class Runtime:
             return None
         return job
 
-    def _prepare(self, command: str) -> Job:
+    def prepare(self, command: str) -> Job:
         """The job, with the memories and calibrations as they are now. May take a while."""
         with self._lock:
             if self.spec.linker.learned_files.have_changed():
-                self._spec, self._jobs = relink(self.spec), {}
+                self._spec, self._jobs = self.relinked(), {}
                 if self._recorder:
                     self._recorder.end_runs(keep={call.job for call in self._under_way.copy()})
             if command not in self._jobs:
@@ -146,14 +154,20 @@ class Runtime:
                 self._jobs[command] = job
             return self._jobs[command]
 
-    def _open(self, job: Job, row: Mapping[str, Any], limits: Limits) -> Call:
+    def relinked(self) -> Spec:
+        """What decides from now on, as a memory or a calibration has changed."""
+        return relink(self.spec)
+
+    def _open(
+        self, job: Job, row: Mapping[str, Any], limits: Limits, earlier: Recording | None = None
+    ) -> Call:
         if type(row) is not dict:
             if not isinstance(row, Mapping):
                 raise BadRow(f"a row is a dict of inputs, not a {type(row).__name__}")
             row = dict(row)
         if limits.max_cost is not None:
             self.gateway.require_prices("max_cost")
-        call = Call(job, next(self._numbers), row, limits, self._cancel)
+        call = Call(job, next(self._numbers), row, limits, self._cancel, earlier)
         self._under_way[call] = True
         return call
 

@@ -8,6 +8,8 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
+from msgspec.structs import replace
+
 from solvi_cli.binding.inputs import ABSENT, Input, Inputs
 from solvi_cli.binding.linker import Linker, Read
 from solvi_cli.binding.types import NAMED_TYPES, Convert, core_type, type_label
@@ -47,6 +49,10 @@ def resolve_inputs(linker: Linker, rows_folder: Path) -> Inputs:
         if read.fact not in providers:
             reads[read.fact].append(read)
     inputs = []
+    parameters = {
+        name: tuple((read.parameter[1], read.hint) for read in places if read.parameter)
+        for name, places in reads.items()
+    }
     for name, settings in (declared or {}).items():
         if name in providers:
             source = ".".join(map(str, providers[name].at))
@@ -66,7 +72,9 @@ def resolve_inputs(linker: Linker, rows_folder: Path) -> Inputs:
             inputs.append(Input(name, hint, default, required, untyped, from_loop=from_loop))
         else:
             _refuse_unknown(name, places, chain(declared, linker.given, providers))
-    return Inputs(inputs, rows_folder)
+    return Inputs(
+        (replace(item, parameters=parameters.get(item.name, ())) for item in inputs), rows_folder
+    )
 
 
 def keep_pages(catalog: Catalog) -> None:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote
 
+from solvi_cli.allowlist import current_allowlist
 from solvi_cli.errors import Outage, SolviError
 from solvi_cli.sql.connection import Connection
 from solvi_cli.sql.duckdb import DuckDB, is_duckdb_file
@@ -62,6 +63,8 @@ Address = Server | File
 def address_of(database: Database) -> Address:
     """Raises Outage for what is no database that we can open."""
     url = _URL.fullmatch(database.strip()) if isinstance(database, str) else None
+    if allowlist := current_allowlist.get():
+        allowlist(url[0] if url else _path(database), None)
     if url is None:
         return _file(database)
     scheme, rest = url[1].lower(), url[2]
@@ -80,12 +83,17 @@ def connect(address: Address) -> Connection:
         raise Outage(str(error)) from None
 
 
-def _file(database: Database) -> File:
+def _path(database: Database) -> Path:
     if not isinstance(database, Database) or database == "":
         raise Outage(f"`database` names no database; {_WHAT_TO_GIVE}")
     path, shared = Path(database), current.get()
     if shared and not path.is_absolute() and not os.path.exists(path):
-        path = shared.folder / path
+        return shared.folder / path
+    return path
+
+
+def _file(database: Database) -> File:
+    path = _path(database)
     try:
         found = path.stat()
     except (OSError, ValueError):

@@ -45,7 +45,9 @@ def _line_rows(lines: Iterable[tuple[int, str]], exact: Exact) -> Iterator[Parse
         if pending:
             whole = "".join(pending)
             yield (
-                _parse(begun, whole, exact) if size < MAX_ROW_CHARACTERS else (begun, {}, TOO_LONG)
+                parse_row(begun, whole, exact)
+                if size < MAX_ROW_CHARACTERS
+                else (begun, {}, TOO_LONG)
             )
             pending = []
             if line[0] != "{":
@@ -53,7 +55,7 @@ def _line_rows(lines: Iterable[tuple[int, str]], exact: Exact) -> Iterator[Parse
         if len(line) == MAX_ROW_CHARACTERS:
             yield number, {}, f"{TOO_LONG}; the rest of the input was not read"
             return
-        parsed = _parse(number, line, exact)
+        parsed = parse_row(number, line, exact)
         if parsed[2] is None:
             yield parsed
         elif line.rstrip().endswith(("{", "[", ",")) and not line.rstrip().endswith("},"):
@@ -61,10 +63,11 @@ def _line_rows(lines: Iterable[tuple[int, str]], exact: Exact) -> Iterator[Parse
         elif line.strip():
             yield parsed
     if pending:
-        yield _parse(begun, "".join(pending), exact)
+        yield parse_row(begun, "".join(pending), exact)
 
 
-def _parse(line: int, text: str, exact: Exact) -> Parsed:
+def parse_row(line: int, text: str, exact: Exact) -> Parsed:
+    """`text` holds one object, and starts at that line."""
     try:
         row = _decode(text)
         if (colons := text.count(":")) != len(row) and _may_repeat_a_key(text, colons, row):
@@ -155,7 +158,7 @@ class _Document:
                 if not self._read_more():
                     self._line += lines_in
                     raise ValueError(_worded(error)) from None
-        parsed = _parse(self._line, self._text[self._at : end], self._exact)
+        parsed = parse_row(self._line, self._text[self._at : end], self._exact)
         self._advance(end)
         return parsed
 

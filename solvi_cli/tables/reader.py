@@ -1,6 +1,6 @@
 """Reading an input's rows, in the format that its name says."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from functools import partial, reduce
 from operator import getitem
 from pathlib import Path
@@ -11,11 +11,12 @@ from solvi_cli.binding.types import holds_decimals
 from solvi_cli.errors import BadRow, SolviError
 from solvi_cli.spec.yaml_reader import YamlReader
 from solvi_cli.tables.conventions import DATES, NUMBERS, Conventions
-from solvi_cli.tables.json_rows import Exact, json_rows
+from solvi_cli.tables.json_rows import Exact, json_rows, parse_row
 from solvi_cli.tables.row import MAX_ROW_CHARACTERS, NOT_UTF8, TOO_LONG, Parsed, ReadOptions, Row
 from solvi_cli.tables.source import Source
 from solvi_cli.values.numerals import exact_float
 
+_BAD_ID = "id: give text or a number"
 _TABLES = ("csv", "tsv", "xlsx", "parquet")
 
 
@@ -41,7 +42,7 @@ def read_rows(
             data, problem = inputs.admit_or_withhold(data, problem, unrelated)
             row_id = data.get("id")
             if type(row_id) in (dict, list):
-                row_id, problem = None, problem or "id: give text or a number"
+                row_id, problem = None, problem or _BAD_ID
             yield Row(number if row_id is None else row_id, data, source.name, line, problem)
     except OSError as error:
         raise SolviError(f"cannot read the input {source.name}: {error.strerror}") from None
@@ -65,6 +66,24 @@ def read_columns(
         except BadRow as error:
             row.problem = row.problem or str(error)
         yield row
+
+
+def json_row_reader(inputs: Inputs) -> Callable[[bytes], dict[str, Any]]:
+    """Reads one JSON object as it would be read from a file of its own. That raises BadRow."""
+    exact = _exact_inputs(inputs, ["decimal"])
+    conventions = Conventions(inputs, DATES, ReadOptions(), lambda: iter(()))
+
+    def read(data: bytes) -> dict[str, Any]:
+        try:
+            parsed = parse_row(1, data.decode(), exact)
+        except UnicodeDecodeError:
+            raise BadRow("this is not UTF-8") from None
+        ((_, row, problem),) = conventions.respelled(iter([parsed]))
+        if problem or type(row.get("id")) in (dict, list):
+            raise BadRow(problem or _BAD_ID)
+        return row
+
+    return read
 
 
 def estimate_rows(path: Path) -> int | None:
@@ -127,14 +146,12 @@ def _object_rows(source: Source, inputs: Inputs, reading: ReadOptions) -> Iterat
     is_yaml = source.format == "yaml"
     # With --decimal, a number kept as text would be read with that mark.
     kept = ("str",) * is_yaml + ("decimal",) * (reading.decimal != "comma")
-    verbatim = [item.name for item in inputs.by_name.values() if item.label in kept]
-    nested = [i.name for i in inputs.by_name.values() if not i.label and holds_decimals(i.hint)]
-    exact: Exact = {**dict.fromkeys(verbatim, str), **dict.fromkeys(nested, exact_float)}
+    exact = _exact_inputs(inputs, kept)
 
     def read() -> Iterator[Parsed]:
         with source.text() as file:
             if is_yaml:
-                yield from _yaml_rows(file, source.name, verbatim, nested)
+                yield from _yaml_rows(file, source.name, exact)
             else:
                 yield from json_rows(file, exact, by_line=source.format == "jsonl")
 
@@ -143,9 +160,16 @@ def _object_rows(source: Source, inputs: Inputs, reading: ReadOptions) -> Iterat
     return Conventions(inputs, types, reading, read_again).respelled(read())
 
 
-def _yaml_rows(
-    file: IO[str], name: str, verbatim: Collection[str], nested: Collection[str]
-) -> Iterator[Parsed]:
+def _exact_inputs(inputs: Inputs, kept_as_text: Collection[str]) -> Exact:
+    """`kept_as_text` are types."""
+    verbatim = [item.name for item in inputs.by_name.values() if item.label in kept_as_text]
+    nested = [i.name for i in inputs.by_name.values() if not i.label and holds_decimals(i.hint)]
+    return {**dict.fromkeys(verbatim, str), **dict.fromkeys(nested, exact_float)}
+
+
+def _yaml_rows(file: IO[str], name: str, exact: Exact) -> Iterator[Parsed]:
+    verbatim = [key for key, read in exact.items() if read is str]
+    nested = exact.keys() - verbatim
     reader = YamlReader(file, name)
     for line, length, row in reader.rows(verbatim):
         for at, numeral in reader.numerals.items():

@@ -59,7 +59,7 @@ class ResultRows:
         self, question: str, answer: dict[str, Any], row_id: Any
     ) -> Iterator[tuple[str, Any]]:
         evidence = shown(answer.get("evidence", []))
-        pages = _Pages(evidence)
+        pages = _Pages(evidence) if evidence else _NO_QUOTES
         leaves = _leaves(answer["value"], "") if answer.get("value") is not None else ()
         for field, value in leaves:
             title = self._title(question, field)
@@ -127,6 +127,9 @@ class _Pages:
             return self._by_field.get(field)
         pages = self._by_text[" ".join(value.split())]
         return min(pages) if len(pages) == 1 else None
+
+
+_NO_QUOTES = _Pages([])
 
 
 def _sheet(title: str) -> str:

@@ -4,6 +4,8 @@ import csv
 import io
 import re
 from collections.abc import Iterable
+from datetime import date
+from decimal import Decimal
 from typing import Any
 
 from solvi_cli.values.codec import encode
@@ -14,7 +16,9 @@ _HARMLESS = re.compile(r"-[0-9]+(\.[0-9]+)?([eE][+-]?[0-9]+)?|\+[0-9][0-9 ()./-]
 
 
 def cell_text(value: Any) -> str:
-    return value if type(value) is str else "" if value is None else as_text(shown(encode(value)))
+    if type(value) in (str, Decimal, date):
+        return str(value)
+    return "" if value is None else as_text(shown(encode(value)))
 
 
 def csv_lines(rows: Iterable[Iterable[Any]], raw: bool = False) -> bytes:

@@ -34,7 +34,7 @@ class _Column(msgspec.Struct):
 class Conventions:
     """An option settles an ambiguous value; else the rest of its column; else of its file.
 
-    ISO dates and whole numbers, the usual values, stay as they are.
+    The usual values stay as they are: ISO dates, whole numbers, and amounts such as 12.50.
     """
 
     def __init__(
@@ -54,14 +54,18 @@ class Conventions:
         return self._respelled(rows) if self._labels else rows
 
     def _respelled(self, rows: Iterator[Parsed]) -> Iterator[Parsed]:
+        has_points = self._reading.decimal != "comma"
         for line, fields, problem in rows:
             for name in self._labels:
                 text = fields.get(name)
-                if type(text) is str and text[4:8:3] != "--" and not text.isdigit():
-                    try:
-                        fields[name] = self._plain(name, text)
-                    except Ambiguous as error:
-                        problem = problem or f"{name}: {error}"
+                if type(text) is not str or text[4:8:3] == "--" or text.isdigit():
+                    continue
+                if has_points and text[-3:-2] == "." and text.replace(".", "", 1).isdigit():
+                    continue
+                try:
+                    fields[name] = self._plain(name, text)
+                except Ambiguous as error:
+                    problem = problem or f"{name}: {error}"
             yield line, fields, problem
 
     def _plain_spelling(self, name: str, text: str) -> str:

@@ -31,7 +31,7 @@ def delimited_table(source: Source, headers: Headers) -> Table:
         found = headers.find(takewhile(lambda row: row[0] <= HEADER_WITHIN, records(delimiter)))
         if found and (best is None or found.fit > best[0].fit):
             best = found, delimiter
-            if found.fit == headers.perfect_fit:
+            if found.is_certain:
                 break
     if best is None:
         raise SolviError(f"{source.name}:{headers.none_found()}")

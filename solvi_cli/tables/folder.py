@@ -18,7 +18,7 @@ _SYSTEM_FILES = ("thumbs.db", "desktop.ini", "__macosx", "__pycache__")
 
 
 def folder_rows(folder: Path, inputs: Inputs, encoding: str | None) -> Iterator[Parsed]:
-    """A spec's only document input gets the file, whatever its name."""
+    """`folder` may also be one document. A spec's only document input need not be `file`."""
     if "file" not in inputs.by_name and len(inputs.documents) != 1:
         raise SolviError(
             f"{folder} is a folder, whose files become the input `file`; "
@@ -27,17 +27,18 @@ def folder_rows(folder: Path, inputs: Inputs, encoding: str | None) -> Iterator[
     field = "file" if "file" in inputs.by_name else next(iter(inputs.documents))
 
     def row(path: Path, problem: str | None) -> Parsed:
-        data = {"id": path.relative_to(folder).as_posix(), field: str(path.absolute())}
+        name = path.name if path == folder else path.relative_to(folder).as_posix()
+        data = {"id": name, field: str(path.absolute())}
         try:
             if field in inputs.documents and not problem:
                 data[field] = read_document(path, encoding)
         except Unreadable as error:
-            problem = str(error)
-        return 0, data, problem
+            problem = f"it{str(error).removeprefix(path.name)}"
+        return int(path == folder), data, problem
 
     ahead: deque[Future[Parsed]] = deque()
     with ThreadPoolExecutor(PARSERS) as threads:
-        for found in files_in(folder):
+        for found in files_in(folder) if folder.is_dir() else [(folder, None)]:
             ahead.append(threads.submit(row, *found))
             if len(ahead) > PARSERS:
                 yield ahead.popleft().result()

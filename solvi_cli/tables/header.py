@@ -17,6 +17,7 @@ class Header(NamedTuple):
     columns: list[str]  # an input's own name, else as written; "" for a column without one
     # How many inputs it names; then 1 for a lone cell, which may be a title, and else 2.
     fit: tuple[int, int]
+    is_certain: bool = False  # it names every input, or has rows below it
 
 
 class Headers:
@@ -26,7 +27,7 @@ class Headers:
         self._inputs = inputs
         self.names = dict.fromkeys(("id", *extra, *inputs.by_name))
         self._known = {folded(name): name for name in self.names}
-        self.perfect_fit = (len(inputs.by_name), 2)
+        self._perfect_fit = (len(inputs.by_name), 2)
         self.unreadable: str | None = None  # a line that might have been the header
 
     def read(self, line: int, cells: Sequence[Any]) -> Header:
@@ -43,12 +44,12 @@ class Headers:
             if problem in (NOT_UTF8, TOO_LONG):
                 self.unreadable = self.unreadable or f"{line}: {problem}"
             header = self.read(line, cells)
-            if header.fit == self.perfect_fit:
-                return header
             # Rows above a better header are no title, and must not be passed over.
             if best and (self._repeats(best, header) or self._holds_digits(best, cells)):
-                break
-            if (header.fit[0] or not self.perfect_fit[0]) and (not best or header.fit > best.fit):
+                return best._replace(is_certain=best.fit[1] == 2)
+            if header.fit == self._perfect_fit:
+                return header._replace(is_certain=True)
+            if (header.fit[0] or not self._inputs.by_name) and (not best or header.fit > best.fit):
                 best = header
         return best
 
@@ -59,16 +60,11 @@ class Headers:
 
     def fault(self, header: Header, first: Header | None = None) -> str | None:
         """Why rows cannot be read under `header`, which may follow the table's `first`."""
-        counts = Counter(header.columns)
+        inputs, counts = self._inputs.by_name, Counter(header.columns)
         for name in self.names:
             if counts[name] > 1:
                 return f"two columns are '{name}'; keep one"
-            if (
-                first
-                and name in self._inputs.by_name
-                and name in first.columns
-                and not counts[name]
-            ):
+            if first and name in first.columns and name in inputs and not counts[name]:
                 return f"it has no column '{name}', as line {first.line} has; add one"
         others = tuple(column for column in header.columns if column not in self.names)
         for name in self._inputs.easily_misnamed:

@@ -75,8 +75,8 @@ def parse_row(line: int, text: str, exact: Exact) -> Parsed:
     except (ValueError, RecursionError):
         return _parse_slowly(line, text, exact)
     for name, read_float in exact.items():
-        is_nested = read_float is not str and name in row and _has_many_digits(text)
-        if is_nested or type(row.get(name)) is float:
+        value = row.get(name)
+        if type(value) is float or (read_float is not str and value and _has_many_digits(text)):
             row[name] = _decoder(read_float)(text)[name]
     return line, row, None
 

@@ -38,8 +38,9 @@ def read_rows(
         parsed = _parsed(source, inputs, reading, extra_columns)
         is_table = source.format in _TABLES  # whose names are checked once, in its header
         for number, (line, data, problem) in enumerate(parsed, 1):
-            unrelated = data if is_table else extra_columns
-            data, problem = inputs.admit_or_withhold(data, problem, unrelated)
+            if not inputs.admits_any_row:
+                unrelated = data if is_table else extra_columns
+                data, problem = inputs.admit_or_withhold(data, problem, unrelated)
             row_id = data.get("id")
             if type(row_id) in (dict, list):
                 row_id, problem = None, problem or _BAD_ID
@@ -105,14 +106,14 @@ def _parsed(
 ) -> Iterator[Parsed]:
     if reading.sheet is not None and source.format != "xlsx":
         raise SolviError(f"--sheet is for a workbook, and {source.name} is none")
-    if source.format == "folder":
+    if source.format == "folder" or (source.format is None and inputs.documents):
         from solvi_cli.tables.folder import folder_rows
 
         return folder_rows(source.path, inputs, reading.encoding)
     if source.format is None:
         raise SolviError(
             f"{source.name}: unknown format; name it .json, .jsonl, .yaml, .csv, .tsv, .xlsx or "
-            ".parquet, or pass --input-format. For documents, give the folder that they are in"
+            ".parquet, or pass --input-format. For a document, the spec needs `file: document`"
         )
     if source.format in _TABLES:
         return _table_rows(source, inputs, reading, extra_columns)

@@ -87,10 +87,8 @@ def _records(sheet: Any, uncomputed: Cells, header_line: int | None) -> Iterator
             merged_until.setdefault(top, {})[column] = bottom
     carried: dict[int, tuple[int, Any]] = {}
     for row, raw in enumerate(sheet.iter_rows(preserve_errors=True)):
-        cells = [""] * left + [
-            _VALUES[type(c)](c) if type(c) in _VALUES else _other(c) for c in raw
-        ]
-        has_content = cells.count("") < len(cells)
+        cells = [""] * left + [cell.strip() if type(cell) is str else _value(cell) for cell in raw]
+        has_content = cells.count("") < len(cells) or row in uncomputed
         for column, cell in uncomputed.get(row, {}).items():
             cells += [""] * (column + 1 - len(cells))
             cells[column] = cell
@@ -104,15 +102,10 @@ def _records(sheet: Any, uncomputed: Cells, header_line: int | None) -> Iterator
             yield row + 1, cells, None
 
 
-def _number(value: float) -> int | float:
-    """To the 15 digits that a spreadsheet shows, so that the sum of 0.1 and 0.2 is 0.3."""
-    return int(value) if value.is_integer() and abs(value) < 1e15 else float(f"{value:.15g}")
-
-
-_VALUES: dict[type, Any] = {str: str.strip, float: _number}
-
-
-def _other(cell: Any) -> Any:
+def _value(cell: Any) -> Any:
+    if type(cell) is float:
+        # To the 15 digits that a spreadsheet shows, so that the sum of 0.1 and 0.2 is 0.3.
+        return int(cell) if cell.is_integer() and abs(cell) <= 2**53 else float(f"{cell:.15g}")
     error = getattr(cell, "value", None)
     return cell if error is None else Unusable(error, f"the cell shows the error {error}")
 

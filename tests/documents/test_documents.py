@@ -73,7 +73,7 @@ def test_a_folder_is_read_and_replays_without_its_files(solvi):
     result = solvi("run", "in")
     found = texts(result)
     assert {name: found[name] for name in good} == {name: good[name][1] for name in good}
-    assert [name for name, (_, cause) in bad.items() if f"{name} {cause}" not in found[name]] == []
+    assert [name for name, (_, cause) in bad.items() if cause not in found[name]] == []
     shutil.rmtree(solvi.folder / "in")
     assert (result.code, solvi("replay").json["decisions"]) == (2, len(good))
 
@@ -85,6 +85,7 @@ def test_scanned_pages_can_be_skipped_but_a_whole_scan_cannot(solvi):
     found = texts(solvi.run(*({"id": n, "file": f"{n}.pdf"} for n in ("signed", "scan", "gone"))))
     assert found["signed"] == "Terms\n\f[this page is a picture]\n"
     assert ("is a scan" in found["scan"], "No such file" in found["gone"]) == (True, True)
+    assert texts(solvi("run", "signed.pdf")) == {"signed.pdf": found["signed"]}
 
 
 def test_resume_reads_a_changed_file_again(solvi):

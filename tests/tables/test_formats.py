@@ -96,7 +96,7 @@ def test_parquet_keeps_decimals_dates_and_nested_values(solvi):
         ("a.parquet", b"n\n1\n", "cannot be read as Parquet"),
         ("a.csv.gz", b"n\n1\n", "damaged or cut short"),
         ("a.jsonl.gz", gzip.compress(b'{"n": 1}\n' * 9)[:-6], "damaged or cut short"),
-        ("a.pdf", b"%PDF", "give the folder"),
+        ("a.pdf", b"%PDF", "needs `file: document`"),
     ],
     ids=range(5),
 )

@@ -137,6 +137,7 @@ def test_a_parameters_default_and_a_models_are_guarded_too(solvi):
         ("amount,limit\n900,100\nLimit (EUR),amount\n100,900\n", ["900 100", "another header"]),
         ("amount,limit\n900,100\nlimit;amount\n100;900\n", ["900 100", "cut off", "cut off"]),
         ("amount,Limit (EUR)\n900,100\nlimit,amount\n100,900\n", ["looks like"]),
+        ("id,amount\na,900\namount;limit\n900;100\n", ["900 1000", "1000", "1000"]),
         ("note,more,amount,limit\namount,limit,900,100\n", ["900 100"]),
         ('note,amount,limit\n"12 in,900,100\n14",5,100\n', ["stray quote"]),
         ('note,amount,limit\n"Dear Sir, no, \nthanks, but, no",900,100\n', ["900 100"]),
@@ -146,6 +147,11 @@ def test_rows_that_do_not_match_their_header(solvi, content, expected):
     found = read(solvi, "a.csv", content)
     assert len(found) == len(expected)
     assert all(words in row for words, row in zip(expected, found, strict=True))
+
+
+def test_text_above_a_fuller_header_is_not_passed_over(solvi):
+    spec = "inputs: {a: str, b: {type: str, default: x}}\nquestions: {q: {expr: a == b}}"
+    assert read(solvi, "a.csv", "id,a\n1,one\nb,a,id\ny,two,2\n", spec) == ["one x", "two y"]
 
 
 def test_a_tsv_keeps_every_row_whether_its_quotes_are_stray_or_a_spreadsheets(solvi):

@@ -1,6 +1,6 @@
 """Asking models from inside a decision: through its tape, so that replay needs no model."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from solvi_cli.engine.tape import Tape
@@ -12,14 +12,23 @@ from solvi_cli.values.jsontext import Json
 
 def ask_models(tape: Tape, part: str, asks: Sequence[tuple[Model, Request]]) -> list[Reply]:
     """A reply to each request, asked concurrently. An outage is a Reply too."""
-    distinct = {tape_key(request, tape): (model, request) for model, request in asks}
+    keys = [tape_key(request, tape) for _, request in asks]
+    distinct = dict(zip(keys, asks, strict=True))
     jobs = list(distinct.values())
 
     def produce(needed: list[int]) -> list[Json]:
-        return [reply.to_json() for reply in replies_to([jobs[at] for at in needed])]
+        sent = [jobs[at] for at in needed]
+        if tape.secrets:  # no model needs a database's password, and one might echo it
+            hide = tape.secrets.passwords.hide
+            sent = [(model, _with_texts(request, hide)) for model, request in sent]
+        return [reply.to_json() for reply in replies_to(sent)]
 
     entries = dict(zip(distinct, tape.replies(part, list(distinct), produce), strict=True))
-    return [Reply.from_json(entries[tape_key(request, tape)]) for _, request in asks]
+    replies = [Reply.from_json(entries[key]) for key in keys]
+    for (model, _), reply in zip(asks, replies, strict=True):
+        if reply.model:
+            tape.served.add((part, model.name, reply.model))
+    return replies
 
 
 def ask_model(tape: Tape, part: str, model: Model, requests: Sequence[Request]) -> list[Reply]:
@@ -32,7 +41,9 @@ def embed(tape: Tape, part: str, model: Model, texts: Sequence[str]) -> list[lis
 
 
 def tape_key(request: Request, tape: Tape) -> str:
-    if tape.secrets:
-        texts = {name: request.body[name] for name in ("messages", "input") if name in request.body}
-        request = replace(request, body=request.body | tape.keyable(texts))
-    return request.key[:32]
+    return (_with_texts(request, tape.keyable) if tape.secrets else request).key[:32]
+
+
+def _with_texts(request: Request, change: Callable[[Json], Json]) -> Request:
+    texts = {name: request.body[name] for name in ("messages", "input") if name in request.body}
+    return replace(request, body=request.body | change(texts))

@@ -58,10 +58,14 @@ SPEC = """
     search: {space: {domains: {option: [1, 2]}}, question: send}
 """
 RULES = """
-    def account(database, token): return {"database": database, "token": token}
+    def account(database, token, ticket):
+        if "no account" in ticket: raise ValueError(f"{database} {token}")
+        return {"database": database, "token": token}
     def broken(database, token, ticket): raise ValueError(f"{database} {token!r} {ticket}")
     def key(candidate, database): return [candidate, database]
-    def team(ticket, database): return {"billing": 0.8, "other": 0.2}
+    def team(ticket, account):
+        if "no team" in ticket: raise ValueError(account)
+        return {"billing": 0.8, "other": 0.2}
 """
 # Each command line, and the exit codes that show that it did its work. {record} is a decision's.
 DECIDED = (0, 3)
@@ -71,6 +75,7 @@ STEPS = [
     ("check spec.yaml", [0]),
     ("estimate spec.yaml rows.jsonl", [0]),
     ("memory add spec.yaml rows.jsonl", [0]),
+    ("memory add spec.yaml bad.jsonl", [2]),
     ("memory list spec.yaml", [0]),
     ("calibrate-memory spec.yaml", [0, 1]),
     ("calibrate spec.yaml rows.jsonl", [0, 1]),
@@ -111,11 +116,13 @@ def test_no_marker_is_in_any_file_or_output(solvi):
         }
         for n in range(6)
     ]
+    bad = [{"ticket": [MARKERS["card"]]}, {"Ticket": MARKERS["card"]}]
+    bad += [row | {"ticket": why} for row in rows[:2] for why in ("no account", "no team")]
     given = {
         solvi.write("spec.yaml", SPEC),
         solvi.write("rules.py", RULES),
         solvi.write("rows.jsonl", rows),
-        solvi.write("bad.jsonl", [{"ticket": [MARKERS["card"]]}, {"Ticket": MARKERS["card"]}]),
+        solvi.write("bad.jsonl", bad),
     }
     seen = {}
     with ChatStub() as stub:

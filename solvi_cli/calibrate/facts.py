@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from solvi_cli.engine.tape import Scratch, Tape, without_outages
 from solvi_cli.engine.walk import Walk
 from solvi_cli.errors import BadRow, Outage
+from solvi_cli.runtime.secrets import SecretFinder
 from solvi_cli.spec.loader import Spec
 from solvi_cli.trace.records import Decision
 from solvi_cli.values.codec import decode, encode
@@ -29,8 +30,12 @@ def walk_from(
             given[fact] = decode(stored[fact], spec.linker.modules.find_type)
     recorded = decision.get("recorded")
     walk = Walk(spec.catalog, given, Tape(without_outages(recorded)) if recorded else Scratch())
+    tape = walk.tape
+    tape.secrets = SecretFinder(spec).in_row(encode(row))
     if absent := [fact for fact in needed if fact not in given]:
         walk.need(*absent)
+    if tape.secrets:  # callers print these
+        walk.missing, tape.outage = tape.secrets.hide([walk.missing, tape.outage], is_failure=True)
     return walk
 
 

@@ -15,7 +15,9 @@ class ModelCall:
 
     def ask(self, tape: Tape, request: list[Json], work: Callable[[], Any]) -> Any:
         work = partial(from_service, work)
-        if type(tape) is Scratch:
+        if type(tape) is Scratch and not tape.secrets:
             return unobserved(work)
-        (entry,) = tape.replies(self._part, [self._key.of(*request)], lambda _: [observe(work)])
+        (entry,) = tape.replies(
+            self._part, [self._key.of(*request)], lambda _: [tape.keyable(observe(work))]
+        )
         return read_back(entry, lambda name: None)

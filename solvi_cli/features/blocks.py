@@ -1,4 +1,4 @@
-"""The few shapes that an explanation is laid out in, for a terminal and for the report alike."""
+"""The few shapes that an explanation is laid out in, for a terminal and for the pages alike."""
 
 from typing import Any, Literal
 
@@ -6,7 +6,7 @@ import msgspec
 
 from solvi_cli.values.display import as_text, readable_json
 
-Tone = Literal["", "ok", "forced", "abstain", "error", "dim"]
+Tone = Literal["", "ok", "forced", "abstain", "escalated", "outage", "error", "dim"]
 
 _ONE_LINE = 80
 _MOST_LINES = 20
@@ -55,18 +55,47 @@ class Quote(_Block):
     after: str
 
 
+class Paragraph(_Block):
+    """With a tone other than "dim", it stands out as a notice."""
+
+    text: str
+    tone: Tone = ""
+
+
+class Table(_Block):
+    columns: list[str]
+    rows: list[list[str]]
+    label: str = ""
+    note: str = ""
+
+
+class Candidate(msgspec.Struct, omit_defaults=True):
+    label: str
+    text: str
+    note: str = ""
+    share: float | None = None  # of a vote
+    leads: bool = False
+
+
+class Candidates(_Block):
+    """Values that compete. A page shows them side by side."""
+
+    candidates: list[Candidate]
+
+
 class Section(_Block):
     title: str
     blocks: list["Block"]
     note: str = ""
     tone: Tone = ""
+    folded: bool = False  # on a page, until the reader opens it
 
     def __post_init__(self) -> None:
         self.blocks = [block for block in self.blocks if block not in _EMPTY]
 
 
-Block = Entries | Bars | Passage | Quote | Section
-_EMPTY = (Entries([]), Bars([]))
+Block = Entries | Bars | Passage | Quote | Paragraph | Table | Candidates | Section
+_EMPTY = (Entries([]), Bars([]), Candidates([]))
 
 
 def value_text(value: Any) -> str:
@@ -79,6 +108,29 @@ def value_text(value: Any) -> str:
     if len(text) < 16 * len(value) or len(value) > _MOST_LINES:
         return text
     return "\n".join(f"{index}: {readable_json(item)}" for index, item in enumerate(value))
+
+
+def is_query_result(value: Any) -> bool:
+    if not isinstance(value, dict) or value.keys() != {"columns", "rows"}:
+        return False
+    columns, rows = value["columns"], value["rows"]
+    if not (isinstance(columns, list) and isinstance(rows, list)):
+        return False
+    return all(isinstance(row, list) and len(row) == len(columns) for row in rows)
+
+
+def table_of(value: Any, label: str = "") -> Table | None:
+    """For a query's result, and for a list of records that have the same fields."""
+    if is_query_result(value):
+        columns, rows = value["columns"], value["rows"]
+    elif type(value) is list and value and all(type(item) is dict for item in value):
+        columns = list(value[0])
+        if not columns or any(item.keys() != value[0].keys() for item in value):
+            return None
+        rows = [[item[column] for column in columns] for item in value]
+    else:
+        return None
+    return Table(list(map(as_text, columns)), [list(map(as_text, row)) for row in rows], label)
 
 
 def entries_of(values: dict[str, Any], *left_out: str) -> Entries:

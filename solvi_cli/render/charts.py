@@ -1,89 +1,126 @@
-"""A report's charts, from the counts of a survey."""
+"""Charts and cards: the blocks that only a page can show. templates/pages/charts.js draws them."""
 
-import math
-from collections import defaultdict
-from collections.abc import Iterator, Mapping
-from typing import Any, NamedTuple
+from typing import Literal
 
-from solvi_cli.audit.facets import Facet
-from solvi_cli.render.outline import money
-from solvi_cli.runtime.outcome import OUTCOMES
+import msgspec
 
-_MOST_BARS = 8
-_TITLES = {
-    "answer": "Answers: {}",
-    "reason": "Why a person was needed",
-    "check": "Checks that were false",
-    "agreement": "Agreement: {}",
-    "confidence": "Confidence: {}",
-    "rounds": "Accepted in round",
-    "cost": "{} per decision",
-}
+from solvi_cli.features.blocks import Block, Tone
+
+Unit = Literal["number", "percent", "time"]  # a percentage is given as a share, a time as ISO text
 
 
-class Mark(NamedTuple):
+class _Shape(msgspec.Struct, omit_defaults=True):
+    pass
+
+
+class PageBlock(_Shape, tag=str.lower):
+    pass
+
+
+class Figure(_Shape):
     label: str
-    size: int
-    facet: Facet  # what a click filters by
-    tone: str = ""
-
-
-class Chart(NamedTuple):
-    title: str
-    marks: list[Mark]
-    is_histogram: bool = False
+    value: str
     note: str = ""
+    tone: Tone = ""
 
 
-def outcome_marks(counts: Mapping[Facet, int]) -> list[Mark]:
-    facets = (Facet("outcome", "", outcome) for outcome in OUTCOMES)
-    return [Mark(facet.bar, counts[facet], facet, facet.bar) for facet in facets if facet in counts]
+class Figures(PageBlock):
+    """Headline numbers, side by side."""
+
+    figures: list[Figure]
 
 
-def charts_of(counts: Mapping[Facet, int]) -> Iterator[Chart]:
-    grouped: dict[tuple[str, str], dict[Facet, int]] = defaultdict(dict)
-    for facet, count in counts.items():
-        grouped[facet.kind, facet.chart][facet] = count
-    for kind, pattern in _TITLES.items():
-        for (_, name), bars in ((key, bars) for key, bars in grouped.items() if key[0] == kind):
-            title = pattern.format(name.capitalize() if kind == "cost" else name)
-            if kind in ("answer", "reason", "check"):
-                yield _ranking(title, bars)
-            else:
-                note = "A column runs from its label to the next." * (kind != "rounds")
-                yield Chart(title, list(_bins(bars)), is_histogram=True, note=note)
+class Mark(_Shape):
+    label: str
+    size: float
+    tone: Tone = ""
+    note: str = ""
+    facet: int | None = None  # in the report, what a click filters by
 
 
-def _ranking(title: str, bars: dict[Facet, int]) -> Chart:
-    ranked = sorted(bars, key=lambda facet: -bars[facet])
-    marks = [
-        Mark("(abstains)" if facet.bar is None else facet.bar, bars[facet], facet, _tone(facet))
-        for facet in ranked[:_MOST_BARS]
-    ]
-    rest = ranked[_MOST_BARS:]
-    note = f"{len(rest):,} more, with {sum(map(bars.__getitem__, rest)):,} between them."
-    return Chart(title, marks, note=note if rest else "")
+class Stack(PageBlock):
+    """Parts of a whole: one bar, and its legend."""
+
+    marks: list[Mark]
 
 
-def _bins(bars: dict[Facet, int]) -> Iterator[Mark]:
-    """The empty bins too, since a gap is part of the picture."""
-    first, edges = next(iter(bars)), sorted(facet.bar for facet in bars)
-    labels: dict[Any, str]
-    if first.kind == "rounds":
-        labels = {edge: "never" if edge == math.inf else str(edge) for edge in edges}
-    elif first.kind == "cost":
-        powers = range(math.floor(math.log10(edges[0])), math.floor(math.log10(edges[-1])) + 1)
-        steps = (float(f"{digit}e{power}") for power in powers for digit in "125")
-        word = money if first.chart == "cost" else "{:,.0f}".format
-        labels = {step: word(step) for step in steps if edges[0] <= step <= edges[-1]}
-    else:
-        labels = {tenth: f"{tenth / 10:g}" for tenth in range(11)}
-    for edge, label in labels.items():
-        facet = first._replace(bar=edge)
-        yield Mark(label, bars.get(facet, 0), facet, "escalated" * (edge == math.inf))
+class Ranking(PageBlock):
+    """Bars, the largest first. The rest of a long list is folded away."""
+
+    marks: list[Mark]
 
 
-def _tone(facet: Facet) -> str:
-    if facet.kind == "reason" or facet.bar is None:
-        return "escalated"
-    return "forced" if facet.kind == "check" else ""
+class Histogram(PageBlock):
+    """Columns, in the order given."""
+
+    marks: list[Mark]
+
+
+class Interval(_Shape):
+    label: str
+    share: float
+    low: float
+    high: float
+    note: str = ""
+    tone: Tone = ""
+
+
+class Intervals(PageBlock):
+    """Shares with their uncertainty, on one scale from 0 to 1."""
+
+    intervals: list[Interval]
+
+
+class Matrix(PageBlock):
+    """Shaded counts. A cell is green where its row and its column have the same name."""
+
+    row_title: str
+    column_title: str
+    rows: list[str]
+    columns: list[str]
+    counts: list[list[int]]
+
+
+class Axis(_Shape):
+    title: str
+    unit: Unit = "number"
+    low: float | None = None  # by default, the range of the points
+    high: float | None = None
+    log: bool = False  # a point at 0 or below is then left out
+
+
+class Point(_Shape):
+    x: float | str
+    y: float
+    note: str = ""  # shown on pointing at it
+    label: str = ""  # always shown
+
+
+class Series(_Shape):
+    name: str
+    points: list[Point]
+    style: Literal["line", "area", "dashed", "dots"] = "line"
+    tone: Tone = ""
+
+
+class Plot(PageBlock):
+    x: Axis
+    y: Axis
+    series: list[Series]
+
+
+class Card(PageBlock):
+    title: str
+    blocks: list["AnyBlock"]
+    note: str = ""  # a sentence under the title
+    verdict: str = ""  # a word or two beside it
+    tone: Tone = ""
+
+
+class Grid(PageBlock):
+    """Cards, side by side as far as the width allows."""
+
+    cards: list[Card]
+
+
+AnyBlock = Block | PageBlock

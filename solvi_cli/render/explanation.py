@@ -6,9 +6,23 @@ from rich.console import Console
 from rich.text import Text
 
 from solvi_cli.audit.explanation import Explanation
-from solvi_cli.features.blocks import Bar, Bars, Block, Entries, Entry, Passage, Quote, Section
+from solvi_cli.features.blocks import (
+    Bar,
+    Bars,
+    Block,
+    Candidate,
+    Candidates,
+    Entries,
+    Entry,
+    Paragraph,
+    Passage,
+    Quote,
+    Section,
+    Table,
+)
 from solvi_cli.render.console import STATUS_STYLES, styled
 from solvi_cli.render.outline import outline
+from solvi_cli.render.query_result import aligned
 from solvi_cli.values.display import as_text
 
 _STYLES = {**STATUS_STYLES, "escalated": "magenta", "outage": "red", "dim": "dim", "": ""}
@@ -44,7 +58,9 @@ def _lines(block: Block, indent: int, console: Console) -> Iterator[Text]:
             label = Text()
 
 
-def _labelled(block: Entries | Bars | Passage | Quote) -> list[tuple[str, Text]]:
+def _labelled(
+    block: Entries | Bars | Passage | Quote | Paragraph | Table | Candidates,
+) -> list[tuple[str, Text]]:
     match block:
         case Entries(entries):
             return [(entry.name, _entry(entry)) for entry in entries]
@@ -56,6 +72,20 @@ def _labelled(block: Entries | Bars | Passage | Quote) -> list[tuple[str, Text]]
         case Quote(field, before, quote, after):
             marked = [(before, "dim"), (f"«{quote}»", "bold yellow"), (after, "dim")]
             return [(f"quote {field}", Text.assemble(*(_label(*piece) for piece in marked)))]
+        case Paragraph(text, tone):
+            return [("", styled(text, _STYLES[tone]))]
+        case Table(columns, rows, label, note):
+            grid = [[_label(cell, "").plain for cell in row] for row in [columns, *rows]]
+            return [(label, styled("\n".join([*aligned(grid), note]).rstrip()))]
+        case Candidates(candidates):
+            return [(candidate.label, _candidate(candidate)) for candidate in candidates]
+
+
+def _candidate(candidate: Candidate) -> Text:
+    note = f"{candidate.note} {'(chosen)' * candidate.leads}".strip()
+    share = candidate.share
+    about = styled(note, "dim") if share is None else _bar(Bar("", share, note, candidate.leads))
+    return Text("\n").join(filter(None, [about, styled(candidate.text)]))
 
 
 def _entry(entry: Entry) -> Text:

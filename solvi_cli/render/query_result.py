@@ -11,24 +11,19 @@ _MOST_ROWS = 10
 _WIDEST_CELL = 30
 
 
-def is_query_result(value: Any) -> bool:
-    if not isinstance(value, dict) or value.keys() != {"columns", "rows"}:
-        return False
-    columns, rows = value["columns"], value["rows"]
-    if not (isinstance(columns, list) and isinstance(rows, list)):
-        return False
-    return all(isinstance(row, list) and len(row) == len(columns) for row in rows[:_MOST_ROWS])
-
-
 def as_grid(result: dict[str, Any]) -> str:
     """The number of rows, and then the first of them under their columns' names."""
     rows = result["rows"]
     grid = [list(map(_cell, row)) for row in [result["columns"], *rows[:_MOST_ROWS]]]
-    widths = [max(map(cell_len, column)) for column in zip(*grid, strict=True)]
-    grid.insert(1, ["-" * width for width in widths])
-    lines = ["  ".join(map(_padded, row, widths)).rstrip() for row in grid]
     more = [f"and {len(rows) - _MOST_ROWS:,} more"] if len(rows) > _MOST_ROWS else []
-    return "\n".join([counted(len(rows), "row"), *lines, *more])
+    return "\n".join([counted(len(rows), "row"), *aligned(grid), *more])
+
+
+def aligned(grid: list[list[str]]) -> list[str]:
+    """The first row is the header."""
+    widths = [max(map(cell_len, column)) for column in zip(*grid, strict=True)]
+    rows = [grid[0], ["-" * width for width in widths], *grid[1:]]
+    return ["  ".join(map(_padded, row, widths)).rstrip() for row in rows]
 
 
 def _cell(value: Any) -> str:

@@ -16,9 +16,9 @@ from solvi_cli.audit.explanation import explanation_of
 from solvi_cli.audit.facets import Facet
 from solvi_cli.audit.survey import Ending, Place, Survey
 from solvi_cli.features.blocks import Section, answer_text
-from solvi_cli.render.charts import charts_of, outcome_marks
 from solvi_cli.render.console import safe
 from solvi_cli.render.outline import money, outline
+from solvi_cli.render.report_charts import charts_of, outcome_marks
 from solvi_cli.trace.records import Decision
 from solvi_cli.trace.selection import Traces
 from solvi_cli.values.display import as_text, shortened, shown

@@ -9,8 +9,9 @@ from rich.console import Console
 from rich.text import Text
 
 from solvi_cli.engine.plan import Plan
+from solvi_cli.features.blocks import is_query_result
 from solvi_cli.render.console import STATUS_STYLES, safe
-from solvi_cli.render.query_result import as_grid, is_query_result
+from solvi_cli.render.query_result import as_grid
 from solvi_cli.values.display import as_text, shortened
 
 _TITLES = ("id", "question", "answer", "status", "why")

@@ -1,0 +1,42 @@
+// The blocks of features/blocks.py, by the lower-case name of each class.
+
+const draw = (block) => BLOCKS[block.type](block);
+const flow = (blocks) => el("div.flow", blocks.map(draw));
+const pairs = (list) => el("dl.pairs", list.map(([name, ...body]) => [el("dt", name), el("dd", body)]));
+const meter = (share, tone = "") => el(`i.meter.${tone}`, { "--share": share });
+// What may scroll can be reached by keyboard.
+const scrolling = (...children) => el("div.scroll", { tabindex: 0 }, children);
+const preformatted = (text, tone = "") => text && el(`pre.${tone}`, { tabindex: 0 }, text);
+
+function candidateCard({ label, text, note, share, leads }, ...more) {
+  return el(`div.candidate.${leads ? "leads" : ""}`,
+    el("p.row", el("b.grow", label), badge(leads && "chosen")),
+    share != null && meter(share, leads ? "" : "dim"), preformatted(text), note && el("small", note), more);
+}
+
+const BLOCKS = {
+  section: ({ title, blocks, note, tone, folded }) => el("details.section", { open: !folded },
+    el("summary", title, tone ? badge(note, tone) : note && el("span.dim", note)), flow(blocks)),
+
+  paragraph: ({ text, tone }) => el(tone && tone !== "dim" ? `p.notice.${tone}` : `p.${tone ?? ""}`, text),
+
+  entries: ({ entries }) => pairs(entries.map(([name, text, verdict, tone]) => [name, badge(verdict, tone), text])),
+
+  bars: ({ bars }) => pairs(bars.map(([label, share, note, leads]) => [label, meter(share, leads ? "" : "dim"), note])),
+
+  passage: ({ label, text, note, tone }) =>
+    pairs([[label, preformatted(text, tone), note && el(`p.aside.${tone || "dim"}`, note)]]),
+
+  quote: ({ field, before, quote, after }) =>
+    pairs([[`quote ${field}`, preformatted([before, el("mark", quote), after], "dim")]]),
+
+  candidates: ({ candidates }) => el("div.candidates", candidates.map((each) => candidateCard(each))),
+
+  table({ columns, rows, label, note }) {
+    const kinds = columns.map((_, at) => (rows.every((row) => /^([-+<>]?[\d,.]+%?|)$/.test(row[at])) ? "numeric" : ""));
+    const line = (tag, cells) => el("tr", cells.map((cell, at) => el(`${cell === "" ? "td" : tag}.${kinds[at]}`, cell)));
+    return el("figure.table", label && el("figcaption", label),
+      scrolling(el("table", el("thead", line("th", columns)), el("tbody", rows.map((row) => line("td", row))))),
+      note && el("p.aside.dim", note));
+  },
+};

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cache, partial
 from itertools import chain
-from typing import IO, Any, NoReturn
+from typing import IO, Any, NoReturn, TypedDict
 
 import msgspec
 
@@ -77,13 +77,15 @@ def parse_row(line: int, text: str, exact: Exact) -> Parsed:
     for name, read_float in exact.items():
         value = row.get(name)
         if type(value) is float or (read_float is not str and value and _has_many_digits(text)):
-            row[name] = _decoder(read_float)(text)[name]
+            row[name] = _decoder(name, read_float)(text)[name]
     return line, row, None
 
 
 @cache
-def _decoder(read_float: Callable[[str], Any]) -> Callable[[str], dict[str, Any]]:
-    return msgspec.json.Decoder(dict[str, Any], float_hook=read_float).decode
+def _decoder(key: str, read_float: Callable[[str], Any]) -> Callable[[str], dict[str, Any]]:
+    """Reads one key of an object, and skips the others."""
+    one_key = TypedDict("one_key", {key: Any})  # type: ignore[misc]
+    return msgspec.json.Decoder(one_key, float_hook=read_float).decode  # type: ignore[return-value]
 
 
 def _may_repeat_a_key(text: str, colons: int, row: dict[str, Any]) -> bool:

@@ -31,7 +31,7 @@ class Input(msgspec.Struct, frozen=True):
     # If nothing gives its type: each expression or function that reads it, with its name there.
     untyped_in: tuple[tuple[str | Callable[..., Any], str], ...] = ()
     mask: Convert | None = None
-    from_loop: bool = False  # a search or a refinement supplies it, so rows seldom do
+    has_fallback: bool = False  # without it, its own default or a parameter's applies
     # Of a document: "skip" reads it without its scanned pages; "accept" needs no text at all.
     scans: Literal["refuse", "skip", "accept"] = "refuse"
     parameters: tuple[tuple[str, Any], ...] = ()  # that it is passed as: each name and annotation
@@ -54,9 +54,7 @@ class Inputs:
         self._folder = folder
         # Under a wrong name, these would go unnoticed: a default would apply, or a mask would not.
         self.easily_misnamed = [
-            name
-            for name, item in self.by_name.items()
-            if item.mask or not (item.required or item.from_loop)
+            name for name, item in self.by_name.items() if item.mask or item.has_fallback
         ]
         self._steps: list[tuple[str, type | None, Convert, Convert, bool, Any]] = []
         self._masks: dict[str, Convert] = {}

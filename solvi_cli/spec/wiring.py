@@ -68,10 +68,13 @@ def resolve_inputs(linker: Linker, rows_folder: Path) -> Inputs:
             required = required and name not in linker.given
             hint = _annotated(name, places)
             untyped = tuple(read.parameter for read in places if read.parameter and hint is Any)
-            from_loop = name in linker.given
-            inputs.append(Input(name, hint, default, required, untyped, from_loop=from_loop))
+            inputs.append(Input(name, hint, default, required, untyped))
         else:
             _refuse_unknown(name, places, chain(declared, linker.given, providers))
+    defaulted = {read.fact for read in linker.reads if read.optional}
+    defaulted |= {item.name for item in inputs if item.default is not ABSENT}
+    defaulted -= linker.given.keys()  # a loop supplies those, so rows seldom do
+    inputs = [replace(item, has_fallback=item.name in defaulted) for item in inputs]
     return Inputs(
         (replace(item, parameters=parameters.get(item.name, ())) for item in inputs), rows_folder
     )

@@ -100,7 +100,7 @@ class TableRows:
         if any(cells[len(columns) :]):
             return f"{counts}; put quotes around a cell that holds {self._table.delimiter!r}"
         for name in columns[len(cells) :]:
-            if name in self._inputs.by_name and not self._inputs.by_name[name].required:
+            if name in self._inputs.by_name and self._inputs.by_name[name].has_fallback:
                 return (
                     f"{counts}, so '{name}' may have been cut off; "
                     f"if its default is meant, add the missing {self._table.delimiter!r}"

@@ -89,6 +89,11 @@ def test_other_fields_leave_the_default_alone(solvi, name, content):
     assert read(solvi, name, content) == ["900 1000"]
 
 
+def test_an_input_that_nothing_reads_has_no_near_misses(solvi):
+    spec = SPEC.replace("{amount:", "{customer: str, amount:")
+    assert read(solvi, "a.csv", "customer id,amount\n7,900\n", spec) == ["900 1000"]
+
+
 def test_the_command_and_python_refuse_a_misnamed_key(solvi):
     solvi.write("spec.yaml", SPEC)
     rows = {"amount": 900, "Limit": 100}, {"amount": 900, "limit": None, "LIMIT": 100}
@@ -112,9 +117,12 @@ def test_a_parameters_default_and_a_models_are_guarded_too(solvi):
 
         def pay(lines: list[Line], ceiling: int = 5000):
             return all(line.amount <= min(line.limit, ceiling) for line in lines)
+
+        def high(ceiling: int):
+            return ceiling > 1
         """,
     )
-    solvi.write("spec.yaml", "questions: {pay: {rule: rules.pay}}")
+    solvi.write("spec.yaml", "questions: {pay: {rule: rules.pay}, high: {rule: rules.high}}")
     nested, parameter, fine = solvi.run(
         {"lines": [{"amount": 900, "Limit": 100}]},
         {"lines": [{"amount": 900}], "Ceiling": 100},

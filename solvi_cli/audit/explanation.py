@@ -5,6 +5,7 @@ from typing import Any
 
 from solvi_cli.audit.entries import entries_in
 from solvi_cli.audit.usage import replies_of, usage_of
+from solvi_cli.audit.wording import reworded
 from solvi_cli.engine.names import StepName
 from solvi_cli.models.reply import Reply
 from solvi_cli.runtime.outcome import outcome_of, questions_for_a_person
@@ -16,14 +17,26 @@ from solvi_cli.values.jsontext import Json
 
 _CONTEXT = 60  # characters on each side of a quote
 _OF_THE_RUN = ("name", "spec", "fingerprint", "command", "time", "version")
-_OF_A_CORRECTION = ("question", "answer", "source", "by", "time")
+_OF_A_CORRECTION = (
+    "question",
+    "answer",
+    "value",
+    "note",
+    "source",
+    "by",
+    "time",
+    "undoes",
+    "undone",
+)
 
 Explanation = dict[str, Any]
 
 
 def explanation_of(header: Header, decision: Decision, corrections: Iterable[Json]) -> Explanation:
     """The decision's result, and each step that led to it. Values are as results show them."""
-    steps = _Steps(header, decision)
+    decision = reworded(header, decision)
+    steps, history = _Steps(header, decision), list(map(correction_shown, corrections))
+    latest = {made["question"]: made for made in history}
     explanation = {
         **result_of(decision),
         "outcome": outcome_of(decision),
@@ -31,7 +44,8 @@ def explanation_of(header: Header, decision: Decision, corrections: Iterable[Jso
         "time": decision.get("time"),
         "seconds": decision.get("seconds"),
         "run": {key: header.get(key) for key in _OF_THE_RUN},
-        "corrections": [{key: made[key] for key in _OF_A_CORRECTION} for made in corrections],
+        "corrections": history,
+        "corrected": {name: made for name, made in latest.items() if "undone" not in made},
         "texts": header.get("texts", {}),
         "errors": list(_errors(decision)),
         "input": steps.input,
@@ -44,6 +58,11 @@ def explanation_of(header: Header, decision: Decision, corrections: Iterable[Jso
             for verdict, ask in zip(verdicts, decision["rounds"], strict=True)
         ]
     return explanation | {"other_replies": steps.unclaimed(), "cost": usage_of(decision)}
+
+
+def correction_shown(made: Json) -> dict[str, Any]:
+    told = {key: shown(made[key]) for key in _OF_A_CORRECTION if key in made}
+    return told | {"correction": made["hash"]}
 
 
 class _Steps:
@@ -70,7 +89,8 @@ class _Steps:
         }
         for name, explainer in entries_in(self._header, ask):
             if explainer.listed_as and (fact := explainer.record_fact(name)) in facts:
-                records[explainer.listed_as].append({"name": name, **facts.pop(fact)})
+                record = explainer.completed(facts.pop(fact), self.input | facts)
+                records[explainer.listed_as].append({"name": name, **record})
         named = {check["name"] for check in checks}
         return {
             "prompts": prompts,

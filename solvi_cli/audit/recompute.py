@@ -7,6 +7,7 @@ from typing import Any
 from solvi_cli.engine.names import StepName
 from solvi_cli.engine.tape import Playback
 from solvi_cli.errors import BadRow
+from solvi_cli.features.decider.ties import as_first_released
 from solvi_cli.runtime.job import Job
 from solvi_cli.spec.sections import LOOPS
 from solvi_cli.trace.records import Decision
@@ -57,7 +58,7 @@ def first_difference(
         after: Any = new.get(loop) or {}
         for key in before:
             reworded = key == "escalation" and before[key] and after.get(key)  # as `why` may be
-            if not reworded and not same(before[key], after.get(key)):
+            if not reworded and not _says_the_same(before[key], after.get(key)):
                 return Difference(loop, f"{key}: {_change(before[key], after.get(key))}")
     return None
 
@@ -126,7 +127,7 @@ def _answer_differences(old: Decision, new: Decision) -> Iterator[Difference]:
             continue
         # `why` quotes errors, whose wording varies with Python and its libraries.
         for key, value in was.items():
-            if key != "why" and not same(value, now.get(key)):
+            if key != "why" and not _says_the_same(value, now.get(key)):
                 yield Difference(question, f"{key}: {_change(value, now.get(key))} ({now['why']})")
 
 
@@ -152,6 +153,18 @@ def same(one: Json, other: Json) -> bool:
     if type(one) in PLAIN and type(one) is type(other):
         return bool(one == other)
     return dumps(one) == dumps(other) or canonical(_sorted(one)) == canonical(_sorted(other))
+
+
+def _says_the_same(was: Json, now: Json) -> bool:
+    return same(was, now) or same(was, _in_first_words(now))
+
+
+def _in_first_words(tree: Json) -> Json:
+    if isinstance(tree, dict):
+        return {key: _in_first_words(item) for key, item in tree.items()}
+    if isinstance(tree, list):
+        return list(map(_in_first_words, tree))
+    return as_first_released(tree) if isinstance(tree, str) else tree
 
 
 def _sorted(tree: Json) -> Json:

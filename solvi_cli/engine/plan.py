@@ -1,6 +1,6 @@
 """The order in which questions are answered, and the table that gives each its status."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from itertools import chain
 from typing import Any, Literal, NotRequired, TypedDict
 
@@ -10,6 +10,8 @@ from solvi_cli.engine.walk import Walk
 from solvi_cli.errors import Undecided
 from solvi_cli.values.codec import encode
 from solvi_cli.values.jsontext import Json
+
+ALL_PASSED, NO_CHECKS = "every check passed", "no check governs this question"
 
 
 class Answer(TypedDict):
@@ -32,7 +34,9 @@ class QuestionPlan:
         self.then = {check.name: check.then.get(question.name) for check in checks}
         self.targets = (question.rule, question.returns) if question.returns else (question.rule,)
         self._quoting = _quoting_parts(catalog, question.returns) if question.returns else []
-        self._why_ok = "every check passed" if checks else "no check governs this question"
+        self._why_ok = ALL_PASSED if checks else NO_CHECKS
+        read = catalog.parts_for([*self.checks, *self.targets])
+        self._soft = [part.name for part in read if part.kind == "check" and part not in checks]
 
     def considered(self, walk: Walk) -> tuple[str, ...]:
         """The checks that count. A false cheap one spares the models that could not outrank it."""
@@ -70,12 +74,13 @@ class QuestionPlan:
         if question.rule not in walk.facts:
             return _abstain(f"the rule could not run: {walk.cause(question.rule)}")
         ruling = walk.facts[question.rule]
+        why = why_answered(self._why_ok, self._soft, walk.reasons) if walk.reasons else self._why_ok
         if type(ruling) is not Ruling:
-            return self._answer(walk, ruling, self._why_ok)
+            return self._answer(walk, ruling, why)
         if ruling.answer is None:
             answer = _abstain(ruling.why or "the rule abstained")
         else:
-            answer = self._answer(walk, ruling.answer, ruling.why or self._why_ok)
+            answer = self._answer(walk, ruling.answer, ruling.why or why)
         return answer | ruling.extra  # type: ignore[operator, no-any-return]
 
     def _answer(self, walk: Walk, value: Any, why: str) -> Answer:
@@ -153,6 +158,20 @@ class Plan:
             plan.name: plan.overruled(walk, unmet) if unmet else plan.ruled(walk)
             for plan, unmet in unmet_by_plan
         }
+
+
+def why_answered(usual: str, soft: Iterable[str], reasons: Mapping[str, list[str]]) -> str:
+    """In the place of `usual`, for a row with false checks. The question reads the `soft` ones."""
+    false = [
+        f"soft check {check} is false: {'; '.join(reasons[check])}".removesuffix(
+            f": {check} is false"
+        )
+        for check in soft
+        if check in reasons
+    ]
+    if not false and reasons and usual == ALL_PASSED:
+        return "every check of this question passed"
+    return "; ".join(false) or usual
 
 
 def _quoting_parts(catalog: Catalog, fact: str) -> list[Part]:

@@ -55,6 +55,13 @@ class Quote(_Block):
     after: str
 
 
+class Document(_Block):
+    """A whole text, in pieces. A piece that was quoted names the fields that quote it."""
+
+    label: str
+    pieces: list[tuple[str, str]]
+
+
 class Paragraph(_Block):
     """With a tone other than "dim", it stands out as a notice."""
 
@@ -94,7 +101,7 @@ class Section(_Block):
         self.blocks = [block for block in self.blocks if block not in _EMPTY]
 
 
-Block = Entries | Bars | Passage | Quote | Paragraph | Table | Candidates | Section
+Block = Entries | Bars | Passage | Quote | Document | Paragraph | Table | Candidates | Section
 _EMPTY = (Entries([]), Bars([]), Candidates([]))
 
 
@@ -131,6 +138,10 @@ def table_of(value: Any, label: str = "") -> Table | None:
     else:
         return None
     return Table(list(map(as_text, columns)), [list(map(as_text, row)) for row in rows], label)
+
+
+def block_of(name: str, value: Any) -> Block:
+    return table_of(value, name) or Entries([Entry(name, value_text(value))])
 
 
 def entries_of(values: dict[str, Any], *left_out: str) -> Entries:

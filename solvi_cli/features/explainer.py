@@ -22,6 +22,10 @@ class Explainer:
         """The fact that holds how far the entry's candidates agree."""
         return None
 
+    def completed(self, record: Shown, facts: Shown) -> Shown:
+        """The record, with what it leaves to the row's other facts and inputs."""
+        return record
+
     def of_record(self, name: str, record: Any) -> Iterable[Section]:
         return ()
 

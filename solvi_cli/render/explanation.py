@@ -12,6 +12,7 @@ from solvi_cli.features.blocks import (
     Block,
     Candidate,
     Candidates,
+    Document,
     Entries,
     Entry,
     Paragraph,
@@ -34,24 +35,24 @@ def in_terminal(found: Explanation, console: Console) -> Text:
     outcome = styled(found["outcome"], _STYLES[found["outcome"]])
     lines = [Text.assemble(_label(f"Row {as_text(found['id'])}", "bold"), "  ", outcome)]
     for section in outline(found):
-        lines += [Text(), *_lines(section, 0, console)]
+        lines += [Text(), *lines_of(section, 0, console.width, console)]
     return Text("\n").join(lines)
 
 
-def _lines(block: Block, indent: int, console: Console) -> Iterator[Text]:
+def lines_of(block: Block, indent: int, width: int, console: Console) -> Iterator[Text]:
     """Users' text always stands to the right of a label, so it cannot pass for a heading."""
     if isinstance(block, Section):
         note = _label(f"  {block.note}" if block.note else "", _STYLES[block.tone or "dim"])
         yield Text.assemble(" " * indent, _label(block.title, "bold"), note)
         for inner in block.blocks:
-            yield from _lines(inner, indent + 2, console)
+            yield from lines_of(inner, indent + 2, width, console)
         return
     for name, text in _labelled(block):
         label = Text.assemble(" " * indent, _label(name, "cyan"))
         if label.cell_len > _TEXT_COLUMN - 2:
             yield label
             label = Text()
-        for line in text.wrap(console, max(20, console.width - _TEXT_COLUMN), overflow="fold"):
+        for line in text.wrap(console, max(20, width - _TEXT_COLUMN), overflow="fold"):
             line = Text.assemble(label, " " * (_TEXT_COLUMN - label.cell_len), line)
             line.rstrip()
             yield line
@@ -59,7 +60,7 @@ def _lines(block: Block, indent: int, console: Console) -> Iterator[Text]:
 
 
 def _labelled(
-    block: Entries | Bars | Passage | Quote | Paragraph | Table | Candidates,
+    block: Entries | Bars | Passage | Quote | Document | Paragraph | Table | Candidates,
 ) -> list[tuple[str, Text]]:
     match block:
         case Entries(entries):
@@ -72,6 +73,9 @@ def _labelled(
         case Quote(field, before, quote, after):
             marked = [(before, "dim"), (f"«{quote}»", "bold yellow"), (after, "dim")]
             return [(f"quote {field}", Text.assemble(*(_label(*piece) for piece in marked)))]
+        case Document(label, pieces):
+            texts = (styled(f"«{t}»", "bold yellow") if by else styled(t) for t, by in pieces)
+            return [(label, Text().join(texts))]
         case Paragraph(text, tone):
             return [("", styled(text, _STYLES[tone]))]
         case Table(columns, rows, label, note):

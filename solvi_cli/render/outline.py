@@ -11,6 +11,7 @@ from solvi_cli.features.blocks import (
     Passage,
     Section,
     answer_text,
+    block_of,
     entries_of,
     value_text,
 )
@@ -50,9 +51,9 @@ def _answers(found: Explanation) -> Iterator[Block]:
             verdict, status = f"needs a person (the last try gave {verdict})", "abstain"
         verdict += " (forced)" * (status == "forced")
         entries.append(Entry("" if entries else question, answer["why"], verdict, status))
-        if "value" in answer:
-            entries.append(Entry("value", value_text(answer["value"])))
         yield Entries(entries)
+        if "value" in answer:
+            yield block_of("value", answer["value"])
     troubles = {
         "escalated": found.get("refine", {}).get("escalation"),
         "outage": found.get("outage"),
@@ -60,9 +61,22 @@ def _answers(found: Explanation) -> Iterator[Block]:
     if any(troubles.values()):
         yield Entries([Entry(name, why) for name, why in troubles.items() if why])
     for made in found["corrections"]:
-        origin = f"for {made['question']}, by {made['by'] or made['source']}, {made['time']}"
-        answer = "wrong; no option fits" if made["answer"] is None else answer_text(made["answer"])
-        yield Entries([Entry("corrected", origin, answer)])
+        yield correction_entries(made, found["corrected"].get(made["question"]) is made)
+
+
+def correction_entries(made: dict[str, Any], stands: bool) -> Entries:
+    """A correction that no longer stands is still shown, so that none is lost without notice."""
+    who, when = made["by"] or made["source"], made["time"][:16].replace("T", " ")
+    origin = f"for {made['question']}, by {who}, {when} UTC"
+    if "undone" in made:
+        return Entries([Entry("undone", origin)])
+    answer = "wrong; no option fits" if made["answer"] is None else answer_text(made["answer"])
+    if "value" in made and made["answer"] is None:
+        answer = "another value"
+    name = "restored" if "undoes" in made else "corrected"
+    later = "" if stands else "; no longer stands"
+    more = [Entry(key, value_text(made[key])) for key in ("value", "note") if key in made]
+    return Entries([Entry(name, origin + later, answer, "" if stands else "dim"), *more])
 
 
 def _traceback(error: dict[str, Any]) -> Block:

@@ -46,7 +46,8 @@ def step_sections(ask: dict[str, Any], earlier: dict[str, Any]) -> Iterator[Sect
         ]
         models = dict.fromkeys(s["model"] for s in prompt["samples"] if "model" in s)
         blocks = [*messages, *reply_blocks(prompt["samples"])]
-        yield Section(f"Prompt {prompt['part']}", blocks, ", ".join(models))
+        has_quotes = any(type(block) is Quote for block in blocks)
+        yield Section(f"Prompt {prompt['part']}", blocks, ", ".join(models), folded=not has_quotes)
     for explainer in explainers().values():
         for record in new(explainer.listed_as) if explainer.listed_as else ():
             yield from explainer.of_record(record["name"], record)

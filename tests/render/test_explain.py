@@ -100,7 +100,12 @@ def test_a_terminal_shows_it_all_and_obeys_none_of_it(solvi, refined):
     text = uncoloured(shown)
     assert (code, "\x1b" in text, "<!--[red]{{ 1 }}\\x1b[2J" in text) == (0, False, True)
     said = ["Use it unseen?", "Round 1 of 2  not accepted", "replies 0, 1", "You owe «42 euros»"]
-    said += ["majority, 2 of 3 agree", "false  only 2 agree", "Round 2 of 2  accepted", "0.12 ("]
+    said += [
+        "2 of 3 agree, and 1 could not vote",
+        "false  only 2 agree",
+        "Round 2 of 2  accepted",
+        "0.12 (",
+    ]
     assert re.search(".*".join(map(re.escape, said)), text, re.DOTALL), text
 
 

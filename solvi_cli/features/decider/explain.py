@@ -32,7 +32,8 @@ class DeciderExplainer(Explainer):
 
 def _bars(probabilities: dict[str, float]) -> Bars:
     ranked = sorted(probabilities.items(), key=lambda pair: -pair[1])
-    bars = [Bar(option, p, f"{p:.1%}", p == ranked[0][1]) for option, p in ranked]
+    second = ranked[1][1] if len(ranked) > 1 else 0  # in a tie, none leads
+    bars = [Bar(option, p, f"{p:.1%}", p > second) for option, p in ranked]
     if len(rest := ranked[_MOST_OPTIONS:]) > 1:
         most = rest[0][1]
         bars[_MOST_OPTIONS:] = [Bar(f"{len(rest)} more", most, f"at most {most:.1%} each")]

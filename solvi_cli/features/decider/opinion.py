@@ -6,6 +6,7 @@ from heapq import nlargest
 from typing import Any
 
 from solvi_cli.engine.parts import Question
+from solvi_cli.features.decider.ties import tied_between
 from solvi_cli.values.codec import encode
 from solvi_cli.values.jsontext import Json
 
@@ -60,7 +61,9 @@ class Opinion:
             doubt = "the likeliest answers are tied"
         else:
             return
-        self.escalation, self.unsure = f"{doubt}; it leans to {self.answer!r}", True
+        by_option = zip(self.question.options, self.probabilities, strict=True)
+        tie = None if self.question.multi else tied_between(by_option)
+        self.escalation, self.unsure = f"{doubt}; {tie or f'it leans to {self.answer!r}'}", True
 
     def record(self) -> dict[str, Json]:
         by_option = dict(zip(map(str, self.question.options), self.probabilities, strict=True))

@@ -2,14 +2,11 @@
 
 from collections.abc import Iterator
 
-from solvi_cli.features.blocks import (
-    Bar,
-    Bars,
-    Section,
-    entries_of,
-)
+from solvi_cli.features.blocks import Bar, Bars, Block, Entries, Entry, Section, entries_of
 from solvi_cli.features.explainer import Explainer, Shown
 from solvi_cli.values.display import as_text
+
+_TOLD = ("name", "decision", "agreement", "agreement_ci", "support", "n_parsed", "consensus")
 
 
 class EnsembleExplainer(Explainer):
@@ -23,9 +20,25 @@ class EnsembleExplainer(Explainer):
 
     def of_record(self, name: str, record: Shown) -> Iterator[Section]:
         low, high = record["agreement_ci"]
+        decision = as_text(record["decision"])
         interval = f"{record['agreement']:.1%}, between {low:.1%} and {high:.1%}"
-        bar = Bar(as_text(record["decision"]), record["agreement"], interval, leads=True)
+        note = f"{record['support']} of {record['n_parsed']} usable draws say {decision}"
+        if split := record["multimodal"]:
+            note += f", but they split into two camps on {', '.join(split)}"
         given = {key: value for key, value in record.items() if value not in (None, [], {})}
-        told = ("name", "decision", "agreement", "agreement_ci", "support", "n_parsed", "consensus")
-        note = f"{record['support']} of {record['n_parsed']} usable draws agree"
-        yield Section(f"Ensemble {name}", [Bars([bar]), entries_of(given, *told)], note)
+        centres = (Entry(part, f"around {at:g}") for part, at in record["location"].items())
+        blocks: list[Block] = [
+            Bars([Bar(decision, record["agreement"], interval, leads=True), *_camps(record)]),
+            Entries(list(centres)),
+            Section("Statistics", [entries_of(given, *_TOLD)], folded=True),
+        ]
+        yield Section(f"Ensemble {name}", blocks, note, "forced" if split else "")
+
+
+def _camps(record: Shown) -> Iterator[Bar]:
+    for part in record["multimodal"]:
+        verdict = record["component_verdicts"][part]
+        if verdict and verdict["gap"]:
+            (low, high), below, above = verdict["gap"], verdict["lower_mass"], verdict["upper_mass"]
+            yield Bar(f"{part}, one camp", below, f"{below:.0%} say {low:g} or less")
+            yield Bar(f"{part}, the other", above, f"{above:.0%} say {high:g} or more")

@@ -13,6 +13,7 @@ from solvi_cli.engine.tape import Recording, Tape, without_outages
 from solvi_cli.engine.walk import Walk
 from solvi_cli.errors import SpecError, Undecided, describe
 from solvi_cli.features.acceptance import Acceptance, Verdict
+from solvi_cli.features.decider.ties import as_first_released
 from solvi_cli.features.estimate import UNWRITTEN, Demand, RowSizes
 from solvi_cli.features.feature import Doubt, FactUses
 from solvi_cli.features.generate.generator import Generator
@@ -196,7 +197,7 @@ class Refine(Loop):
         return any(walk.cause(fact) in verdict.causes for fact in held)
 
     def _feedback(self, walk: Walk, index: int, verdict: Verdict) -> str | list[str]:
-        call, reasons = self._wording, list(verdict.reasons)
+        call, reasons = self._wording, list(map(as_first_released, verdict.reasons))
         if call is None:
             return reasons
         proposal = private_copy(walk.facts.get(self._proposal or ""))

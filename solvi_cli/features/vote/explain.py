@@ -1,20 +1,22 @@
 """A stored vote, laid out."""
 
 from collections.abc import Iterator
+from typing import Any
 
 from solvi_cli.features.blocks import (
-    Bar,
-    Bars,
     Block,
+    Candidate,
+    Candidates,
     Entries,
     Entry,
     Section,
     entries_of,
     numbered,
+    value_text,
 )
-from solvi_cli.features.explainer import Explainer
+from solvi_cli.features.explainer import Explainer, Shown
+from solvi_cli.features.vote.groups import groups_of, how_it_went, key_in_words, leaders_of
 from solvi_cli.features.vote.tally import Tally
-from solvi_cli.values.display import as_text
 
 
 class AgreementExplainer(Explainer):
@@ -26,32 +28,32 @@ class AgreementExplainer(Explainer):
     def share_fact(self, name: str) -> str:
         return f"{name}_agreement"
 
-    def of_record(self, name: str, record: Tally) -> Iterator[Section]:
-        yield _vote(f"Vote {name}", record)
+    def completed(self, record: Any, facts: Shown) -> Shown:
+        return {**record, "leaders": leaders_of(record, facts)}
+
+    def of_record(self, name: str, record: Any) -> Iterator[Section]:
+        yield _vote(f"Vote {name}", record, record["leaders"])
 
 
-def _vote(title: str, vote: Tally) -> Section:
-    note = f"{vote['outcome']}, {vote['support']} of {vote['k']} agree"
-    if vote["drawn"] < vote["k"]:
-        note += f", stopped after {vote['drawn']}"
+def _vote(title: str, vote: Tally, leaders: list[Any] | None = None) -> Section:
     if "fields" in vote:
         fields: list[Block] = [_vote(name, own) for name, own in vote["fields"].items()]
         authors = numbered("candidate", "candidates", vote["written_by"])
         origin = "no one candidate: it is put together" if vote["synthetic"] else authors
+        note = f"on the weakest field, {how_it_went(vote)}"
         return Section(title, [*fields, *_summed_up(vote, {"written by": origin})], note)
-    candidates = vote["candidates"]
-    bars = [
-        Bar(
-            numbered("candidate", "candidates", members),
-            len(members) / vote["k"],
-            as_text(candidates[members[0]].get("key", ""))
-            + " (chosen)" * (vote["index"] in members),
-            vote["index"] in members,
+    groups = [
+        Candidate(
+            numbered("candidate", "candidates", group.members),
+            value_text(group.value),
+            key_in_words(group),
+            len(group.members) / vote["drawn"],
+            group.is_chosen,
         )
-        for members in vote["groups"]
+        for group in groups_of(vote, leaders)
     ]
     silent: dict[str, list[int]] = {}
-    for candidate in candidates:
+    for candidate in vote["candidates"]:
         if not candidate["voted"]:
             why = candidate.get("why", "`prefer` passed others")
             silent.setdefault(why, []).append(candidate["index"])
@@ -59,7 +61,8 @@ def _vote(title: str, vote: Tally) -> Section:
         Entry(numbered("candidate", "candidates", indexes), why, "no vote", "error")
         for why, indexes in silent.items()
     ]
-    return Section(title, [Bars(bars), Entries(left_out), *_summed_up(vote, {})], note)
+    blocks: list[Block] = [Candidates(groups), Entries(left_out), *_summed_up(vote, {})]
+    return Section(title, blocks, how_it_went(vote))
 
 
 def _summed_up(vote: Tally, origin: dict[str, str]) -> Iterator[Entries]:

@@ -30,6 +30,9 @@ const BLOCKS = {
   quote: ({ field, before, quote, after }) =>
     pairs([[`quote ${field}`, preformatted([before, el("mark", quote), after], "dim")]]),
 
+  document: ({ label, pieces }) => el("figure.document", el("figcaption", label),
+    scrolling(pieces.map(([text, fields]) => (fields ? el("mark", { title: `Quoted for ${fields}` }, text) : text)))),
+
   candidates: ({ candidates }) => el("div.candidates", candidates.map((each) => candidateCard(each))),
 
   table({ columns, rows, label, note }) {

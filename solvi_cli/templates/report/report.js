@@ -41,6 +41,8 @@ const BLOCKS = {
     pairs(entries.map(([name, text, verdict, tone]) => [name, badge(verdict, tone), text])),
   bars: ({ bars }) =>
     pairs(bars.map(([label, share, note, leads]) => [label, meter(share, leads), note])),
+  candidates: ({ candidates }) => pairs(candidates.map(({ label, text }) => [label, text])),
+  table: ({ label, columns, rows }) => pairs([[label, [columns, ...rows].join("\n")]]),
   passage: ({ label, text, note, tone }) => pairs([[
     label, text && element("pre", tone, text), note && element("p", `aside ${tone || "dim"}`, note),
   ]]),

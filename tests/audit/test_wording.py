@@ -20,8 +20,9 @@ def explained(solvi, row):
 def test_a_false_soft_check_and_a_tie_are_named_in_new_and_released_decisions(solvi):
     shutil.copytree(ROOT / "tests/golden/wording-v1", solvi.folder, dirs_exist_ok=True)
     assert solvi("replay").json["ok"]
-    released = solvi("explain", "traces.jsonl", "tied").json["answers"]
-    assert explained(solvi, "tied").count("leans") == 1  # in the feedback that a model was sent
+    found = solvi("explain", "traces.jsonl", "tied").json
+    released = found["answers"]
+    assert "leans" not in str(found["refine"])
     tied, clear = solvi("run", "spec.yaml", "rows.jsonl", "--no-trace").rows
     assert released == tied["answers"]
     assert released["pay"]["why"] == "soft check cheap is false"

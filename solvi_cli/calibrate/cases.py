@@ -1,13 +1,15 @@
 """Work on the cases that a memory holds: removing them, reading them anew, proposing from them."""
 
 import re
+from array import array
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice, product
 from typing import Any
 
 from solvi_cli.batch.threads import for_each
+from solvi_cli.binding.spec_data import SpecData
 from solvi_cli.calibrate.facts import deciders_walk
-from solvi_cli.calibrate.learning import attach_vectors, vectors_for
+from solvi_cli.calibrate.learning import attach_vectors, note_sources, vectors_for
 from solvi_cli.engine.tape import Scratch
 from solvi_cli.errors import BadRow, Exit, Outage, SolviError, Undecided
 from solvi_cli.features.memory.case import Case
@@ -52,17 +54,20 @@ def remove(memories: Sequence[Memory], wanted: Sequence[str]) -> dict[str, list[
     return {memory.name: sorted(names) for memory, names in chosen.items()}
 
 
-def rebuild(spec: Spec, memory: Memory, advance: Callable[[], None]) -> int:
+def rebuild(spec: Spec, memory: Memory, data: SpecData, advance: Callable[[], None]) -> int:
     """Have the present decider read every case anew. Any failure leaves the file as it was."""
     find_type, decider = spec.linker.modules.find_type, memory.decider
+    served: set[tuple[str, str, str]] = set()
 
     def reread(case: Case) -> None:
         try:
             if absent := set(decider.reads) - decider.source.optional - case.facts.keys():
                 raise Undecided(f"it does not hold the fact '{min(absent)}'")
+            tape = Scratch()
             facts = {name: decode(value, find_type) for name, value in case.facts.items()}
             case.label = memory.question.option(case.label)
-            case.probabilities = tuple(decider.source.opine(facts, Scratch()).probabilities)
+            case.probabilities = array("d", decider.source.opine(facts, tape).probabilities)
+            served.update(tape.served)
         except Undecided as error:
             raise SolviError(
                 f"{memory.path}: case {case.id}: {error}; `solvi memory remove` takes it out"
@@ -77,6 +82,7 @@ def rebuild(spec: Spec, memory: Memory, advance: Callable[[], None]) -> int:
         for_each(contents.cases, reread, spec.gateway)
         if spec.gateway.halted:
             raise Outage(spec.gateway.halted)
+        note_sources(contents.header, data.for_calibration(), served)
         attach_vectors(memory, contents, vectors_for(memory, contents.cases))
     return len(contents.cases)
 

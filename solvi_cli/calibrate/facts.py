@@ -9,7 +9,7 @@ from solvi_cli.engine.walk import Walk
 from solvi_cli.errors import BadRow, Outage
 from solvi_cli.runtime.secrets import SecretFinder
 from solvi_cli.spec.loader import Spec
-from solvi_cli.trace.records import Decision
+from solvi_cli.trace.records import Decision, Header
 from solvi_cli.values.codec import decode, encode
 from solvi_cli.values.jsontext import sorted_dumps
 
@@ -37,6 +37,12 @@ def walk_from(
     if tape.secrets:  # callers print these
         walk.missing, tape.outage = tape.secrets.hide([walk.missing, tape.outage], is_failure=True)
     return walk
+
+
+def is_of_another_spec(header: Header, spec: Spec) -> bool:
+    """Several specs may share a trace. They are told apart by `name`, where both have one."""
+    ours, theirs = spec.settings.name, header.get("name")
+    return bool(ours and theirs and ours != theirs)
 
 
 def row_digest(spec: Spec, row: Mapping[str, Any]) -> bytes:

@@ -11,7 +11,7 @@ from solvi_cli.calibrate.observations import Observation
 from solvi_cli.calibrate.thresholds import Fit, fit_groups
 from solvi_cli.errors import SolviError, suggest
 from solvi_cli.evaluate.judge import with_row_fields
-from solvi_cli.features.guarantee.file import Calibration, Threshold, editing_calibration
+from solvi_cli.features.guarantee.file import Calibration, Sample, Threshold, editing_calibration
 from solvi_cli.features.guarantee.guarantee import Guarantee
 from solvi_cli.spec.loader import Spec
 from solvi_cli.stats.histogram import histogram_of
@@ -29,7 +29,7 @@ class Calibrated:
     fits: dict[str | None, Fit]  # by group; without `per`, one under None
     served: dict[str, list[str]]
     notes: list[str]
-    rows: bytes | None = None  # None: those of the last labelled file are kept
+    sample: Sample | None = None  # None: that of the last labelled file is kept
 
     @classmethod
     def of(cls, guarantee: Guarantee, observed: Sequence[Observation], notes: list[str]) -> Self:
@@ -127,7 +127,7 @@ def _calibration(result: Calibrated, data: dict[str, str], last: Calibration | N
         data=data,
         served=result.served,
         signals=histogram_of(signals),
-        rows=result.rows or (last.rows if last else b""),
+        sample=result.sample or (last.sample if last else None),
         withdrawals=last.withdrawals + bool(last.withdrawn) if last else 0,
     )
 

@@ -13,12 +13,13 @@ from solvi_cli.calibrate.observations import Example, Observation, observe
 from solvi_cli.calibrate.thresholds import Fit, fit_groups
 from solvi_cli.errors import BadRow, SolviError
 from solvi_cli.evaluate.judge import Judge, with_row_fields
+from solvi_cli.features.guarantee.file import Sample
 from solvi_cli.features.guarantee.guarantee import Guarantee
 from solvi_cli.spec.loader import Spec
 from solvi_cli.tables.labelled import read_labelled
 from solvi_cli.tables.row import ReadOptions, Row
+from solvi_cli.values.codec import encode
 
-_DIGEST_BYTES = 4
 _SIGNIFICANT = 3.1  # standard errors: once in a thousand by chance
 
 
@@ -89,24 +90,24 @@ def _calibrated(
 ) -> Calibrated:
     result = Calibrated.of(guarantee, observed, notes)
     last = guarantee.calibration
-    digests = [row_digest(spec, seen.row.data)[:_DIGEST_BYTES] for seen in observed]
-    result.rows = b"".join(sorted(digests))
-    if last is None:
+    result.sample = sample = Sample(sorted(spec.inputs.by_name))
+    rows = [encode(seen.row.data) for seen in observed]
+    sample.packed = b"".join(sorted(map(sample.mark_of, rows)))
+    if last is None or last.sample is None:
         return result
-    if last.withdrawn and last.rows == result.rows:
+    if last.withdrawn and last.sample == sample:
         result.notes.append("these are the rows of the calibration that spot checks showed wrong")
-    starts = range(0, len(last.rows), _DIGEST_BYTES)
-    unmatched = Counter(last.rows[at : at + _DIGEST_BYTES] for at in starts)
+    unmatched = Counter(earlier := last.sample.marks)
     kept: list[Observation] = []
     added: list[Observation] = []
-    for seen, digest in zip(observed, digests, strict=True):
-        unmatched[digest] -= 1
-        (kept if unmatched[digest] >= 0 else added).append(seen)
-    if added and 2 * len(kept) > len(starts):
+    for seen, mark in zip(observed, map(last.sample.mark_of, rows), strict=True):
+        unmatched[mark] -= 1
+        (kept if unmatched[mark] >= 0 else added).append(seen)
+    if added and 2 * len(kept) > len(earlier):
         before = fit_groups(guarantee.limit, kept, guarantee.settings.per is not None)
         if _are_withheld_more(added, kept, before):
             _hold_to_both(result, before, len(added))
-            result.rows = last.rows
+            result.sample = last.sample
     return result
 
 

@@ -1,28 +1,34 @@
 """Putting cases into a memory, and taking them out."""
 
+from array import array
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from solvi_cli.batch.threads import for_each
-from solvi_cli.calibrate.facts import HOW_TO_LABEL, deciders_walk
+from solvi_cli.binding.spec_data import SpecData
+from solvi_cli.calibrate.facts import HOW_TO_LABEL, deciders_walk, is_of_another_spec
 from solvi_cli.calibrate.relabelling import input_of, merge
+from solvi_cli.engine.tape import Scratch
 from solvi_cli.errors import Exit, Outage, SolviError, Undecided, suggest
 from solvi_cli.features.decider.decider import Decider
+from solvi_cli.features.decider.function import FunctionSource
+from solvi_cli.features.decider.opinion import DECIMALS
 from solvi_cli.features.memory.case import Case, require_trusted, text_of
-from solvi_cli.features.memory.file import Contents
+from solvi_cli.features.memory.file import Contents, Header
 from solvi_cli.features.memory.memory import Memory
 from solvi_cli.review.corrections import Corrected, corrected_decisions
+from solvi_cli.runtime.secrets import SecretFinder
 from solvi_cli.spec.loader import Spec
 from solvi_cli.tables.row import Row
-from solvi_cli.trace.masking import masked
 from solvi_cli.trace.records import Decision
 from solvi_cli.trace.selection import Traces
 from solvi_cli.trace.times import now
 from solvi_cli.values.codec import decode, encode
 from solvi_cli.values.jsontext import digest
 
-_EMBEDDED_AT_ONCE = 2048
+_AT_ONCE = 2048
+_PLAIN_TYPES = ("str", "int", "float", "decimal", "bool", "date", "datetime", "any")
 
 
 @dataclass
@@ -55,8 +61,17 @@ def memories_of(spec: Spec, question: str | None) -> list[Memory]:
 class Learner:
     """Gathers cases for one memory, and stores them in one edit. Models are asked before it."""
 
-    def __init__(self, spec: Spec, memory: Memory, advance: Callable[[], None]) -> None:
-        self._spec, self.memory, self._advance = spec, memory, advance
+    def __init__(
+        self, spec: Spec, memory: Memory, data: SpecData, advance: Callable[[], None]
+    ) -> None:
+        self._spec, self.memory, self._data, self._advance = spec, memory, data, advance
+        self._secrets = SecretFinder(spec)
+        self._served: set[tuple[str, str, str]] = set()
+        # The files that rows name are no data of the decider's.
+        self._may_name_files = any(
+            i.label not in _PLAIN_TYPES for i in spec.inputs.by_name.values()
+        )
+        self._inputs: list[Mapping[str, Any]] = []
         self._known = {case.id for case in memory.contents.cases}
         self._removed = set(memory.contents.header.removed)
         self._new: dict[str, Case] = {}
@@ -82,21 +97,19 @@ class Learner:
             elif case.id and case.id not in self._removed:
                 read.append((position, input_of(case), case.id))
 
-        read: list[tuple[int, str, str]] = []
+        read: list[tuple[int, bytes, str]] = []
         for_each(enumerate(rows), learn, self._spec.gateway)
         last = {key: name for _, key, name in sorted(read)}  # a later row relabels an earlier one
         self._new = {name: self._new[name] for name in last.values() if name in self._new}
         return self.store()
 
     def from_trace(self, traces: Traces) -> Learned:
-        ours = self._spec.settings.name
-
         def learn(found: Corrected) -> None:
             correction, theirs = found.correction, found.header.get("name")
             where = correction["hash"][:12]
             if correction["question"] != self.memory.question.name:
                 return
-            if ours and theirs and ours != theirs:
+            if is_of_another_spec(found.header, self._spec):
                 self.learned.skipped.append((where, f"it is for the spec '{theirs}'"))
                 return
             case = Case(
@@ -136,10 +149,20 @@ class Learner:
         case.label = decider.question.typed_option(case.label)
         walk = deciders_walk(self._spec, decider, row, decision)
         read = (fact for fact in decider.reads if fact in walk.facts)
-        case.facts = masked({fact: encode(walk.facts[fact]) for fact in read})
+        case.facts = {fact: encode(walk.facts[fact]) for fact in read}
+        if self._secrets.in_row([row, case.facts]):
+            record: Decision = {"input": encode(row), "facts": case.facts}
+            case.facts = self._secrets.hide_in_record(record)["facts"]
         case.id = case.id or digest([case.facts, case.label])[:16]
         if decision or self._is_new(case, where):
-            case.probabilities = tuple(decider.source.opine(walk.view, walk.tape).probabilities)
+            if type(decider.source) is FunctionSource and type(walk.tape) is Scratch:
+                shares = decider.source.unrounded(walk.view, walk.tape)
+            else:
+                shares = decider.source.opine(walk.view, walk.tape).probabilities
+                self._served |= walk.tape.served
+            case.probabilities = array("d", shares)
+            if self._may_name_files:
+                self._inputs.append(walk.facts)
             self.learned.known += case.id in self._new
             self._new[case.id] = case
 
@@ -160,12 +183,17 @@ class Learner:
             vectors = vectors_for(
                 memory, [*memory.unembedded(memory.contents), *self._new.values()]
             )
+            _round_probabilities(list(self._new.values()))
             removed_before = set(memory.contents.header.removed)
             with memory.editing() as contents:
                 # What another writer removed meanwhile stays removed.
                 refused = set(contents.header.removed) - removed_before
-                new = sorted(self._new.keys() - refused)
-                cases = [self._new[name] for name in new]
+                if not contents.cases:
+                    contents.header.data, contents.header.served = {}, {}
+                note_sources(
+                    contents.header, self._data.for_calibration(self._inputs), self._served
+                )
+                cases = [case for name, case in self._new.items() if name not in refused]
                 learned.added, learned.replaced = merge(contents, cases, self._unfit)
                 attach_vectors(memory, contents, vectors)
         learned.n = len(memory.contents.cases)
@@ -192,15 +220,38 @@ def learn_rows(
     return results
 
 
+def _round_probabilities(cases: Sequence[Case]) -> None:
+    """With many options, rounding row by row would take a fifth of the time of learning."""
+    import numpy as np
+
+    for start in range(0, len(cases), _AT_ONCE):
+        batch = cases[start : start + _AT_ONCE]
+        shares = np.frombuffer(b"".join([case.probabilities for case in batch])).round(DECIMALS)
+        rounded, width = array("d", shares.tobytes()), len(shares) // len(batch)
+        for at, case in enumerate(batch):
+            case.probabilities = rounded[at * width : (at + 1) * width]
+
+
+def note_sources(
+    header: Header, data: dict[str, str], served: Iterable[tuple[str, str, str]]
+) -> None:
+    """What was noted first stays, so that a change shows until every case is read anew."""
+    names: dict[str, set[str]] = {}
+    for _, model, name in served:
+        names.setdefault(model, set()).add(name)
+    header.data = data | header.data
+    header.served = {model: sorted(names[model]) for model in sorted(names)} | header.served
+
+
 def vectors_for(memory: Memory, cases: Sequence[Case]) -> dict[str, bytes]:
     vectors: dict[str, bytes] = {}
-    for start in range(0, len(cases) if memory.embedder else 0, _EMBEDDED_AT_ONCE):
-        batch = cases[start : start + _EMBEDDED_AT_ONCE]
+    for start in range(0, len(cases) if memory.embedder else 0, _AT_ONCE):
+        batch = cases[start : start + _AT_ONCE]
         try:
-            packed = memory.embed([text_of(case.facts[memory.about]) for case in batch])
+            embedded = memory.embed([text_of(case.facts[memory.about]) for case in batch])
         except Undecided as error:
             raise SolviError(f"{memory.name}: the cases could not be embedded: {error}") from None
-        vectors.update(zip((case.id for case in batch), packed, strict=True))
+        vectors.update(zip((case.id for case in batch), embedded, strict=True))
     return vectors
 
 

@@ -4,10 +4,11 @@ from collections.abc import Mapping, Sequence
 
 from solvi_cli.features.memory.case import Case
 from solvi_cli.features.memory.file import Contents
+from solvi_cli.values.jsontext import dumps
 
 
-def input_of(case: Case) -> str:
-    return repr(case.facts)
+def input_of(case: Case) -> bytes:
+    return dumps(case.facts)
 
 
 def merge(contents: Contents, new: Sequence[Case], unfit: Mapping[str, str]) -> tuple[int, int]:
@@ -24,11 +25,11 @@ def merge(contents: Contents, new: Sequence[Case], unfit: Mapping[str, str]) -> 
         ):
             by_record[case.stored_id or case.id] = case
     keyed = [(input_of(case), case) for case in by_record.values()]
-    latest, touched = dict(keyed), set(map(input_of, new))
+    latest = dict(keyed)
     removed = set(contents.header.removed)
     contents.cases = []
     for key, case in keyed:
-        if key not in touched or case.label == latest[key].label:
+        if case.label == latest[key].label or held >= {case.id, latest[key].id}:
             contents.cases.append(case)
         elif case.stored_id or latest[key].stored_id:
             removed.add(case.id)  # or learning the same trace or file again would undo this

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from solvi_cli.calibrate.facts import row_digest
+from solvi_cli.calibrate.facts import is_of_another_spec, row_digest
 from solvi_cli.calibrate.guarantees import Calibrated
 from solvi_cli.calibrate.observations import Example, Observation, observe
 from solvi_cli.calibrate.review_sample import ReviewSample, Sampled
@@ -15,7 +15,7 @@ from solvi_cli.features.guarantee.guarantee import Guarantee
 from solvi_cli.models.reply import Reply
 from solvi_cli.review.corrections import latest_corrections
 from solvi_cli.review.health import Health
-from solvi_cli.review.monitor import Watches, is_of_another_spec
+from solvi_cli.review.monitor import Watches
 from solvi_cli.review.verdicts import bears_out
 from solvi_cli.runtime.outcome import questions_for_a_person
 from solvi_cli.spec.loader import Spec
@@ -55,7 +55,9 @@ def _read(spec: Spec, traces: Traces, samples: dict[str, ReviewSample]) -> dict[
     corrections, watches = latest_corrections(TraceReader(traces)), Watches(spec)
     for header, record in TraceReader(traces).records():
         watches.add(header, record)
-        if "kind" in record or not is_final(record) or is_of_another_spec(header, spec):
+        if "kind" in record or header.get("evaluation"):
+            continue
+        if not is_final(record) or is_of_another_spec(header, spec):
             continue
         key = row_digest(spec, record["input"]) if "id" in record["input"] else None
         for name in samples.keys() & record["answers"].keys():

@@ -8,6 +8,7 @@ import numpy as np
 
 from solvi_cli.features.memory.recall import Recall
 from solvi_cli.features.memory.settings import MemorySettings
+from solvi_cli.features.promise import Limit
 from solvi_cli.stats.neighbours import Floats, Indexes
 from solvi_cli.stats.proposals import weigh
 from solvi_cli.stats.risk import wrong_allowed
@@ -32,14 +33,11 @@ def split(recall: Recall) -> tuple[Indexes, Indexes]:
     return np.flatnonzero(for_tuning), np.flatnonzero(~for_tuning)
 
 
-def tune(
-    recall: Recall, rows: Indexes, settings: MemorySettings, max_risk: float
-) -> dict[str, Any]:
-    """The settings that propose for most of these cases within the risk.
+def tune(recall: Recall, rows: Indexes, settings: MemorySettings, limit: Limit) -> dict[str, Any]:
+    """The settings that propose for most of these cases within the limit.
 
     Of equally good ones it takes the smallest radius, which says least about unfamiliar inputs.
     """
-    allowed = (int(wrong_allowed(len(rows), max_risk)) * _LEVELS).astype(int)
 
     def trials() -> Iterator[tuple[tuple[float, ...], dict[str, Any]]]:
         for texts, labels, distances in _neighbourhoods(recall, rows, settings):
@@ -48,7 +46,8 @@ def tune(
                 wrong = found.label != recall.labels[rows]
                 for agreement in AGREEMENTS:
                     counted = found.agree(agreement)
-                    proposed, errors = _within(found.strength[counted], wrong[counted], allowed)
+                    strength = found.strength[counted]
+                    proposed, errors = _within(strength, wrong[counted], len(rows), limit)
                     choice = {"radius": radius, "k": k, "min_agreement": agreement, **texts}
                     yield (proposed, -errors, -radius, agreement), choice
 
@@ -66,8 +65,16 @@ def _neighbourhoods(
             yield {"text": weight > 0, "text_weight": weight, "distinctive": distinctive}, *found
 
 
-def _within(strength: Floats, wrong: np.ndarray, allowed: Indexes) -> tuple[int, int]:
-    """The proposals and errors above the first error too many, summed over the allowances."""
-    errors = np.append(np.sort(strength[wrong])[::-1], -np.inf)
-    above = strength > errors[np.minimum(allowed, len(errors) - 1), None]
-    return int(above.sum()), int((above & wrong).sum())
+def _within(strength: Floats, wrong: np.ndarray, n: int, limit: Limit) -> tuple[int, int]:
+    """The proposals and errors at the lowest threshold within a level, summed over the levels."""
+    of_errors = np.sort(strength[wrong])
+    cuts = np.append(-np.inf, of_errors)  # a threshold just above an error leaves it out
+    proposed = len(strength) - np.sort(strength).searchsorted(cuts, "right")
+    errors = len(of_errors) - of_errors.searchsorted(cuts, "right")
+    if limit.confidence is None:
+        allowed = np.full(len(cuts), int(wrong_allowed(n, limit.share)))
+    else:
+        allowed = limit.share * proposed - np.sqrt(limit.share * proposed)
+    within = errors <= np.maximum(np.outer(_LEVELS, allowed), 0)
+    lowest = within.argmax(axis=1)
+    return int(proposed[lowest].sum()), int(errors[lowest].sum())

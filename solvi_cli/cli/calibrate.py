@@ -1,24 +1,21 @@
 """`solvi calibrate`."""
 
-from contextlib import closing
 from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 from typer import Option
 
-from solvi_cli.binding.data_reads import DataReads
 from solvi_cli.calibrate.guarantees import guaranteed, save
 from solvi_cli.calibrate.labelled_file import from_labelled
 from solvi_cli.cli import learning_options as learn
 from solvi_cli.cli import options as opt
+from solvi_cli.cli.learning import spec_and_data
 from solvi_cli.cli.option_groups import Models, with_groups
 from solvi_cli.errors import Exit, SolviError
 from solvi_cli.render.calibration import show_guarantees
 from solvi_cli.render.console import Output
 from solvi_cli.render.progress import Progress
-from solvi_cli.spec.data import spec_data
-from solvi_cli.spec.loader import load_spec
 from solvi_cli.tables.reader import estimate_rows
 from solvi_cli.tables.row import ReadOptions
 
@@ -53,9 +50,7 @@ def calibrate(
         if since or until:
             raise SolviError("--since and --until choose among the rows of a --trace")
         spec, labelled = opt.spec_and_input(spec, labelled)
-    with closing(models.gateway()) as gateway, closing(DataReads()) as reads:
-        loaded = load_spec(spec or opt.DEFAULT_SPEC, gateway)
-        data = spec_data(loaded, reads)
+    with spec_and_data(spec or opt.DEFAULT_SPEC, models) as (loaded, data):
         names = guaranteed(loaded, question)
         if labelled:
             with Progress("rows", partial(estimate_rows, labelled)) as progress:

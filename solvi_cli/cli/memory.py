@@ -11,6 +11,7 @@ from solvi_cli.calibrate import cases
 from solvi_cli.calibrate.learning import Learner, learn_rows, memories_of
 from solvi_cli.cli import learning_options as learn
 from solvi_cli.cli import options as opt
+from solvi_cli.cli.learning import spec_and_data
 from solvi_cli.cli.option_groups import Models, with_groups
 from solvi_cli.errors import Exit
 from solvi_cli.render import memory as render
@@ -49,14 +50,13 @@ def add(
     """
     output = Output(as_json)
     spec, labelled = opt.spec_and_input(spec, labelled)
-    with closing(models.gateway()) as gateway:
-        loaded = load_spec(spec, gateway)
+    with spec_and_data(spec, models) as (loaded, data):
         memories = memories_of(loaded, question)
         names = {memory.question.name for memory in memories}
         only = names.pop() if len(names) == 1 else None
         rows = read_labelled(labelled, loaded, reading, label, only)
         with Progress("rows", partial(estimate_rows, labelled)) as progress:
-            learners = [Learner(loaded, memory, progress.advance) for memory in memories]
+            learners = [Learner(loaded, memory, data, progress.advance) for memory in memories]
             results = learn_rows(learners, list(rows), source, by, restore)
     render.show_learned(results, output)
     return Exit.worst(learned.exit_code for learned in results.values())
@@ -79,10 +79,10 @@ def learn_corrections(
     Example: solvi memory learn spec.yaml --trace traces.jsonl
     """
     output = Output(as_json)
-    with closing(models.gateway()) as gateway, Progress("corrections") as progress:
-        loaded, traces = load_spec(spec, gateway), opt.traces_of(trace, since, until)
+    with spec_and_data(spec, models) as (loaded, data), Progress("corrections") as progress:
+        traces = opt.traces_of(trace, since, until)
         results = {
-            memory.name: Learner(loaded, memory, progress.advance).from_trace(traces)
+            memory.name: Learner(loaded, memory, data, progress.advance).from_trace(traces)
             for memory in memories_of(loaded, question)
         }
     render.show_learned(results, output)
@@ -165,12 +165,13 @@ def rebuild(
     Example: solvi memory rebuild spec.yaml && solvi calibrate-memory
     """
     output = Output(as_json)
-    with closing(models.gateway()) as gateway:
-        loaded = load_spec(spec, gateway, learned=False)
-        with Progress("cases") as progress:
-            counts = {
-                memory.name: cases.rebuild(loaded, memory, progress.advance)
-                for memory in memories_of(loaded, question)
-            }
+    with (
+        spec_and_data(spec, models, learned=False) as (loaded, data),
+        Progress("cases") as progress,
+    ):
+        counts = {
+            memory.name: cases.rebuild(loaded, memory, data, progress.advance)
+            for memory in memories_of(loaded, question)
+        }
     render.show_rebuilt(counts, output)
     return Exit.DECIDED

@@ -1,5 +1,7 @@
 """The two promises that a guarantee or a memory can make: how each is kept, and how it is said."""
 
+import math
+
 import msgspec
 
 from solvi_cli.stats.risk import Curve, Point, cases_for_error, cases_for_risk
@@ -18,10 +20,10 @@ class Limit(msgspec.Struct, frozen=True):
     def __str__(self) -> str:
         return f"{self.setting} {self.share:g}"
 
-    def lowest_threshold(self, curve: Curve) -> Point:
+    def lowest_threshold(self, curve: Curve, at_least: float = -math.inf) -> Point:
         if self.confidence is None:
-            return curve.within_risk(self.share)
-        return curve.within_error(self.share, self.confidence)
+            return curve.at(max(curve.within_risk(self.share).threshold, at_least))
+        return curve.within_error(self.share, self.confidence, at_least)
 
     def measure(self, point: Point) -> float:
         return point.risk if self.confidence is None else point.error
@@ -36,7 +38,7 @@ class Limit(msgspec.Struct, frozen=True):
             return cases_for_risk(self.share, seen)
         return cases_for_error(self.share, self.confidence, seen)
 
-    def promise(self, cases: int, error: float, answer: str = "answer") -> str:
+    def promise(self, cases: int, error: float | None, answer: str = "answer") -> str:
         """`error` is the share of the answers that were wrong on the `cases` of the calibration."""
         like = f"for inputs like the {cases:,} it was calibrated on"
         if self.confidence is not None:
@@ -44,9 +46,10 @@ class Limit(msgspec.Struct, frozen=True):
                 f"at most {percent(self.share)} of {answer}s are wrong, "
                 f"with {percent(self.confidence)} confidence, {like}"
             )
+        seen = "a larger share" if error is None else f"{error:.1%}"
         return (
             f"on average over calibrations, at most {percent(self.share)} of all inputs get a "
-            f"wrong {answer}, {like}; of the {answer}s given there, {error:.1%} were wrong"
+            f"wrong {answer}, {like}; of the {answer}s given there, {seen} were wrong"
         )
 
 

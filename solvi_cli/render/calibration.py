@@ -64,6 +64,7 @@ def show_memory_calibrations(
             "min_strength": result.chosen.threshold,
             "proposed": result.chosen.coverage,
             **_outcome(result.chosen, round(result.chosen.n), result.guarantee, result.notes),
+            **_supplied_fields(result.supplied),
             "nearest": result.nearest,
             **used,
             "tuned": bool(result.tuned),
@@ -83,6 +84,12 @@ def show_memory_calibrations(
         _conclude(name, result.guarantee, result.notes, output)
     if output.as_json:
         output.json(shown(encode(fields)))
+
+
+def _supplied_fields(supplied: Point | None) -> dict[str, float]:
+    if supplied is None:
+        return {}
+    return {"answered": supplied.coverage, "answered_error": supplied.error}
 
 
 def _fit_fields(fit: "Fit") -> dict[str, Any]:

@@ -14,7 +14,7 @@ _MOST_CASES = 200
 
 
 def learned_fields(learned: Learned) -> dict[str, Any]:
-    return {"added": learned.added, "known": learned.known, "skipped": learned.skipped}
+    return {key: getattr(learned, key) for key in ("added", "known", "replaced", "skipped")}
 
 
 def tell_skipped(learned: Learned) -> None:
@@ -31,6 +31,7 @@ def show_learned(results: Mapping[str, Learned], output: Output) -> None:
             say(f"{learned.outage}; the cases so far are stored, so run this again for the rest")
         if not output.as_json:
             counts = f"{learned.added:,} added, {learned.known:,} already there"
+            counts += f", {learned.replaced:,} replaced" * bool(learned.replaced)
             output.show(styled(f"{name}: {counts}; it holds {learned.n:,} cases"))
     if output.as_json:
         output.json({name: {**learned_fields(one), "n": one.n} for name, one in results.items()})

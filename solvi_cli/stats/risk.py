@@ -71,7 +71,9 @@ class Curve:
         allowed = wrong_allowed(self.n, max_risk)
         return [self.never, *takewhile(lambda point: point.wrong <= allowed, self.points)][-1]
 
-    def within_error(self, max_error: float, confidence: float) -> Point:
+    def within_error(
+        self, max_error: float, confidence: float, at_least: float = -math.inf
+    ) -> Point:
         """The lowest threshold that passes a binomial test, in fixed sequences from strict to lax.
 
         A sequence ends at its first failure, so all its tests share one significance level. There
@@ -89,9 +91,10 @@ class Curve:
                 if point.wrong > allowed + _ROUNDING:
                     level = 0.0
                     break
-                chosen = point
+                chosen = point if point.threshold >= at_least else chosen
         allowed = errors_that_pass(math.floor(whole.answered + _ROUNDING), max_error, level)
-        return whole if level and whole.wrong <= allowed + _ROUNDING else chosen
+        passes = level and whole.wrong <= allowed + _ROUNDING
+        return whole if passes and whole.threshold >= at_least else chosen
 
     def separation(self) -> float | None:
         """The chance that a right answer outscores a wrong one (AUROC); None without both."""

@@ -1,6 +1,7 @@
 """A decider that is the user's function. It counts as a model: replay does not call it."""
 
 from decimal import Decimal
+from functools import partial
 from math import isfinite
 from numbers import Real
 from typing import Any
@@ -8,7 +9,7 @@ from typing import Any
 from solvi_cli.binding.functions import annotation_of, wire
 from solvi_cli.binding.linker import Linker
 from solvi_cli.engine.parts import Facts, Question, brief, rule_name
-from solvi_cli.engine.tape import Tape
+from solvi_cli.engine.tape import Scratch, Tape
 from solvi_cli.errors import Place, Undecided, suggest
 from solvi_cli.features.decider.identity import code_behind, constant_identity
 from solvi_cli.features.decider.model_call import ModelCall
@@ -49,11 +50,17 @@ class FunctionSource:
         code = tape.pin(self._part, self._code_key, lambda: self._code)
         arguments = [portable(facts[fact]) for fact in self.reads if fact in facts]
         probabilities = self._model_call.ask(
-            tape,
-            [code, tape.keyable(arguments)],
-            lambda: self._read(self._call.invoke(facts, facts[self._about])),
+            tape, [code, tape.keyable(arguments)], lambda: rounded(self._called(facts))
         )
         return Opinion.of(self._question, probabilities, probabilities_from="call")
+
+    def unrounded(self, facts: Facts, tape: Scratch) -> list[float]:
+        """The probabilities alone, for whoever rounds many rows' at once."""
+        shares: list[float] = self._model_call.ask(tape, [], partial(self._called, facts))
+        return shares
+
+    def _called(self, facts: Facts) -> list[float]:
+        return self._read(self._call.invoke(facts, facts[self._about]))
 
     def _read(self, result: Any) -> list[float]:
         question = self._question
@@ -61,22 +68,26 @@ class FunctionSource:
             result = {"yes": result}
         if not hasattr(result, "items"):
             raise Undecided(f"the decider returned {brief(result)}, not {{option: probability}}")
-        probabilities = self._as_given(result) or self._one_by_one(result)
-        total, most = sum(probabilities), 1 + min(_ROUNDING * len(result), 0.05)
+        probabilities, total = self._as_given(result) or self._one_by_one(result)
+        most = 1 + min(_ROUNDING * len(result), 0.05)
         if not question.multi and not 1 - MOST_LEFTOVER <= total <= most:
             raise Undecided(f"the decider's probabilities add up to {total:.3g}, not to 1")
-        return rounded(probabilities)
+        return probabilities
 
-    def _as_given(self, result: Any) -> list[float] | None:
+    def _as_given(self, result: Any) -> tuple[list[float], float] | None:
         """The usual result, a float from 0 to 1 for each option in order, checked in bulk."""
         if type(result) is not dict or list(result) != self._in_order:
             return None
         shares = list(result.values())
-        if set(map(type, shares)) != {float} or not isfinite(total := sum(shares)):
+        try:
+            total = sum(shares)
+        except (TypeError, OverflowError):
             return None
-        return shares if min(shares) >= 0 and (total <= 1 or max(shares) <= 1) else None
+        if type(total) is not float or not isfinite(total) or min(shares) < 0:
+            return None
+        return (shares, total) if total <= 1 or max(shares) <= 1 else None
 
-    def _one_by_one(self, result: Any) -> list[float]:
+    def _one_by_one(self, result: Any) -> tuple[list[float], float]:
         probabilities = [0.0] * len(self._question.options)
         for option, probability in result.items():
             if not (isinstance(probability, _NUMBERS) and 0 <= float(probability) <= 1):
@@ -87,7 +98,7 @@ class FunctionSource:
             probabilities[position := self._position(option)] += float(probability)
         if self._question.yes_no and len(result) == 1:
             probabilities[1 - position] = 1 - probabilities[position]
-        return probabilities
+        return probabilities, sum(probabilities)
 
     def _position(self, option: Any) -> int:
         if (position := self._positions.get(str(option))) is not None:

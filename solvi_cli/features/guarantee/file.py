@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from hashlib import sha256
 from pathlib import Path
 from typing import Literal
 
@@ -9,9 +10,10 @@ import msgspec
 
 from solvi_cli.files import read_learned, rewriting
 from solvi_cli.stats.histogram import Histogram
-from solvi_cli.values.jsontext import digest
+from solvi_cli.values.jsontext import Json, canonical, digest
 
 FORMAT: Literal[2] = 2
+_MARK_BYTES = 4
 
 
 class Threshold(msgspec.Struct, kw_only=True, omit_defaults=True):
@@ -23,6 +25,22 @@ class Threshold(msgspec.Struct, kw_only=True, omit_defaults=True):
     n: int
 
 
+class Sample(msgspec.Struct):
+    """The rows of a labelled file, so that the next calibration can tell which were added."""
+
+    fields: list[str]
+    packed: bytes = b""
+
+    def mark_of(self, encoded_row: Json) -> bytes:
+        values = [encoded_row.get(name) for name in self.fields]
+        return sha256(canonical(values).encode()).digest()[:_MARK_BYTES]
+
+    @property
+    def marks(self) -> list[bytes]:
+        starts = range(0, len(self.packed), _MARK_BYTES)
+        return [self.packed[at : at + _MARK_BYTES] for at in starts]
+
+
 class Calibration(Threshold, kw_only=True, omit_defaults=True):
     """One question's. With `per`, its own figures are the sums over its `groups`."""
 
@@ -31,7 +49,7 @@ class Calibration(Threshold, kw_only=True, omit_defaults=True):
     data: dict[str, str] = {}  # a digest of each data file that the spec read
     served: dict[str, list[str]] = {}  # for each model, the names that its server reported
     signals: Histogram | None = None  # None: it was made in format 1
-    rows: bytes = b""  # a short digest of each labelled row
+    sample: Sample | None = None
     withdrawals: int = 0  # of the question's calibrations before this one
     withdrawn: str | None = None  # why
 
@@ -42,7 +60,9 @@ class Calibration(Threshold, kw_only=True, omit_defaults=True):
     @property
     def id(self) -> str:
         """What traces know it by. Made again from the same rows, it has the same."""
-        return digest(msgspec.to_builtins(msgspec.structs.replace(self, withdrawn=None)))[:12]
+        return digest(
+            msgspec.to_builtins(msgspec.structs.replace(self, withdrawn=None, sample=None))
+        )[:12]
 
 
 class CalibrationFile(msgspec.Struct):

@@ -1,5 +1,8 @@
 """One corrected case, and who may vouch for one."""
 
+from array import array
+from typing import TYPE_CHECKING
+
 import msgspec
 
 from solvi_cli.errors import SolviError
@@ -7,6 +10,13 @@ from solvi_cli.values.display import as_text, shown
 from solvi_cli.values.jsontext import Json
 
 TRUSTED_SOURCES = ("human", "outcome", "rule")
+
+# A fifth of the size of a list of floats, which is most of a large memory.
+if TYPE_CHECKING:
+    Probabilities = array[float]
+else:
+    Probabilities = array
+_NOT_READ_YET = array("d")
 
 
 class Case(msgspec.Struct, kw_only=True, omit_defaults=True, gc=False):
@@ -17,7 +27,7 @@ class Case(msgspec.Struct, kw_only=True, omit_defaults=True, gc=False):
     time: str | None = None
     stored_id: str | None = None  # the record that was corrected
     facts: dict[str, Json]  # what the decider reads, encoded, so that it can be asked again
-    probabilities: tuple[float, ...] = ()  # which, unlike a list, the collector soon ignores
+    probabilities: Probabilities = _NOT_READ_YET
     vector: bytes | None = None  # the text's embedding, in half precision
 
 

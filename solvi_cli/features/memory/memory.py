@@ -37,6 +37,7 @@ class Memory:
         self.decider, self.about, self.settings, self.at = decider, about, settings, at
         self.name, self.question = decider.name, decider.question
         self.path = (linker.folder / (settings.file or f"{self.name}.memory.jsonl")).resolve()
+        self._folder = linker.folder
         self.embedder = self.embedding = None
         if settings.embedding is not None:
             self.embedder = linker.model(settings.embedding, (*at, "embedding"))
@@ -142,15 +143,32 @@ class Memory:
 
     @property
     def guarantee(self) -> str | None:
-        """The promise of its calibration, until a case is added or removed."""
+        """The promise of its calibration, until the cases or the decider change."""
         found = self.calibration
-        return found.guarantee if found and found.cases == self.cases_digest else None
+        if not found or found.cases != self.cases_digest or self.outdated:
+            return None
+        return found.guarantee if found.supplied_below in (None, self.decider.thresholds) else None
+
+    @cached_property
+    def outdated(self) -> str | None:
+        """Why the cases' probabilities may no longer be the decider's."""
+        if not (stored := self.contents.header.data):
+            return None
+        from solvi_cli.binding.spec_data import changed_data
+
+        for name in changed_data(stored, self._folder):
+            return (
+                f"{name} has changed since the decider read the cases; run `solvi memory rebuild`"
+            )
+        return None
 
     @property
     def problem(self) -> str | None:
         """What keeps a memory that has cases from making a promise."""
         if not self.contents.cases or self.guarantee:
             return None
+        if self.outdated:
+            return f"the memory makes no promise: {self.outdated}"
         if self.unembedded(self.contents) or not self.recall.bias:
             return "the memory makes no promise for these cases; run `solvi calibrate-memory`"
         return f"the memory does not answer: {self.recall.bias}"
@@ -177,9 +195,10 @@ class Memory:
                 "mode": self.settings.mode,
             }
             note = {"note": self.recall.bias} if self.recall.bias else {}
-            return {**state, **proposal, "guarantee": self.guarantee, **note}
+            promise = None if self._has_another_model(tape) else self.guarantee
+            return {**state, **proposal, "guarantee": promise, **note}
 
-        key = digest([masked(text), probabilities])[:32]
+        key = digest([masked(tape.keyable(text)), probabilities])[:32]
         record: dict[str, Json] = tape.pin(self._part, key, recollect)
         if "error" in record:
             raise Undecided(record["error"])
@@ -199,11 +218,22 @@ class Memory:
         )
         return vector
 
+    def _has_another_model(self, tape: Tape) -> bool:
+        known = self.contents.header.served
+        return any(name not in known.get(model, [name]) for _, model, name in tape.served.copy())
+
     def _parse(self, data: bytes) -> Contents:
         return parse(data, self.path) or Contents(self.new_header(), [])
 
     def _forget(self) -> None:
-        for name in ("recall", "cases_digest", "calibration", "in_force", "fingerprint"):
+        for name in (
+            "recall",
+            "cases_digest",
+            "calibration",
+            "outdated",
+            "in_force",
+            "fingerprint",
+        ):
             vars(self).pop(name, None)
 
     def _is_answer(self, label: Json) -> bool:

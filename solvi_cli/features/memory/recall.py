@@ -22,8 +22,8 @@ class Recall:
         self.cases = sorted(cases, key=lambda case: case.id)  # which breaks ties in distance
         self._question, self._about = question, about
         self._texts: dict[tuple[bool, bool], Words | Embeddings] = {}
-        rows = [case.probabilities for case in self.cases]
-        self._probabilities = np.array(rows, float).reshape(len(rows), len(question.options))
+        packed = b"".join([case.probabilities for case in self.cases])
+        self._probabilities = np.frombuffer(packed).reshape(-1, len(question.options))
         self._points = Points(self._distributions(self._probabilities))
         self.labels = _numbered(repr(case.label) for case in self.cases)
 
@@ -121,7 +121,10 @@ class Recall:
 
     @cached_property
     def _answers(self) -> list[Json]:
-        return [likeliest(self._question, case.probabilities) for case in self.cases]
+        question = self._question
+        if question.multi:
+            return [likeliest(question, case.probabilities) for case in self.cases]
+        return [question.options[best] for best in self._probabilities.argmax(axis=1).tolist()]
 
     @cached_property
     def _inputs(self) -> Indexes:

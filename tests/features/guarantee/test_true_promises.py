@@ -3,6 +3,7 @@
 import json
 import random
 
+from chat_stub import ChatStub, Response
 from project import ROOT
 
 SCORED = """
@@ -88,6 +89,38 @@ def test_other_weights_end_the_promise_and_another_share_of_spot_checks_does_not
     assert answers(solvi, [{"text": "a"}])[0]["spot_check"] is True
     solvi.write("weights.txt", "0.99")
     assert "weights.txt has changed" in answers(solvi, [{"text": "a"}])[0]["why"]
+
+
+def test_another_model_behind_the_same_name_ends_the_promise(solvi):
+    served = ["v1"]
+
+    def reply(body):
+        message = {"message": {"content": "text"}, "finish_reason": "stop"}
+        return Response(
+            {"model": served.pop(0) if len(served) > 1 else served[0], "choices": [message]}
+        )
+
+    with ChatStub(reply) as stub:
+        spec = {
+            "models": {"m": {"url": stub.url, "model": "latest", "concurrency": 1}},
+            "generators": {"summary": {"model": "m", "prompt": "{{ score }}"}},
+            "questions": {
+                "spam": {
+                    "expr": "True",
+                    "returns": "summary",
+                    "guarantee": {"signal": "score", "max_risk": 0.1},
+                }
+            },
+        }
+        solvi.write("spec.yaml", json.dumps(spec))
+        calibrate(solvi, [{"score": n, "expected": True} for n in range(40)])
+        served[:] = "v1", "v2"
+        before, after = answers(solvi, [{"score": 50}, {"score": 51}])
+        assert {before["status"], after["status"]} == {"ok", "abstain"}
+        assert "'v2', not 'v1'" in before["why"] + after["why"]
+        served[:] = ["v1"] * 20 + ["v2"]
+        assert "changed its model" in solvi("calibrate", "labelled.jsonl").stderr
+    assert solvi("replay").json["ok"]
 
 
 def test_a_cascade_asks_its_next_stage_before_a_person(solvi):

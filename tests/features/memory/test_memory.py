@@ -304,7 +304,7 @@ def test_the_promise_holds_on_fresh_inputs_and_ends_when_the_cases_change(solvi)
         assert (result["risk"] <= 0.05, result["proposed"] > 0.2) == (True, True)
         risks.append(risk_on(solvi, fresh))
     assert fmean(risks) <= 0.058  # a standard error is 0.005
-    assert "0.05" in decide(solvi, 0.3)[0]["memory"]["guarantee"]
+    assert "5% of all inputs" in decide(solvi, 0.3)[0]["memory"]["guarantee"]
     add(solvi, [(0.31, "a")])
     assert decide(solvi, 0.3)[0]["memory"]["guarantee"] is None
 
@@ -315,7 +315,34 @@ def test_tuning_turns_text_on_when_the_words_hold_the_answer(solvi):
     add(solvi, [(f"0.55 {topics[label]} no{n}", label) for n in range(50) for label in "ab"])
     result = solvi("calibrate-memory", "--tune").json["team"]
     assert (result["text"], result["n"], result["proposed"]) == (True, 67, 1)
+    assert solvi("calibrate-memory").json["team"] == result
     assert decide(solvi, "0.55 the app crashes no7")[0]["answer"] == "b"
+    assert solvi("calibrate-memory", "--no-tune").json["team"]["text"] is False
+
+
+def test_max_error_holds_for_the_answers_that_it_supplies(solvi):
+    write_spec(solvi, mode="answer", min_agreement=0.5, k=15)
+    rng = random.Random(0)
+    sure = [(round(rng.uniform(0.7, 1), 6), "a") for _ in range(1500)]
+    add(solvi, sure + [(round(rng.uniform(0.5, 0.6), 6), rng.choice("aab")) for _ in range(150)])
+    by_risk = solvi("calibrate-memory").json["team"]
+    assert (by_risk["error"] < 0.05, by_risk["answered_error"] > 0.25) == (True, True)
+    assert f"became answers, {by_risk['answered_error']:.1%}" in by_risk["guarantee"]
+    assert solvi("calibrate-memory", "--max-error", 0.1).json["team"]["guarantee"] is None
+    loose = solvi("calibrate-memory", "--max-error", 0.5).json["team"]
+    assert loose["guarantee"].startswith("at most 50% of supplied answers are wrong")
+    assert solvi("calibrate-memory").json["team"] == loose
+
+
+def test_weights_that_the_code_opens_end_the_promise_when_they_change(solvi):
+    write_spec(solvi)
+    solvi.write("router.py", ROUTER.replace("share = ", "share = float(open('w').read()) * "))
+    solvi.write("w", "1")
+    add(solvi, traffic(0, 100, noise=0))
+    assert solvi("calibrate-memory").json["team"]["guarantee"]
+    solvi.write("w", "0.9")
+    assert decide(solvi, 0.3)[0]["memory"]["guarantee"] is None
+    assert "memory rebuild" in solvi("calibrate-memory").stderr
 
 
 @pytest.mark.parametrize("confirmed", [0, 10])
@@ -366,5 +393,5 @@ def test_a_memory_and_a_calibration_of_format_1_are_still_read(solvi):
     assert (sure["answer"], sure["guarantee"]["threshold"]) == ("a", 0.6)
     assert sure["guarantee"]["promise"].startswith("on average")
     assert (unsure["memory"]["proposal"], unsure["memory"]["action"]) == ("b", "answered")
-    assert unsure["memory"]["guarantee"] is not None
+    assert "at most 20% of all inputs" in unsure["memory"]["guarantee"]
     assert (unsure["answer"], "does not cover the memory" in unsure["why"]) == (None, True)

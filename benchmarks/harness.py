@@ -75,13 +75,18 @@ def run_peer_command(folder: Path, *arguments: object) -> Timing:
     return run_timed(folder, [peer_python().with_name("solvi"), *arguments])
 
 
-@cache
 def peer_python() -> Path:
     """The peers are installed apart: one of them also has a command called `solvi`."""
-    home = Path(os.environ.get("SOLVI_PEER_VENV") or ROOT / ".venv-peers")
-    if not (home / "bin" / "solvi").exists():
+    return venv_python("SOLVI_PEER_VENV", ".venv-peers", PEERS)
+
+
+@cache
+def venv_python(variable: str, folder: str, packages: tuple[str, ...]) -> Path:
+    """That of the environment which `variable` names, or of `folder`. It is made if need be."""
+    home = Path(os.environ.get(variable) or ROOT / folder)
+    if not (home / "bin" / "python").exists():
         subprocess.run([sys.executable, "-m", "venv", home], check=True)
-        subprocess.run([home / "bin" / "pip", "install", "-q", *PEERS], check=True)
+        subprocess.run([home / "bin" / "pip", "install", "-q", *packages], check=True)
     return home / "bin" / "python"
 
 

@@ -16,6 +16,7 @@ DECIDING = ("run", "ask", "refine", "search")
 # Help panel -> command -> its module. The command is that module's attribute of the same name.
 COMMANDS = {
     "Decide": {**dict.fromkeys(DECIDING, "decide"), "estimate": "estimate"},
+    "Serve": {"serve": "serve", "mcp": "mcp"},
     "Audit": {name: name for name in ("replay", "verify", "diff", "explain", "report", "erase")},
     "Develop": {name: name for name in ("init", "check", "test", "schema")}
     | {"export-cache": "export_cache"},

@@ -29,13 +29,9 @@ from solvi_cli.spec.loader import load_spec
 from solvi_cli.tables.reader import estimate_rows, read_rows
 from solvi_cli.tables.row import ReadOptions, Row
 
-Trace = Annotated[Path, Option(metavar="FILE", help="The trace to append to.")]
 NoTrace = Annotated[bool, Option("--no-trace", help="Record nothing.")]
 Resume = Annotated[bool, Option("--resume", help="Reuse the trace's decisions of the same rows.")]
 Facts = Annotated[bool, Option("--facts", help="Also print every computed fact.")]
-Questions = Annotated[
-    list[str] | None, Option("--question", metavar="Q", help="Answer only this; may be repeated.")
-]
 Expect = Annotated[
     list[str] | None, Option(metavar="Q=ANSWER", help="Exit 1 unless every row has this answer.")
 ]
@@ -68,10 +64,10 @@ def _command(name: str, summary: str, example: str) -> Callable[..., Exit]:
     def command(
         spec: opt.OptionalSpec = None,
         source: opt.InputPath = None,
-        trace: Trace = opt.DEFAULT_TRACE,
+        trace: opt.TraceToWrite = opt.DEFAULT_TRACE,
         no_trace: NoTrace = False,
         resume: Resume = False,
-        question: Questions = None,
+        question: opt.Questions = None,
         expect: Expect = None,
         junit: opt.Junit = None,
         facts: Facts = False,
@@ -103,7 +99,12 @@ def _command(name: str, summary: str, example: str) -> Callable[..., Exit]:
             closing(models.gateway(pool.governor if pool else None)) as gateway,
         ):
             reads = DataReads() if kept_in else None
-            job = Job(load_spec(spec or opt.DEFAULT_SPEC, gateway), name, _split(question), audit)
+            job = Job(
+                load_spec(spec or opt.DEFAULT_SPEC, gateway),
+                name,
+                opt.question_names(question),
+                audit,
+            )
             tracker = None
             if reads is not None:
                 tracker = Tracker(job, spec_data(job.spec, reads), journal_for(job, trace), resume)
@@ -165,10 +166,6 @@ def _refuse_clashes(
         raise SolviError("--junit reports on --expect; add --expect QUESTION=ANSWER")
     if source and trace and source.resolve() == trace.resolve():
         raise SolviError(f"{source} is both the input and the trace; name another --trace")
-
-
-def _split(questions: list[str] | None) -> list[str]:
-    return [name.strip() for names in questions or () for name in names.split(",")]
 
 
 def _expectations(job: Job, wanted: list[str]) -> dict[str, Any]:

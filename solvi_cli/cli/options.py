@@ -26,6 +26,10 @@ TraceOption = Annotated[
     list[Path] | None,
     Option("--trace", metavar="FILE", help="A trace, if not traces.jsonl; may be repeated."),
 ]
+TraceToWrite = Annotated[Path, Option(metavar="FILE", help="The trace to append to.")]
+Questions = Annotated[
+    list[str] | None, Option("--question", metavar="Q", help="Answer only this; may be repeated.")
+]
 Since = Annotated[
     str | None,
     Option(metavar="TIME", help="Only decisions from then on: 2026-03-01T14:30 (UTC), or 7d ago."),
@@ -66,6 +70,10 @@ def traces_of(paths: list[Path] | None, since: str | None, until: str | None) ->
     from solvi_cli.trace.selection import Traces
 
     return Traces.of(paths or [DEFAULT_TRACE], since, until)
+
+
+def question_names(questions: list[str] | None) -> list[str]:
+    return [name.strip() for names in questions or () for name in names.split(",")]
 
 
 def spec_and_input(first: Path | None, second: Path | None) -> tuple[Path, Path]:

@@ -6,6 +6,7 @@ that failed.
 """
 
 from collections.abc import Callable
+from contextlib import closing
 from pathlib import Path
 from typing import cast
 
@@ -15,6 +16,7 @@ from solvi_cli.models.cache_erasure import erase_replies
 from solvi_cli.models.journal import erase_journal
 from solvi_cli.trace.attachments import Attachments
 from solvi_cli.trace.file import TraceFile
+from solvi_cli.trace.idempotency_keys import IdempotencyKeys
 from solvi_cli.trace.records import Decision
 from solvi_cli.trace.rotation import traces_beside
 from solvi_cli.trace.sidecars import Sidecar
@@ -66,6 +68,14 @@ def _erase_attachments(scope: Scope) -> int:
     return sum(store.remove(digest) for (_, digest), store in unused.items())
 
 
+def _erase_kept_results(scope: Scope) -> int:
+    count = 0
+    for trace in scope.trace_names:
+        with closing(IdempotencyKeys(trace)) as keys:
+            count += keys.erase(scope.records)
+    return count
+
+
 def _erase_torn_lines(scope: Scope) -> int:
     """All of them, since part of a line does not say whose it is."""
     names = scope.trace_names
@@ -83,5 +93,6 @@ BESIDE_WRITERS: dict[str, Store] = {"memory_cases": erase_cases, "replies": _era
 # The traces' writers add to these, so they wait.
 WITHOUT_WRITERS: dict[str, Store] = {
     "attachments": _erase_attachments,
+    "kept_results": _erase_kept_results,
     "torn_lines": _erase_torn_lines,
 }

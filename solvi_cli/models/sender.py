@@ -10,6 +10,7 @@ from typing import Any, Protocol
 
 from solvi_cli.errors import describe
 from solvi_cli.models.admission import Admitter, Denied
+from solvi_cli.models.attempts import Attempt, observers
 from solvi_cli.models.billing import bill_of, priced, worst_cost
 from solvi_cli.models.cache import server_digest
 from solvi_cli.models.faults import Fault, Remedy, longest_pause
@@ -111,6 +112,7 @@ class Sender:
         price = self._settings.price
         tickets = await self._admitter.admit(worst_cost(request, price))
         bill, pause = None, 0.0
+        started, replies, failure = time.time_ns(), list[Reply](), "cancelled"
         self._in_flight += 1
         try:
             fitted = replace(request, body=fit_strict_mode(request.body))
@@ -120,6 +122,7 @@ class Sender:
             bill = bill_of(replies)
             return replies
         except Fault as fault:
+            failure = fault.kind
             if fault.remedy is not Remedy.REJECT or not request.has_fallback:
                 self._health.note_failure(request)
             bill = bill_of([priced(fault.partial, price)]) if fault.partial else None
@@ -132,6 +135,9 @@ class Sender:
         finally:
             self._in_flight -= 1
             self._admitter.settle(tickets, bill, pause)
+            for observe in observers:
+                why_not = None if replies else failure
+                observe(Attempt(request, bool(self._call), started, replies, bill, why_not))
 
     def _give_up(self, fault: Fault, attempts: int, retries: int, is_probe: bool) -> Reply | None:
         """None means that another attempt is due."""

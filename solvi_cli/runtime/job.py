@@ -61,6 +61,8 @@ class Job:
         self._procedure = self._in_turn if later else first
         if audit and all(loop.name != "search" for loop in self.loops):
             raise SolviError("--audit reopens a search's cuts, and no search is run here")
+        if any(name.startswith("OTEL_") for name in os.environ):
+            self._add_spans()
 
     def report_progress(self, tell: Callable[[str], None]) -> None:
         """Have a long search say now and then how far it is."""
@@ -155,6 +157,14 @@ class Job:
         if cache := spec.gateway.cache_folder:
             header["cache"] = relative(cache.resolve())
         return header
+
+    def _add_spans(self) -> None:
+        from solvi_cli.runtime.telemetry import spans_wanted
+
+        if spans_wanted():
+            from solvi_cli.runtime.spans import with_spans
+
+            self.decide = with_spans(self.decide, self.spec.name, self.command)  # type: ignore[method-assign]
 
     def _loops(self) -> list[Loop]:
         loops = self.spec.loops

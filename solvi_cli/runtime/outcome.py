@@ -22,6 +22,10 @@ def needs_person(decision: Decision) -> bool:
     return bool(questions_for_a_person(decision))
 
 
+def false_checks(decision: Decision) -> list[str]:
+    return list(decision.get("reasons", ()))
+
+
 def outcome_of(decision: Decision) -> Outcome:
     if "outage" in decision:
         return "outage"

@@ -113,6 +113,11 @@ class Runtime:
         finally:
             timer.cancel()
 
+    def stop_calls(self, why: str) -> None:
+        """End those under way as outages."""
+        for call in self._under_way.copy():
+            self._stop(call, why)
+
     def close(self, grace: float = 0) -> None:
         """Refuse new calls, give those under way `grace` seconds, and end the rest as outages."""
         with self._lock:
@@ -122,8 +127,7 @@ class Runtime:
         deadline = time.monotonic() + grace
         while self._under_way and time.monotonic() < deadline:
             time.sleep(0.01)
-        for call in self._under_way.copy():
-            self._stop(call, "the spec was closed")
+        self.stop_calls("the spec was closed")
         self.gateway.close()
         spec.linker.originals.close()
         if self._recorder:

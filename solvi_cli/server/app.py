@@ -11,6 +11,7 @@ from starlette.routing import compile_path
 from starlette.types import Receive, Scope, Send
 
 from solvi_cli.errors import Outage, SolviError
+from solvi_cli.runtime.telemetry import spans_wanted
 from solvi_cli.server.hosts import Hosts
 from solvi_cli.server.logs import log
 from solvi_cli.server.messages import TRY_AGAIN, HttpError, header, json_response
@@ -52,6 +53,7 @@ class App:
         self.routes = [*routes, _HEALTH]
         self.tokens, self.max_body = tokens, max_body
         self._hosts, self._observers = hosts, observers
+        self._respond = self._handle_in_span if spans_wanted() else self._handle
         by_path: dict[str, dict[str, Route]] = {}
         for route in self.routes:
             by_path.setdefault(route.path, {})[route.method] = route
@@ -63,14 +65,12 @@ class App:
         scope["app"], scope["log"] = self, {}
         request = Request(scope, receive)
         by_method = self._plain.get(scope["path"]) or self._match(scope)
-        try:
-            response = await self._admitted(request, by_method).handler(request)
-        except ClientDisconnect:
-            return
-        except Exception as error:
-            response = _as_http_error(error).response()
         # The route's path, since the request's own is the caller's text.
         path = next(iter(by_method.values())).path if by_method else "other"
+        try:
+            response = await self._respond(request, by_method, path)
+        except ClientDisconnect:
+            return
         for observe in self._observers:
             observe(request, path, response.status_code, perf_counter() - started)
         await response(scope, receive, send)
@@ -79,6 +79,30 @@ class App:
         """Whose bearer token the request has."""
         scheme, _, token = (header(request, b"authorization") or b"").partition(b" ")
         return self.tokens.caller_of(token.strip()) if scheme.lower() == b"bearer" else None
+
+    async def _handle(self, request: Request, by_method: Mapping[str, Route], _: str) -> Response:
+        try:
+            return await self._admitted(request, by_method).handler(request)
+        except ClientDisconnect:
+            raise
+        except (Exception, KeyboardInterrupt, SystemExit) as error:  # a spec's code may raise these
+            return _as_http_error(error).response()
+
+    async def _handle_in_span(
+        self, request: Request, by_method: Mapping[str, Route], path: str
+    ) -> Response:
+        from solvi_cli.runtime.spans import mark_failed, server_span
+
+        if path in (_HEALTH.path, "/metrics"):
+            return await self._handle(request, by_method, path)
+        with server_span(request.method, path, request.headers) as span:
+            response = await self._handle(request, by_method, path)
+            span.set_attribute("http.response.status_code", response.status_code)
+            if record := request.scope["log"].get("record"):
+                span.set_attribute("solvi.record", record)
+            if response.status_code >= 500:
+                mark_failed(span, str(response.status_code))
+            return response
 
     def _match(self, scope: Scope) -> Mapping[str, Route]:
         for pattern, by_method in self._patterns:
@@ -130,7 +154,7 @@ def log_request(request: Request, path: str, status: int, seconds: float) -> Non
     )
 
 
-def _as_http_error(error: Exception) -> HttpError:
+def _as_http_error(error: BaseException) -> HttpError:
     if isinstance(error, HttpError):
         return error
     if isinstance(error, Outage):

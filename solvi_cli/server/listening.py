@@ -46,7 +46,7 @@ async def answer_until_stopped(
     app: App,
     listener: socket.socket,
     on_ready: Callable[[], object],
-    on_second_signal: Callable[[], object] = lambda: None,
+    on_second_interrupt: Callable[[], object] = lambda: None,
 ) -> None:
     """At SIGTERM or SIGINT it takes no more requests, and returns when all are answered."""
     config = uvicorn.Config(
@@ -63,15 +63,18 @@ async def answer_until_stopped(
     )
     server = _Server(config)
 
-    def stop() -> None:
-        if server.should_exit:
-            on_second_signal()
-        else:
+    received: set[int] = set()
+
+    def stop(number: int) -> None:
+        if not received:
             log("draining")
+        elif number == signal.SIGINT and number in received:  # supervisors often repeat a SIGTERM
+            on_second_interrupt()
+        received.add(number)
         server.should_exit = True
 
     for number in STOP_SIGNALS:
-        asyncio.get_running_loop().add_signal_handler(number, stop)
+        asyncio.get_running_loop().add_signal_handler(number, stop, number)
     on_ready()
     await server.serve([listener])
 

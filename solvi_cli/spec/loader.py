@@ -40,6 +40,10 @@ class Spec(msgspec.Struct, frozen=True, eq=False):
     source: YamlReader
 
     @property
+    def name(self) -> str:
+        return self.settings.name or self.path.stem
+
+    @property
     def entries(self) -> dict[str, str]:
         """The section of each entry that a feature links, such as `sql: agreements`."""
         return {name: s.key for s in ENTRIES for name in getattr(self.settings, s.key)}

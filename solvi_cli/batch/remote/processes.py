@@ -3,13 +3,13 @@
 import multiprocessing
 import os
 import signal
-import threading
 import time
 from contextlib import suppress
-from multiprocessing.connection import Connection, wait
+from multiprocessing.connection import Connection
 from typing import TYPE_CHECKING, Any, Self, cast
 
-from solvi_cli.batch.remote.pool import ChunkTask, Proxy, WorkerLost
+from solvi_cli.batch.remote.pipes import die_with_parent, governor_behind, share_governor
+from solvi_cli.batch.remote.pool import ChunkTask, WorkerLost
 from solvi_cli.models.governor import Governor
 
 if TYPE_CHECKING:
@@ -73,13 +73,7 @@ class _Worker:
         their_governor_calls.close()
 
     def serve_governor(self, governor: Governor) -> None:
-        def serve() -> None:
-            with suppress(EOFError, OSError):
-                while True:
-                    method, args, keywords = self._governor_calls.recv()
-                    self._governor_calls.send(getattr(governor, method)(*args, **keywords))
-
-        threading.Thread(target=serve, daemon=True).start()
+        share_governor(self._governor_calls, governor)
 
     def stop(self, timeout: float = _EXIT_SECONDS) -> None:
         self.process.join(max(0, timeout))
@@ -91,15 +85,8 @@ def _work(tasks: Connection, governor_calls: Connection) -> None:
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what Ctrl-C means
     signal.signal(signal.SIGUSR1, signal.SIG_IGN)
-    threading.Thread(target=_die_with_parent, daemon=True).start()
-    lock = threading.Lock()
-
-    def call_governor(*call: Any) -> Any:
-        with lock:
-            governor_calls.send(call)
-            return governor_calls.recv()
-
-    governor = cast(Governor, Proxy(call_governor))
+    die_with_parent()
+    governor = governor_behind(governor_calls)
     with suppress(EOFError, OSError):
         while message := tasks.recv():
             tasks.send(_result_or_error(message[0], message[1], governor))
@@ -114,10 +101,3 @@ def _result_or_error(task: ChunkTask, chunk: list[Any], governor: Governor) -> A
         return error
     finally:
         signal.signal(signal.SIGUSR1, signal.SIG_IGN)
-
-
-def _die_with_parent() -> None:
-    parent = multiprocessing.parent_process()
-    assert parent is not None
-    wait([parent.sentinel])
-    os._exit(1)

@@ -1,0 +1,135 @@
+"""`--workers`: processes that share a port, a trace and a governor. One that dies is replaced."""
+
+import multiprocessing
+import os
+import signal
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from multiprocessing.connection import Connection
+from tempfile import TemporaryDirectory
+
+from prometheus_client.multiprocess import mark_process_dead
+
+from solvi_cli.batch.remote.pipes import die_with_parent, governor_behind, share_governor
+from solvi_cli.errors import Outage, SolviError
+from solvi_cli.server.listening import STOP_SIGNALS
+from solvi_cli.server.logs import log
+from solvi_cli.server.metrics import FOLDER_VARIABLE
+from solvi_cli.server.serving import Governors, Serving, Setup
+
+_RESTART_SECONDS = 1, 30  # the first pause, and the longest
+_POLL_SECONDS = 0.1
+
+
+class Workers:
+    def __init__(self, count: int, setup: Setup, governors: Governors) -> None:
+        self._count, self._setup, self._governors = count, setup, governors
+        self._workers: list[_Worker] = []
+        self._is_stopping = False
+
+    def run(self, on_ready: Callable[[], object]) -> None:
+        """Raises SolviError if the first workers cannot start."""
+        with TemporaryDirectory(prefix="solvi-metrics-") as folder:
+            os.environ[FOLDER_VARIABLE] = folder
+            try:
+                for number in range(self._count):
+                    self._workers.append(_Worker(number, self._setup, self._governors))
+                for worker in self._workers:
+                    worker.await_ready()
+                for stop in STOP_SIGNALS:
+                    signal.signal(stop, self._stop)
+                signal.signal(signal.SIGHUP, lambda *_: self._tell_all(signal.SIGHUP))
+                on_ready()
+                for worker in self._workers:
+                    worker.let_start()
+                self._supervise()
+            finally:
+                self._setup.listener.close()
+                self._tell_all(signal.SIGTERM)
+                for worker in self._workers:
+                    worker.let_start()  # one that waits for it would never see the signal
+                    worker.process.join()
+
+    def _stop(self, *_: object) -> None:
+        self._is_stopping = True
+
+    def _tell_all(self, number: int) -> None:
+        for worker in self._workers:
+            if worker.process.is_alive() and (worker.is_ready or number != signal.SIGHUP):
+                os.kill(worker.pid, number)
+
+    def _supervise(self) -> None:
+        while not self._is_stopping:
+            time.sleep(_POLL_SECONDS)
+            for number, worker in enumerate(self._workers):
+                if not self._is_stopping and worker.is_due_for_restart():
+                    self._workers[number] = _Worker(number, self._setup, self._governors, worker)
+
+
+class _Worker:
+    def __init__(
+        self, number: int, setup: Setup, governors: Governors, before: "_Worker | None" = None
+    ) -> None:
+        context = multiprocessing.get_context("spawn")  # this process has threads
+        self._news, their_news = context.Pipe()
+        ours, theirs = zip(*(context.Pipe() for _ in governors), strict=True)
+        self.process = context.Process(target=_work, args=(number, setup, their_news, theirs))
+        self.process.start()
+        self.pid = self.process.pid or 0
+        for connection in (their_news, *theirs):
+            connection.close()
+        for connection, governor in zip(ours, governors, strict=True):
+            share_governor(connection, governor)
+        self.is_ready = False
+        first, longest = _RESTART_SECONDS
+        self._pause: float = (
+            min(2 * before._pause, longest) if before and not before.is_ready else first
+        )
+        self._restart_at: float | None = None
+
+    def await_ready(self) -> None:
+        try:
+            error = self._news.recv()
+        except EOFError:
+            error = Outage("a worker ended as it started")
+        if error:
+            raise error
+        self.is_ready = True
+
+    def let_start(self) -> None:
+        """Not before the token is shown, which whoever gets a response may look for."""
+        with suppress(OSError):
+            self._news.send(None)
+
+    def is_due_for_restart(self) -> bool:
+        if self._restart_at is None:
+            try:
+                if not self.is_ready and self._news.poll():
+                    self.await_ready()
+                    self.let_start()
+                if self.process.is_alive():
+                    return False
+                log("worker_died", "error", pid=self.pid, exit_code=self.process.exitcode)
+            except SolviError as error:
+                log("worker_failed", "error", pid=self.pid, error=str(error))
+                self.process.join()
+            mark_process_dead(self.pid)  # type: ignore[no-untyped-call]
+            self._restart_at = time.monotonic() + (0 if self.is_ready else self._pause)
+        return time.monotonic() >= self._restart_at
+
+
+def _work(number: int, setup: Setup, news: Connection, governors: tuple[Connection, ...]) -> None:
+    def report_ready() -> None:
+        news.send(None)
+        with suppress(EOFError, ConnectionError):
+            news.recv()
+
+    die_with_parent()
+    with log, suppress(KeyboardInterrupt):
+        try:
+            serving = Serving(setup, Governors(*map(governor_behind, governors)), number == 0)
+        except SolviError as error:
+            news.send(error)
+            return
+        serving.run(report_ready)

@@ -10,13 +10,28 @@ from solvi_cli.values.tree import Tree
 
 if TYPE_CHECKING:
     from solvi_cli.api import load
+    from solvi_cli.features.generate.quote_search import find_quote
     from solvi_cli.features.vote.tally import consensus
 
 __version__ = "0.1.0"
-__all__ = ["Document", "Fail", "Outage", "OverLimit", "SolviError", "Tree", "consensus", "load"]
+__all__ = [
+    "Document",
+    "Fail",
+    "Outage",
+    "OverLimit",
+    "SolviError",
+    "Tree",
+    "consensus",
+    "find_quote",
+    "load",
+]
 
 # Every user's rules.py imports this package, so the heavy names wait until they are used.
-_LAZY = {"load": "solvi_cli.api", "consensus": "solvi_cli.features.vote.tally"}
+_LAZY = {
+    "load": "solvi_cli.api",
+    "find_quote": "solvi_cli.features.generate.quote_search",
+    "consensus": "solvi_cli.features.vote.tally",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -44,7 +44,7 @@ class RowSchema:
     """`definitions` holds the nested models, which `schema` refers to under `at`."""
 
     def __init__(self, spec: Spec, at: str) -> None:
-        self._inputs = spec.inputs.by_name.values()
+        self._inputs, self._from_loops = spec.inputs.by_name.values(), spec.linker.given
         self._types: dict[str, Schema] = {}
         self.definitions: dict[str, Schema] = {}
         for item in self._inputs:
@@ -52,7 +52,7 @@ class RowSchema:
 
     def as_intended(self) -> Schema:
         """For a model to fill in: each input in its own type, and the needed ones required."""
-        shown = [item for item in self._inputs if not item.from_loop]
+        shown = [item for item in self._inputs if item.name not in self._from_loops]
         return {
             "type": "object",
             "properties": {item.name: self._types[item.name] for item in shown},

@@ -65,6 +65,10 @@ class LiveSpec:
         except Closed:
             if loaded is self.loaded:
                 raise Outage("the server is stopping") from None
+        except BadRow:
+            raise
+        except SolviError as error:  # such as a trace that is no file: not the caller's to mend
+            raise Outage(str(error)) from None
         finally:
             current_allowlist.reset(before)
         return await self.decide(command, body, earlier)  # it was replaced before the row began

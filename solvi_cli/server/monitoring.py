@@ -3,16 +3,19 @@
 import asyncio
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from solvi_cli.errors import SolviError
 from solvi_cli.review.health import Health
-from solvi_cli.review.monitor import Monitor, withdraw
 from solvi_cli.server.live_spec import LiveSpec
-from solvi_cli.server.loaded import Loaded, guarantees_of
+from solvi_cli.server.loaded import guarantees_of
 from solvi_cli.server.logs import log
 from solvi_cli.spec.loader import Spec
 from solvi_cli.trace.selection import Traces
 from solvi_cli.waiting.threads import Task
+
+if TYPE_CHECKING:
+    from solvi_cli.review.monitor import Monitor
 
 _EVERY_SECONDS = 1
 _AFTER_FAILURE_SECONDS = 60  # the next try reads the whole trace
@@ -23,19 +26,23 @@ class Monitoring:
         self._live, self._trace = live, trace
         self.health: dict[str, Health] = {}
         self.is_failing = False
+        self._watched: tuple[str, Monitor] | None = None  # with its spec's fingerprint
 
     async def run(self) -> None:
-        loaded: Loaded | None = None
         while True:
             spec = self._live.spec
-            if loaded is not self._live.loaded:
-                loaded, monitor = self._live.loaded, Monitor(Traces((self._trace,)), spec)
-            self.is_failing = not await Task(partial(self._look, monitor, spec))
+            self.is_failing = bool(guarantees_of(spec)) and not await Task(
+                partial(self._look, spec)
+            )
             await asyncio.sleep(_AFTER_FAILURE_SECONDS if self.is_failing else _EVERY_SECONDS)
 
-    def _look(self, monitor: Monitor, spec: Spec) -> bool:
+    def _look(self, spec: Spec) -> bool:
+        from solvi_cli.review.monitor import Monitor, withdraw  # it brings NumPy
+
+        if self._watched is None or self._watched[0] != spec.fingerprints.whole:
+            self._watched = spec.fingerprints.whole, Monitor(Traces((self._trace,)), spec)
         try:
-            health = monitor.update() if guarantees_of(spec) else {}
+            health = self._watched[1].update()
             for name in withdraw(spec, health):
                 log("promise_withdrawn", "error", question=name, why=health[name].why)
         except (SolviError, OSError) as error:

@@ -1,0 +1,65 @@
+import json
+
+import jsonschema_rs
+
+SPEC = """
+    name: Pay an invoice
+    inputs: {invoice: rules.Invoice, scan: path, limit: {type: decimal, default: 100}}
+    facts: {total: rules.total}
+    checks:
+      small: {expr: total <= limit, reason: "{{ total }} is too much", hard: true, then: {pay: no}}
+    questions: {pay: {text: Pay it now?, expr: "True", returns: total}}
+"""
+RULES = """
+    import sys, time
+    from decimal import Decimal
+    from pydantic import BaseModel
+    from solvi_cli import Outage
+
+    print("noise at import", sys.stdin.read())
+
+    class Invoice(BaseModel):
+        lines: list[Decimal]
+
+    def total(invoice):
+        print("noise")
+        time.sleep(0.3)
+        if not invoice.lines:
+            raise Outage("the ledger is down")
+        return sum(invoice.lines)
+"""
+
+
+def test_the_spec_is_a_typed_tool_that_gives_its_reasons(solvi):
+    solvi.write("spec.yaml", SPEC)
+    solvi.write("rules.py", RULES)
+    client = {"protocolVersion": "2025-06-18", "capabilities": {}}
+    rows = [{"invoice": {"lines": lines}} for lines in ([0.1, 0.2], [500], ["x"], [])]
+    requests = [
+        ("initialize", client | {"clientInfo": {"name": "test", "version": "1"}}),
+        ("tools/list", {}),
+        *(("tools/call", {"name": "Pay_an_invoice", "arguments": row}) for row in rows),
+        ("tools/call", {"name": "Pay_an_invoice", "arguments": {"scan": "rules.py"}}),
+        ("tools/call", {"name": "other"}),
+    ]
+    lines = [{"id": n, "method": m, "params": p} for n, (m, p) in enumerate(requests)]
+    lines.insert(1, {"method": "notifications/initialized"})
+    done = solvi("mcp", stdin="".join(json.dumps({"jsonrpc": "2.0", **x}) + "\n" for x in lines))
+    responses = sorted(done.rows, key=lambda response: response["id"])
+    _, listed, paid, refused, *failures = [response["result"] for response in responses[:-1]]
+
+    (tool,) = listed["tools"]
+    assert "Pay it now?" in tool["description"]
+    takes, gives = (jsonschema_rs.validator_for(tool[f"{x}putSchema"]) for x in ("in", "out"))
+    assert (
+        takes.is_valid(rows[0]) and not takes.is_valid({}) and not takes.is_valid({"invoice": {}})
+    )
+    for result in paid, refused:
+        gives.validate(result["structuredContent"])
+        assert json.loads(result["content"][0]["text"]) == result["structuredContent"]
+    assert paid["structuredContent"]["answers"]["pay"]["value"] == "0.3"
+    assert not refused["isError"] and "500 is too much" in refused["content"][0]["text"]
+    for result, word in zip(failures, ("lines.0", "ledger is down", "--allow"), strict=True):
+        assert result["isError"] and word in result["content"][0]["text"]
+    assert "the only tool" in responses[-1]["error"]["message"]
+    assert (done.code, len(solvi.decisions())) == (0, 3)

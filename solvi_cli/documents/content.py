@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 MAX_CHARACTERS = 32 << 20
+MAX_SIDE = 2048  # pixels; servers scale larger pictures down themselves
 PICTURE_NOTE = "[this page is a picture]"  # stands in the text for a scanned page
 
 

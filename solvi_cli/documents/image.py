@@ -5,10 +5,9 @@ from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
 
-from solvi_cli.documents.content import PICTURE_NOTE, Content, Image
+from solvi_cli.documents.content import MAX_SIDE, PICTURE_NOTE, Content, Image
 from solvi_cli.errors import import_extra
 
-MAX_SIDE = 2048  # pixels; servers scale larger pictures down themselves
 _ORIENTATION = 0x112  # the EXIF tag by which a camera says that it was turned
 
 

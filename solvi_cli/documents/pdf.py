@@ -5,8 +5,8 @@ import re
 from contextlib import closing
 from typing import Any
 
-from solvi_cli.documents.content import PICTURE_NOTE, Content, Unreadable
-from solvi_cli.documents.image import MAX_SIDE, as_image
+from solvi_cli.documents.content import MAX_SIDE, PICTURE_NOTE, Content, Unreadable
+from solvi_cli.documents.image import as_image
 from solvi_cli.errors import import_extra
 
 pdfium = import_extra("pypdfium2", extra="documents")

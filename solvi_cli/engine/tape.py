@@ -64,6 +64,9 @@ class Tape:
         """What an entry is made from, as replay will have it: with stand-ins for secrets."""
         return tree if self.secrets is None else self.secrets.hide(tree)
 
+    def will_ask(self, part: str, requests: Sequence[Any]) -> None:
+        """Told of the requests whose `replies` are wanted next."""
+
     def replies(
         self, part: str, keys: Sequence[str], produce: Callable[[list[int]], Sequence[Json]]
     ) -> list[Json]:

@@ -15,6 +15,7 @@ def ask_models(tape: Tape, part: str, asks: Sequence[tuple[Model, Request]]) -> 
     keys = [tape_key(request, tape) for _, request in asks]
     distinct = dict(zip(keys, asks, strict=True))
     jobs = list(distinct.values())
+    tape.will_ask(part, [request for _, request in jobs])
 
     def produce(needed: list[int]) -> list[Json]:
         sent = [jobs[at] for at in needed]

@@ -49,7 +49,7 @@ class Sampler:
 
         groups = self._mergeable(samples)
         size = len(json.dumps(samples[0].body["messages"])) if len(groups) > 1 else 0
-        if self._warms_cache and size >= self._worth_caching:
+        if self._warms_cache and (size >= self._worth_caching or (size and samples[0].images)):
             await self._send(groups[0], replace(turn, is_followed=True), receive)
             cached.clear()
             await together([self._send(group, turn, receive) for group in groups[1:]])

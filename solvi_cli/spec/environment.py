@@ -135,7 +135,7 @@ def _places(node: Any, at: Place = ()) -> Iterator[tuple[dict[str, Any], str, Pl
         for index, item in enumerate(node):
             yield from _places(item, (*at, index))
     for key, item in node.items() if isinstance(node, dict) else ():
-        is_constants = key == "with" and ("call" in node or "expr" in node)
+        is_constants = key == "with" and not node.keys().isdisjoint(("call", "expr", "spec"))
         is_default = key == "default" and len(at) == 2 and at[0] == "inputs"
         if is_constants or is_default or (key == "models" and not at):
             yield node, key, (*at, key)

@@ -2,20 +2,22 @@
 
 import threading
 from collections.abc import Callable, Iterable, Iterator
+from contextvars import copy_context
 from functools import partial
 from itertools import islice
-from typing import TypeVar
+from typing import Generic, TypeVar
 
 from solvi_cli.errors import BadRow, Outage
 from solvi_cli.models.gateway import Gateway
 from solvi_cli.runtime.job import Job
 from solvi_cli.tables.row import Row
 from solvi_cli.trace.records import Decision
-from solvi_cli.waiting.threads import Task
+from solvi_cli.waiting.pool import Pool
 
 T = TypeVar("T")
 
 _GRACE_SECONDS = 2
+_QUEUED = 32  # items that are read ahead
 
 
 def for_each(items: Iterable[T], work: Callable[[T], object], gateway: Gateway) -> None:
@@ -29,46 +31,65 @@ def for_each(items: Iterable[T], work: Callable[[T], object], gateway: Gateway) 
             if gateway.halted_here:
                 break
         return
-    # A few more rows than requests, so that a freed slot never waits for a prompt to be made.
-    width = gateway.concurrency + 1 + gateway.concurrency // 4
-    free = threading.Semaphore(width)
-    failures: list[BaseException] = []
-
-    def run(item: T) -> None:
-        try:
-            work(item)
-        except BaseException as error:
-            failures.append(error)
-        finally:
-            free.release()
-
+    threads = _RowThreads(work, gateway)
     try:
         for item in items:
-            free.acquire()
-            if failures or gateway.halted:
-                free.release()
+            if not threads.add(item):
                 break
-            Task(partial(run, item))
-        _drain(free, width)
+        threads.wait()
     except KeyboardInterrupt:
         gateway.close()  # rows under way now end quickly, with the replies that they have
-        _drain(free, width, _GRACE_SECONDS)
+        threads.wait(patience=_GRACE_SECONDS)
         raise
     except Exception:
-        _drain(free, width)
+        threads.wait()
         raise
-    if failures:
-        raise failures[0]
+    if threads.failures:
+        raise threads.failures[0]
 
 
-def _drain(free: threading.Semaphore, width: int, patience: float | None = None) -> None:
-    taken = 0
-    try:
-        while taken < width and free.acquire(timeout=patience):
-            taken += 1
-    finally:
-        if taken:
-            free.release(taken)
+class _RowThreads(Generic[T]):
+    """Threads that go from one item straight to the next, as waking another thread is costly."""
+
+    def __init__(self, work: Callable[[T], object], gateway: Gateway) -> None:
+        self.failures: list[BaseException] = []
+        self._work, self._gateway = work, gateway
+        # A few more rows than requests, so that a freed slot never waits for a prompt to be made.
+        self._width = gateway.concurrency + 1 + gateway.concurrency // 4
+        self._pool = Pool(self._width)
+        self._changed = threading.Condition()
+        self._unfinished = self._awaited = 0
+        self._stopped = False
+
+    def add(self, item: T) -> bool:
+        """False once no more items are wanted."""
+        if self._unfinished >= self._width + _QUEUED:
+            self.wait(down_to=self._width + _QUEUED // 2)
+        with self._changed:
+            self._unfinished += 1
+        self._pool.start(partial(copy_context().run, self._run, item))
+        return not self._stopped
+
+    def wait(self, down_to: int = 0, patience: float | None = None) -> None:
+        with self._changed:
+            self._awaited = down_to
+            self._changed.wait_for(lambda: self._unfinished <= down_to, patience)
+
+    def _run(self, item: T) -> None:
+        try:
+            gateway = self._gateway
+            if self._stopped or gateway.closed or gateway.halted:
+                self._stopped = True
+            else:
+                self._work(item)
+        except BaseException as error:
+            self.failures.append(error)
+            self._stopped = True
+        finally:
+            with self._changed:
+                self._unfinished -= 1
+                if self._unfinished <= self._awaited:
+                    self._changed.notify()
 
 
 def decide_all(job: Job, rows: Iterable[Row]) -> Iterator[tuple[Row, Decision | None]]:

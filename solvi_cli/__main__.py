@@ -18,6 +18,7 @@ _ECHO_SECONDS = 0.2
 
 def main() -> None:
     gc.disable()  # start-up makes many objects and no garbage; cli.app turns it on again
+    gc.set_threshold(50_000)  # by default, rows that wait are searched for cycles again and again
     command = sys.argv[1] if sys.argv[1:] else "--help"
     watchdog = None
     if command not in _UNWATCHED:

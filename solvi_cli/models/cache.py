@@ -39,7 +39,8 @@ class Cache:
         self._folder = folder
         self._code = code
         self._offline = offline
-        self._source = f"{_FUNCTION}{code[:12]}" if code else server_digest(settings)
+        function = f"{_FUNCTION}{digest([settings.call, code])[:12]}"
+        self._source = function if code else server_digest(settings)
 
     def get(self, request: Request) -> Reply | None:
         reply = self._stored(request)

@@ -1,5 +1,7 @@
 """Why an attempt failed, and what can be done about it."""
 
+import errno
+import os
 import re
 from enum import Enum, auto
 from typing import Self
@@ -75,6 +77,20 @@ class Fault(Exception):
         fault = cls(said, remedy, advice=advice, wait=wait, kind="http")
         fault.holds_back_all = fault.is_passing and (wait is not None or status in _OVERLOADED)
         return fault
+
+    @classmethod
+    def of_connecting(cls, error: Exception) -> Self:
+        if "CERTIFICATE_VERIFY_FAILED" in str(error):
+            why = f"its certificate is not trusted: {getattr(error, 'verify_message', error)}"
+            advice = "if a private authority signed it, set SSL_CERT_FILE to its PEM file"
+            return cls(why, Remedy.HALT, advice=advice)
+        why, number = str(error) or "timed out", getattr(error, "errno", None)
+        if "Connect call failed" in why:  # asyncio's words show the server's address
+            why = os.strerror(number) if number else "none of its addresses answers"
+        advice = "check `url`, and that the server is running"
+        if number == errno.EMFILE:
+            advice = "lower `concurrency`, or raise the limit with `ulimit -n`"
+        return cls(f"cannot connect: {why}", Remedy.RECONNECT, advice=advice)
 
 
 def longest_pause(failures: int) -> float:

@@ -3,10 +3,12 @@
 from solvi_cli.errors import Outage
 from solvi_cli.models.cache import Cache
 from solvi_cli.models.governor import Governor, governor_of_run
-from solvi_cli.models.journal import current_journal
+from solvi_cli.models.journal import RowJournal, current_journal
 from solvi_cli.models.recording import Recording
 from solvi_cli.models.reply import Reply
 from solvi_cli.models.request import Request
+
+_HOLD_SECONDS = 0.05
 
 
 class Store:
@@ -28,12 +30,26 @@ class Store:
         return reply
 
     def put(self, request: Request, reply: Reply) -> Reply:
-        """Gives the reply that later runs will see. A disk that fails halts the run."""
-        if reply.outage is None:
+        """On the request loop. Gives the reply that later runs will see; a failing disk halts."""
+        if self.cache and reply.outage is None:
             try:
-                reply = self.cache.put(request, reply) if self.cache else reply
-                if journal := current_journal.get():
-                    journal.keep(request, reply)
+                reply = self.cache.put(request, reply)
             except Outage as error:
                 governor_of_run(self._governor).halt(str(error))
+        if reply.is_answer and (journal := current_journal.get()):
+            journal.keep(request, reply)
+            if journal.may_hold_back:
+                import asyncio
+
+                # A row of one request is recorded by then, which spares it a file.
+                journal.may_hold_back = False
+                asyncio.get_running_loop().call_later(_HOLD_SECONDS, self._write, journal)
+            else:
+                self._write(journal)
         return reply
+
+    def _write(self, journal: RowJournal) -> None:
+        try:
+            journal.write()
+        except Outage as error:
+            governor_of_run(self._governor).halt(str(error))

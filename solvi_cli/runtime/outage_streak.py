@@ -12,7 +12,7 @@ _PAID_ROWS_AT_FIRST, _PAID_ROWS_LATER, _PAID_REPLIES = 3, 12, 24
 
 
 class OutageStreak:
-    """Rows count in the order that they started, since outages tend to finish first."""
+    """Outages that cost nothing finish early, so they count in the order that they started."""
 
     def __init__(self, gateway: Gateway) -> None:
         self._gateway = gateway
@@ -29,6 +29,10 @@ class OutageStreak:
         """None for a row that says nothing about the set-up."""
         with self._lock:
             self._early[place] = decision
+            if decision and ("outage" not in decision or _paid_replies(decision)):
+                self.count(decision)
+                if "outage" in decision:
+                    self._early[place] = None
             while self._next in self._early:
                 if decided := self._early.pop(self._next):
                     self.count(decided)
@@ -45,11 +49,15 @@ class OutageStreak:
                 self._rows, self._replies, self._paid_rows = 0, 0, _PAID_ROWS_LATER
 
     def _add_outage(self, decision: Decision) -> None:
-        from solvi_cli.models.reply import Reply
-
-        entries = [entry for own in decision.get("recorded", {}).values() for entry in own.values()]
-        self._replies += sum(reply.is_answer for reply in filter(None, map(Reply.on_tape, entries)))
+        self._replies += _paid_replies(decision)
         self._rows += 1
         costly = self._rows >= self._paid_rows and self._replies >= _PAID_REPLIES
         if costly or self._rows > _MOST_ROWS:
             self._gateway.halt(f"{self._rows} rows in a row hit an outage: {decision['outage']}")
+
+
+def _paid_replies(decision: Decision) -> int:
+    from solvi_cli.models.reply import Reply
+
+    entries = [entry for own in decision.get("recorded", {}).values() for entry in own.values()]
+    return sum(reply.is_answer for reply in filter(None, map(Reply.on_tape, entries)))

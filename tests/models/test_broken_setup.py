@@ -102,7 +102,7 @@ def test_outages_of_a_part_stop_a_batch_that_pays_for_replies(solvi, stub):
     write_spec(solvi, stub.url, k=10, rule="rules.fine")
     stub.delay = 0.02
     stopped = solvi.run(*topics(30))
-    assert stopped.code == 4 and len(stub.requests) <= 72
+    assert stopped.code == 4 and len(stub.requests) <= 140  # the rows under way
     assert "rows in a row hit an outage: fine: the warehouse is down" in stopped.stderr
     stub.delay, mended = 0, {"MENDED": "1"}
     assert statuses(solvi.run(*topics(30), flags=RESUME, env=mended)) == ["ok"] * 30

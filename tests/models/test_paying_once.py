@@ -162,3 +162,15 @@ def test_llama_cpps_count_of_the_first_choice_is_extended_to_the_others():
     body = {"choices": [{"message": {"content": "four"}}] * 3, "timings": {}}
     replies = read_body(body | {"usage": {"completion_tokens": 7}}, Request("m", {"n": 3}))
     assert [reply.output_tokens for reply in replies] == [7, 7, 7]
+
+
+def test_two_functions_of_one_module_do_not_share_cached_replies(solvi):
+    solvi.write("local.py", "def a(body): return 'a'\ndef b(body): return 'b'")
+    for name in "ab":
+        spec = f"""
+            models: {{writer: {{call: local.{name}}}}}
+            generators: {{text: {{model: writer, prompt: Hello}}}}
+            questions: {{use: {{expr: "True", returns: text}}}}
+            """
+        with solvi_cli.load(solvi.write("spec.yaml", spec), cache=solvi.folder / "cache") as loaded:
+            assert loaded.ask({}).facts["text"] == name

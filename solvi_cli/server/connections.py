@@ -41,8 +41,9 @@ class LimitedProtocol(HttpToolsProtocol):
 
     def _tick(self) -> None:
         """One timer for a connection costs less than one for each request."""
-        if self._seconds_sending is not None:
-            self._seconds_sending += _TICK_SECONDS
+        # A closing connection waits for its peer to read, and would hold up a drain for ever.
+        if self._seconds_sending is not None or self.transport.is_closing():
+            self._seconds_sending = (self._seconds_sending or 0) + _TICK_SECONDS
             if self._seconds_sending > MAX_SENDING_SECONDS:
                 self.transport.abort()
                 return

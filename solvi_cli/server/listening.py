@@ -1,6 +1,7 @@
 """Opening the port, and answering on it until a signal says to stop."""
 
 import asyncio
+import gc
 import resource
 import signal
 import socket
@@ -20,6 +21,8 @@ _BACKLOG = 4096
 # Longer than proxies keep an idle connection, or they would send requests into a closing one.
 _KEEP_ALIVE_SECONDS = 75
 _MAX_OPEN_FILES = 65_536
+# At Python's 700, searching a thousand waiting requests for cycles takes a quarter of the time.
+_GC_THRESHOLD = 10_000
 
 
 def open_port(host: str, port: int) -> socket.socket:
@@ -75,6 +78,7 @@ async def answer_until_stopped(
 
     for number in STOP_SIGNALS:
         asyncio.get_running_loop().add_signal_handler(number, stop, number)
+    gc.set_threshold(_GC_THRESHOLD)
     on_ready()
     await server.serve([listener])
 

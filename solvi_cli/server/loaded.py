@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable, Mapping
+from importlib import import_module
 from pathlib import Path
 
 from solvi_cli.binding.originals import stamp_of
@@ -42,6 +43,9 @@ class Loaded(Runtime):
             self.close()
             raise
         _warn_of_idle_guarantees(self.spec)
+        if gateway.concurrency:  # or else the first requests would wait for these
+            import_module("solvi_cli.models.client")
+            import_module("solvi_cli.models.http")
 
     def relinked(self) -> Spec:
         old = self.spec

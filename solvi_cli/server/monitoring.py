@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from solvi_cli.binding.originals import Originals
 from solvi_cli.errors import SolviError
 from solvi_cli.review.health import Health
 from solvi_cli.server.live_spec import LiveSpec
@@ -26,7 +27,8 @@ class Monitoring:
         self._live, self._trace = live, trace
         self.health: dict[str, Health] = {}
         self.is_failing = False
-        self._watched: tuple[str, Monitor] | None = None  # with its spec's fingerprint
+        # A new monitor reads the whole trace, so one lasts as long as the spec's code does.
+        self._watched: tuple[Originals, Monitor] | None = None
 
     async def run(self) -> None:
         while True:
@@ -39,8 +41,8 @@ class Monitoring:
     def _look(self, spec: Spec) -> bool:
         from solvi_cli.review.monitor import Monitor, withdraw  # it brings NumPy
 
-        if self._watched is None or self._watched[0] != spec.fingerprints.whole:
-            self._watched = spec.fingerprints.whole, Monitor(Traces((self._trace,)), spec)
+        if self._watched is None or self._watched[0] is not spec.linker.originals:
+            self._watched = spec.linker.originals, Monitor(Traces((self._trace,)), spec)
         try:
             health = self._watched[1].update()
             for name in withdraw(spec, health):

@@ -14,7 +14,7 @@ from typing import Any
 ROOT = Path(__file__).parent.parent
 SOLVI = Path(sys.executable).with_name("solvi")
 PEER_SCRIPTS = ROOT / "benchmarks" / "peer"
-PEERS = ("solvi==1.3.0", "zen-engine==2.1.3")
+PEERS = ("solvi[serve]==1.3.0", "httptools", "uvloop", "zen-engine==2.1.3")
 
 # A process's peak memory starts at that of whoever launched it, so a small one does.
 _LAUNCHER = """

@@ -27,9 +27,19 @@ def replies_of(decision: Decision) -> Iterator[tuple[str, str, Reply]]:
 def usage_of(decision: Decision) -> Usage:
     replies = [reply for _, _, reply in replies_of(decision) if reply.outage is None]
     costs = [reply.cost for reply in replies if reply.cost is not None]
+    calls = list(_costs_of_calls(decision))
+    costs += calls
     return {
-        "replies": len(replies),
+        "replies": len(replies) + len(calls),
         "input_tokens": sum(reply.input_tokens for reply in replies),
         "output_tokens": sum(reply.output_tokens for reply in replies),
         "cost": sum(costs) if costs else None,
     }
+
+
+def _costs_of_calls(decision: Decision) -> Iterator[float]:
+    """Of the function deciders that have a `cost:`."""
+    for entries in decision.get("recorded", {}).values():
+        for entry in entries.values():
+            if type(entry) is dict and "cost" in entry and ("value" in entry or "error" in entry):
+                yield entry["cost"]

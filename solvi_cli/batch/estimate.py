@@ -12,11 +12,12 @@ from solvi_cli.errors import BadRow
 from solvi_cli.features.estimate import Demand, RowSizes
 from solvi_cli.features.feature import Feature
 from solvi_cli.models.faults import longest_pause
-from solvi_cli.models.settings import ModelSettings
+from solvi_cli.models.settings import ModelSettings, Price
 from solvi_cli.runtime.job import Job
 from solvi_cli.tables.row import Row
 
 _PROBLEMS_KEPT = 10
+_FUNCTION_DECIDER = ModelSettings(call="", retries=0, price=Price())
 _FIGURES = (
     "requests",
     "worst_case_requests",
@@ -38,6 +39,7 @@ class _Load:
     input_tokens: int = 0
     output_tokens: int = 0
     uncapped: bool = False
+    cost_of_calls: float = 0.0
     depth: int = 0  # the most requests that one row makes one after another
 
     def add(self, demand: Demand) -> None:
@@ -45,11 +47,12 @@ class _Load:
         self.input_tokens += demand.requests * demand.input_tokens
         self.output_tokens += demand.requests * (demand.output_tokens or 0)
         self.uncapped |= demand.output_tokens is None
+        self.cost_of_calls += demand.requests * (demand.cost or 0)
 
 
 def estimate(job: Job, rows: Iterable[Row], seconds_per_request: float) -> dict[str, Any]:
     """A figure that has no bound is None, and `notes` says what would give it one."""
-    models, needed = job.spec.settings.models, _facts_needed(job)
+    models, needed = dict(job.spec.settings.models), _facts_needed(job)
     loads: dict[str, _Load] = {}
     good = bad = 0
     guessed = False
@@ -109,6 +112,8 @@ def _add_row(
 ) -> None:
     depths: Counter[str] = Counter()
     for demand in asked:
+        if demand.cost is not None:
+            models[demand.model] = _FUNCTION_DECIDER
         load = loads.setdefault(demand.model, _Load())
         load.add(demand)
         width = min(demand.at_once, models[demand.model].slots)
@@ -123,7 +128,7 @@ def _figures(load: _Load, model: ModelSettings, each: float) -> dict[str, Any]:
     pauses = sum(map(longest_pause, range(1, attempts)))
     cost = None
     if model.price and not (load.uncapped and model.price.output):
-        cost = model.price.of(load.input_tokens, load.output_tokens)
+        cost = model.price.of(load.input_tokens, load.output_tokens) + load.cost_of_calls
     seconds = max(waves * each, paced)
     values = (
         load.requests,

@@ -21,6 +21,7 @@ class Demand(NamedTuple):
     output_tokens: int | None
     at_once: int  # how many of them one row has in flight
     guessed: bool = False  # the prompt holds text that a model has yet to write
+    cost: float | None = None  # of each call, if `model` is the name of a function decider
 
 
 class Size(NamedTuple):

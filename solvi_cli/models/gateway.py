@@ -37,6 +37,7 @@ class Gateway:
         self.closed = False
         self.halted_here = False  # as opposed to `halted`, it needs no word from another process
         self.unpriced: str | None = None  # a model whose cost no budget can bound
+        self.has_paid_functions = False  # deciders with a `cost:`
         self._has_cost_budget = max_cost is not None
         self._models: dict[object, Model] = {}
         reset_now_and_after_fork(self)
@@ -120,6 +121,10 @@ class Gateway:
     @property
     def concurrency(self) -> int:
         return sum(model.settings.slots for model in self._models.values())
+
+    @property
+    def has_costs(self) -> bool:
+        return self.has_paid_functions or bool(self._models)
 
     def close(self) -> None:
         """Calls that are waiting return at once, with the replies that they have."""

@@ -31,6 +31,7 @@ class Limits(Struct, frozen=True):
     requests_per_minute: float | None
     timeout: float
     server: str = ""  # two specs may give different models one name
+    has_tokens: bool = True  # or else every request costs the same
 
 
 class Admission(Struct, frozen=True):
@@ -157,10 +158,11 @@ class Governor:
             return None
         worst_cost += self._lanes[limits].surcharge or 0
         if self._spent + worst_cost > self._max_cost + _ROUNDING:
+            or_else = f", or give model '{limits.model}' a lower `max_tokens`" * limits.has_tokens
             return (
                 f"the budget is spent: {self._spent:.6g} of {self._names[1]} {self._max_cost:g} is "
-                f"gone, and the next request could cost {worst_cost:.6g}; raise the budget, or "
-                f"give model '{limits.model}' a lower `max_tokens`"
+                f"gone, and the next request could cost {worst_cost:.6g}; "
+                f"raise the budget{or_else}"
             )
         return None
 

@@ -50,7 +50,7 @@ class Job:
         self.audit = audit
         self.secrets = SecretFinder(spec)
         parts = spec.catalog.parts.values()
-        self.asks_models = spec.gateway.concurrency > 0
+        self.asks_models = spec.gateway.has_costs
         self._may_wait = self.asks_models or any(p.slow or p.uses_model for p in parts)
         # Offline, an outage only says that the cache lacks that row.
         watches = is_batch and not spec.gateway.offline

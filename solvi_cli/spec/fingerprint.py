@@ -88,7 +88,7 @@ def _entries(document: dict[str, Any]) -> dict[Place, Any]:
                 if section == "models":
                     settings = {k: v for k, v in settings.items() if k not in _NOT_THE_MODEL}
                 elif section == "questions":
-                    settings = _without_spot_check(settings)
+                    settings = _without_costs(_without_spot_check(settings))
                 entries[section, name] = settings
     return entries
 
@@ -99,6 +99,19 @@ def _without_spot_check(question: Any) -> Any:
         return question
     guarantee = {key: item for key, item in question["guarantee"].items() if key != "spot_check"}
     return {**question, "guarantee": guarantee}
+
+
+def _without_costs(tree: Any) -> Any:
+    """Nor does a function decider's price."""
+    if isinstance(tree, list):
+        return list(map(_without_costs, tree))
+    if not isinstance(tree, dict):
+        return tree
+    return {
+        key: item if key in ("with", "reads") else _without_costs(item)
+        for key, item in tree.items()
+        if key != "cost" or not isinstance(tree.get("call"), str)
+    }
 
 
 def _differing(old: dict[str, str], new: dict[str, str]) -> list[str]:

@@ -65,7 +65,7 @@ class Cascade(Combination):
     So does an answer below the confidence `sought`. If all are below, it gives the surest.
     """
 
-    def __init__(self, members: Sequence["Member"], thresholds: Sequence[float]) -> None:
+    def __init__(self, members: Sequence["Member"], thresholds: Sequence[Any]) -> None:
         """Every member is held to the cascade's `thresholds`, as well as to its own."""
         super().__init__(members)
         self._thresholds = thresholds

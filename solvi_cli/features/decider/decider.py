@@ -2,17 +2,17 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
 
 from solvi_cli.binding.linker import Linker
 from solvi_cli.engine.parts import Facts, Part, Question, Ruling, rule_name
 from solvi_cli.engine.tape import Tape
-from solvi_cli.errors import Place, SpecError
+from solvi_cli.errors import Place, SpecError, suggest
 from solvi_cli.features.decider.chat import ChatSource
 from solvi_cli.features.decider.combine import Cascade, Combination, Route, Vote, route_key
 from solvi_cli.features.decider.function import FunctionSource
 from solvi_cli.features.decider.identity import decider_name
-from solvi_cli.features.decider.opinion import Opinion
+from solvi_cli.features.decider.opinion import MinConfidence, Opinion
 from solvi_cli.features.decider.settings import DeciderSettings
 from solvi_cli.features.estimate import INSTRUCTIONS, Demand, RowSizes, most_tokens
 from solvi_cli.features.feature import Doubt, FactUses, Feature
@@ -51,7 +51,7 @@ class Member:
         self.question, self._settings, self._models = question, settings, linker.sections["models"]
         self.name = decider_name(at)
         self.about = settings.about or about
-        self.thresholds = [settings.min_confidence, settings.min_margin]
+        self.thresholds: list[Any] = [_min_confidence(question, settings, at), settings.min_margin]
         if settings.about:
             linker.read(settings.about, (*at, "about"))
         self.source = self._source(settings, linker, at)
@@ -85,6 +85,8 @@ class Member:
             yield from self.source.estimate(row)
         elif isinstance(self.source, ChatSource):
             yield self._chat_demand(row)
+        elif (cost := self._settings.cost) is not None:
+            yield Demand(rule_name(self.question.name), self.name, 1, 0, 0, 1, cost=cost)
         if self.memory and (embedder := self.memory.embedder):
             size, fact = row.of([self.memory.about]), rule_name(self.question.name)
             yield Demand(fact, embedder.name, 1, size.tokens, 0, 1, size.guessed)
@@ -167,3 +169,20 @@ class Decider(Member, Feature):
             return Ruling(None, opinion.escalation, opinion.record())
         why = opinion.why or f"the decider's confidence is {opinion.confidence:g}"
         return Ruling(opinion.answer, why, opinion.record())
+
+
+def _min_confidence(question: Question, settings: DeciderSettings, at: Place) -> MinConfidence:
+    given, at = settings.min_confidence, (*at, "min_confidence")
+    if not isinstance(given, dict):
+        return given
+    if question.multi:
+        raise SpecError("a `multi` question takes one min_confidence, for all its options", at)
+    thresholds = {str(option): threshold for option, threshold in given.items()}
+    options = list(map(str, question.options))
+    for name in thresholds.keys() - set(options):
+        raise SpecError(f"min_confidence: '{name}' is not an option{suggest(name, options)}", at)
+    for name in set(options) - thresholds.keys():
+        raise SpecError(
+            f"min_confidence: give '{name}' a threshold too, or null to escalate it", at
+        )
+    return thresholds

@@ -11,7 +11,7 @@ from solvi_cli.binding.linker import Linker
 from solvi_cli.engine.parts import Facts, Question, brief, rule_name
 from solvi_cli.engine.tape import Scratch, Tape
 from solvi_cli.errors import Place, Undecided, suggest
-from solvi_cli.features.decider.identity import code_behind, constant_identity
+from solvi_cli.features.decider.identity import code_behind, constant_identity, decider_name
 from solvi_cli.features.decider.model_call import ModelCall
 from solvi_cli.features.decider.opinion import MOST_LEFTOVER, Opinion, rounded
 from solvi_cli.features.decider.settings import DeciderSettings
@@ -40,24 +40,47 @@ class FunctionSource:
         self.slow = self._call.waits
         wiring = [settings.call, encode(settings.with_), self._in_order]
         self._part, self._code_key = rule_name(question.name), f"code:{digest(wiring)[:8]}"
-        self._model_call = ModelCall(self._part, wiring)
         constants = [constant_identity(arg.value) for arg in self._call.arguments if not arg.fact]
         self._code = digest([code_behind(settings.call or "", linker, at), constants])[:16]
         self.identity: Json = [settings.call, encode(settings.with_), settings.reads, self._code]
+        paid, self._is_paid = None, settings.cost is not None
+        if settings.cost is not None:
+            from solvi_cli.features.decider.paid_call import PaidCall
+
+            paid = PaidCall(decider_name(at), settings.cost, self._code, linker.gateway)
+        self._model_call = ModelCall(self._part, wiring, paid)
 
     def opine(self, facts: Facts, tape: Tape) -> Opinion:
         # Pinned, so replay accepts changed code, while diff sees that it has no reply from it.
         code = tape.pin(self._part, self._code_key, lambda: self._code)
         arguments = [portable(facts[fact]) for fact in self.reads if fact in facts]
         probabilities = self._model_call.ask(
-            tape, [code, tape.keyable(arguments)], lambda: rounded(self._called(facts))
+            tape,
+            [code, tape.keyable(arguments)],
+            lambda: rounded(self._called(facts)),
+            lambda: self._call_identity(facts),
         )
         return Opinion.of(self._question, probabilities, probabilities_from="call")
 
     def unrounded(self, facts: Facts, tape: Scratch) -> list[float]:
         """The probabilities alone, for whoever rounds many rows' at once."""
+        if self._is_paid:  # a cache must hold the same for every caller
+            return self.opine(facts, tape).probabilities
         shares: list[float] = self._model_call.ask(tape, [], partial(self._called, facts))
         return shares
+
+    def _call_identity(self, facts: Facts) -> Json:
+        """A file counts by its content, as another row may name another one alike."""
+        given = {fact: facts[fact] for fact in self.reads if fact in facts}
+        files = list(map(constant_identity, given.values()))
+        return [
+            self.identity,
+            self._in_order,
+            self._question.multi,
+            self._about,
+            encode(given),
+            files,
+        ]
 
     def _called(self, facts: Facts) -> list[float]:
         return self._read(self._call.invoke(facts, facts[self._about]))

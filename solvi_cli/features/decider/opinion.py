@@ -16,6 +16,9 @@ _NO_FRACTION = 1.5 * 2**52  # a float this large is whole, so adding it rounds
 # With more than this on no option at all, the rest says nothing about the question.
 MOST_LEFTOVER = 0.5
 
+# One threshold, or one for each option. None is never reached.
+MinConfidence = float | dict[str, float | None] | None
+
 
 @dataclass(slots=True)
 class Opinion:
@@ -50,10 +53,14 @@ class Opinion:
         first, second, *_ = *nlargest(2, self.probabilities), 0.0
         return round(first - second, DECIMALS)
 
-    def hold_to(self, min_confidence: float, min_margin: float) -> None:
+    def hold_to(self, min_confidence: MinConfidence, min_margin: float) -> None:
         if self.escalation is not None:
             return
-        if self.confidence < min_confidence:
+        if isinstance(min_confidence, dict):
+            min_confidence = min_confidence[str(self.answer)]
+        if min_confidence is None:
+            doubt = "min_confidence is null for this answer"
+        elif self.confidence < min_confidence:
             doubt = f"confidence {self.confidence:g} is below min_confidence {min_confidence:g}"
         elif self.margin < min_margin:
             doubt = f"margin {self.margin:g} is below min_margin {min_margin:g}"

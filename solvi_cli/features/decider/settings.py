@@ -1,13 +1,18 @@
 """A question's `decider:`: who gives the probabilities, when it escalates, and its memory."""
 
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Discriminator, Field, Tag, model_validator
 
 from solvi_cli.features.memory.settings import MemorySettings
 from solvi_cli.settings import FunctionSettings, Seconds, Settings, Share
 
 KINDS = ("call", "model", "vote", "cascade", "route")
+
+MinConfidence = Annotated[
+    Annotated[Share, Tag("(number)")] | Annotated[dict[str | int, Share | None], Tag("(options)")],
+    Discriminator(lambda value: "(options)" if isinstance(value, dict) else "(number)"),
+]
 
 
 class RouteSettings(Settings):
@@ -32,6 +37,7 @@ class DeciderSettings(Settings):
     reads: dict[str, str] = Field({}, description="Parameters that read a fact of another name.")
     with_: dict[str, Any] = Field({}, alias="with", description="Parameters given a constant.")
     timeout: Seconds | None = Field(None, description="Seconds after which the call is given up.")
+    cost: float | None = Field(None, ge=0, description="The price of one call of the function.")
     model: str | None = Field(None, description="The chat model that is asked.")
     instructions: str = Field("", description="What the model is told besides the question.")
     probabilities: Literal["auto", "logprobs", "votes"] = Field(
@@ -46,7 +52,11 @@ class DeciderSettings(Settings):
         None, min_length=1, description="Deciders asked in turn, until one does not escalate."
     )
     route: RouteSettings | None = Field(None, description="One decider, picked by a fact.")
-    min_confidence: Share = Field(0.0, description="Escalate an answer less probable than this.")
+    min_confidence: MinConfidence = Field(
+        0.0,
+        description="Escalate an answer less probable than this. It may map each option to a "
+        "threshold of its own, or to null, which always escalates.",
+    )
     min_margin: Share = Field(0.0, description="Escalate an answer that leads by less than this.")
     memory: MemorySettings | None = Field(None, description="A memory of corrected cases.")
 
@@ -55,7 +65,7 @@ class DeciderSettings(Settings):
         if sum(getattr(self, kind) is not None for kind in KINDS) != 1:
             raise ValueError(f"give exactly one of {', '.join(f'`{kind}:`' for kind in KINDS)}")
         for kind, fields in (
-            ("call", {"reads", "with_", "timeout"}),
+            ("call", {"reads", "with_", "timeout", "cost"}),
             ("model", {"instructions", "probabilities", "samples", "temperature"}),
         ):
             if getattr(self, kind) is None and (stray := fields & self.model_fields_set):

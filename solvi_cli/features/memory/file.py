@@ -35,7 +35,7 @@ class Calibration(msgspec.Struct, frozen=True):
     cases: str  # a digest of the cases, which its guarantee is valid for
     max_error: float | None = None  # None: the promise is about the risk
     # The decider's own thresholds, if the promise is about the answers supplied below them.
-    supplied_below: list[float] | None = None
+    supplied_below: list[float | dict[str, float | None]] | None = None
 
 
 class Header(msgspec.Struct, kw_only=True):

@@ -23,7 +23,7 @@ from solvi_cli.trace.records import Decision, is_final
 from solvi_cli.values.codec import Unrecordable, encode
 from solvi_cli.values.jsontext import Json, sorted_dumps
 
-_SAME_WORK = ("fingerprint", "learned", "questions", "audit")
+_SAME_WORK = ("fingerprint", "learned", "questions", "audit", "evaluation")
 # A finished record is never displaced by an unfinished one.
 _BEST_FIRST = "SELECT offset, hash FROM records WHERE key = ? ORDER BY final DESC, offset DESC"
 

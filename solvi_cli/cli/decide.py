@@ -29,8 +29,6 @@ from solvi_cli.spec.loader import load_spec
 from solvi_cli.tables.reader import estimate_rows, read_rows
 from solvi_cli.tables.row import ReadOptions, Row
 
-NoTrace = Annotated[bool, Option("--no-trace", help="Record nothing.")]
-Resume = Annotated[bool, Option("--resume", help="Reuse the trace's decisions of the same rows.")]
 Facts = Annotated[bool, Option("--facts", help="Also print every computed fact.")]
 Expect = Annotated[
     list[str] | None, Option(metavar="Q=ANSWER", help="Exit 1 unless every row has this answer.")
@@ -65,8 +63,8 @@ def _command(name: str, summary: str, example: str) -> Callable[..., Exit]:
         spec: opt.OptionalSpec = None,
         source: opt.InputPath = None,
         trace: opt.TraceToWrite = opt.DEFAULT_TRACE,
-        no_trace: NoTrace = False,
-        resume: Resume = False,
+        no_trace: opt.NoTrace = False,
+        resume: opt.Resume = False,
         question: opt.Questions = None,
         expect: Expect = None,
         junit: opt.Junit = None,
@@ -88,7 +86,9 @@ def _command(name: str, summary: str, example: str) -> Callable[..., Exit]:
         if continue_id is None:
             spec, source = opt.spec_and_input(spec, source)
         kept_in = None if no_trace else trace
-        _refuse_clashes(source, kept_in, resume, junit, expect)
+        opt.refuse_trace_clashes(source, kept_in, resume)
+        if junit and not expect:
+            raise SolviError("--junit reports on --expect; add --expect QUESTION=ANSWER")
         if output_path and shape:
             raise SolviError("-o takes its format from the file's name, so leave --format out")
         is_table = output_path is not None and output_path.suffix.lower() != ".jsonl"
@@ -127,7 +127,7 @@ def _command(name: str, summary: str, example: str) -> Callable[..., Exit]:
             for key, field in results.kept.items():
                 if not summary.counts[f"kept:{key}"]:
                     say(f"solvi: --keep {field}: no row has this field")
-            say(summary_text(summary, gateway.usage if gateway.concurrency else None))
+            say(summary_text(summary, gateway.usage if gateway.has_costs else None))
         return summary.exit_code
 
     command.__name__ = name
@@ -151,21 +151,6 @@ search = _command(
     "Try the candidates of a space, and keep the best that the checks accept.",
     "spec.yaml problems.jsonl --audit 20",
 )
-
-
-def _refuse_clashes(
-    source: Path | None,
-    trace: Path | None,
-    resume: bool,
-    junit: Path | None,
-    expect: list[str] | None,
-) -> None:
-    if resume and trace is None:
-        raise SolviError("--resume reads the trace, so it cannot go with --no-trace")
-    if junit and not expect:
-        raise SolviError("--junit reports on --expect; add --expect QUESTION=ANSWER")
-    if source and trace and source.resolve() == trace.resolve():
-        raise SolviError(f"{source} is both the input and the trace; name another --trace")
 
 
 def _expectations(job: Job, wanted: list[str]) -> dict[str, Any]:

@@ -51,6 +51,8 @@ InputPath = Annotated[
 OtherSpec = Annotated[
     Path | None, Option("--spec", metavar="FILE", help="Use this spec, not the one each run names.")
 ]
+NoTrace = Annotated[bool, Option("--no-trace", help="Record nothing.")]
+Resume = Annotated[bool, Option("--resume", help="Reuse the trace's decisions of the same rows.")]
 Json = Annotated[bool, Option("--json", help="Print JSON, even on a terminal.")]
 Junit = report_files.Junit
 Label = Annotated[
@@ -74,6 +76,13 @@ def traces_of(paths: list[Path] | None, since: str | None, until: str | None) ->
 
 def question_names(questions: list[str] | None) -> list[str]:
     return [name.strip() for names in questions or () for name in names.split(",")]
+
+
+def refuse_trace_clashes(source: Path | None, trace: Path | None, resume: bool) -> None:
+    if resume and trace is None:
+        raise SolviError("--resume reads the trace, so it cannot go with --no-trace")
+    if source and trace and source.resolve() == trace.resolve():
+        raise SolviError(f"{source} is both the input and the trace; name another --trace")
 
 
 def spec_and_input(first: Path | None, second: Path | None) -> tuple[Path, Path]:

@@ -47,6 +47,7 @@ def _report_option(help: str) -> Any:
 
 Junit = Annotated[Path | None, _report_option("Also write a JUnit XML report.")]
 Markdown = Annotated[Path | None, _report_option("Also write a summary for a pull request.")]
+Html = Annotated[Path | None, Option(metavar="FILE", help="Also write a page with charts.")]
 
 
 class GateFiles:

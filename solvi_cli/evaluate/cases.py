@@ -67,7 +67,7 @@ def run_cases(
     """`seen` is told each case's place and id. `column` is the one that holds the labels."""
     report = CaseReport(min_pass_rate, never_false=list(job.spec.settings.checks))
     judged = (name for name in judged_by_function(job.spec) if name in job.plan.questions)
-    judges = {name: Judge(job.spec, name, column) for name in judged}
+    judges = {name: Judge(job.spec, name, column, needs_value=True) for name in judged}
     waiting: dict[int, list[Test]] = {}
 
     def rows() -> Iterator[Row]:

@@ -16,6 +16,8 @@ from solvi_cli.spec.loader import Spec
 from solvi_cli.trace.records import Decision
 from solvi_cli.values.display import as_text
 
+_HOW_TO_JUDGE_A_VALUE = "; for the returned value write `{value: ...}`, or give a `correct:`"
+
 
 class Verdict(NamedTuple):
     outcome: Literal["right", "wrong", "escalated"]
@@ -26,8 +28,14 @@ class Verdict(NamedTuple):
 class Judge:
     """Judges one question. For rows of a labelled file, `spec` comes from `with_row_fields`."""
 
-    def __init__(self, spec: Spec, question: str, column: str | None = None) -> None:
-        """`correct` reads the label as `expected`, and under the name of its `column`."""
+    def __init__(
+        self, spec: Spec, question: str, column: str | None = None, needs_value: bool = False
+    ) -> None:
+        """`correct` reads the label as `expected`, and under the name of its `column`.
+
+        With `needs_value`, an answer that keeps back the value to be judged counts as escalated.
+        """
+        self._needs_value = needs_value
         self._spec, self.question = spec, spec.catalog.questions[question]
         self.correct = self.question.correct
         self._label_names = ("expected", column) if column else ("expected",)
@@ -43,8 +51,23 @@ class Judge:
             try:
                 expectation(self.question, label)
             except Undecided as error:
-                raise BadRow(f"the label {error}") from None
+                hint = _HOW_TO_JUDGE_A_VALUE * bool(self.question.returns)
+                raise BadRow(f"the label {error}{hint}") from None
         return label is not None
+
+    def absent_fields(self, row: Mapping[str, Any]) -> list[str]:
+        """What `correct` needs of a row, other than its label, and this one does not have."""
+        spec, own = self._spec, (self.question.name, *self._label_names)
+        given = spec.inputs.facts(row).keys() | row.keys()
+        return sorted(self._required - given - spec.catalog.providers.keys() - set(own))
+
+    def judges_value(self, label: Any) -> bool:
+        """Whether the verdict is about the returned value, and not about the answer alone."""
+        if self.question.returns is None:
+            return False
+        if self.correct is None:
+            return isinstance(label, dict) and "value" in label
+        return not self._spec.catalog.providers.keys().isdisjoint(self.correct.reads)
 
     def verdict(self, row: Mapping[str, Any], decision: Decision, label: Any) -> Verdict:
         """A forced answer is judged like any other. Raises BadRow or Outage."""
@@ -52,6 +75,8 @@ class Judge:
         answer = decision["answers"][name]
         if name in questions_for_a_person(decision):
             return Verdict("escalated", answer["why"])
+        if self._needs_value and "value" not in answer and self._is_about_value_alone(label):
+            return Verdict("escalated", f"no {self.question.returns} is returned: {answer['why']}")
         if self.correct is None:
             why = difference(expectation(self.question, label), decision, name)
             return Verdict("wrong", why) if why else Verdict("right")
@@ -65,9 +90,17 @@ class Judge:
         return Verdict("wrong", f"{name} is {as_text(answer['answer'])}, which `correct` rejects")
 
     @property
+    def _required(self) -> set[str]:
+        return set(self.correct.reads) - self.correct.optional if self.correct else set()
+
+    @property
     def _needs_label(self) -> bool:
-        required = set(self.correct.reads) - self.correct.optional if self.correct else set()
-        return not required.isdisjoint(self._label_names)
+        return not self._required.isdisjoint(self._label_names)
+
+    def _is_about_value_alone(self, label: Any) -> bool:
+        if not self.judges_value(label):
+            return False
+        return self.question.name not in self.correct.reads if self.correct else len(label) == 1
 
     def _is_correct(self, row: Mapping[str, Any], decision: Decision, label: Any) -> bool:
         correct, name = self.correct, self.question.name
@@ -90,7 +123,29 @@ class Judge:
 def with_row_fields(spec: Spec, questions: Iterable[str]) -> Spec:
     """The spec as it reads labelled rows: what `correct` takes from them is typed as inputs are."""
     fields = (field for name in questions for field in _row_fields(spec, name))
-    return replace(spec, inputs=Inputs([*spec.inputs.by_name.values(), *fields], spec.path.parent))
+    return replace(
+        spec, inputs=Inputs([*spec.inputs.by_name.values(), *fields], spec.linker.folder)
+    )
+
+
+def judged_alike(spec: Spec, other: Spec) -> tuple[Spec, Spec]:
+    """Two specs as they read labelled rows. One without a `correct:` takes that of the other."""
+    typed = []
+    for own, lender in ((spec, other), (other, spec)):
+        own_fields = with_row_fields(own, own.catalog.questions).inputs.by_name
+        borrowed = [
+            name
+            for name, question in own.settings.questions.items()
+            if name in lender.settings.questions and not question.judged_by
+        ]
+        for name in borrowed:
+            correct = lender.catalog.questions[name].correct
+            own.catalog.questions[name].correct = correct
+            lent = with_row_fields(lender, [name]).inputs.by_name
+            reads = set(correct.reads if correct else ()) - own.catalog.providers.keys()
+            own_fields = {field: lent[field] for field in reads & lent.keys()} | own_fields
+        typed.append(replace(own, inputs=Inputs(own_fields.values(), own.linker.folder)))
+    return typed[0], typed[1]
 
 
 def _row_fields(spec: Spec, name: str) -> Iterator[Input]:

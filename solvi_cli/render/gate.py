@@ -26,7 +26,7 @@ class Listing(NamedTuple):
 
 @dataclass
 class Gate:
-    ok: bool
+    ok: bool | None  # None if nothing was required
     headline: str
     findings: list[Finding]
     listings: list[Listing] = field(default_factory=list)
@@ -39,7 +39,7 @@ def show_gate(gate: Gate, output: Output) -> None:
     for listing in (listing for listing in gate.listings if listing.rows):
         table = Table(box=None, pad_edge=False, header_style="dim")
         for position, column in enumerate(listing.columns):
-            table.add_column(column, style="" if position else "cyan", overflow="fold")
+            table.add_column(styled(column), style="" if position else "cyan", overflow="fold")
         for row in listing.rows[:_MAX_LISTED]:
             table.add_row(*(styled(shortened(cell)) for cell in row))
         output.show(styled(listing.title, "bold"), table)
@@ -48,4 +48,5 @@ def show_gate(gate: Gate, output: Output) -> None:
         output.show("")
     verdict = styled("passed", "bold green") if gate.ok else styled("failed", "bold red")
     output.show(*(styled(note, "dim") for note in gate.notes))
-    output.show(styled("") + verdict + styled(f"  {gate.headline}"))
+    opening = styled("") if gate.ok is None else styled("") + verdict + styled("  ")
+    output.show(opening + styled(gate.headline))

@@ -8,16 +8,20 @@ from solvi_cli.values.display import shortened
 
 _MAX_LISTED = 25
 _TRUSTED = re.compile(
-    r"(?:[A-Za-z0-9 ,;()%]|: |(?<=[A-Za-z0-9])[_-](?=[A-Za-z0-9])|(?<=\d)\.(?=\d))*"
+    r"(?:[A-Za-z0-9 ,;()%]| = |: |(?<=[A-Za-z0-9])[_-](?=[A-Za-z0-9])|(?<=\d)\.(?=\d))*"
 )
 
 
 def as_markdown(title: str, gate: Gate) -> str:
-    blocks = [f"### {title}: {'passed' if gate.ok else 'failed'}", _text(gate.headline)]
+    verdict = {True: ": passed", False: ": failed", None: ""}[gate.ok]
+    blocks = [f"### {title}{verdict}", _text(gate.headline)]
     for listing in (listing for listing in gate.listings if listing.rows):
         rows = [tuple(map(_text, row)) for row in listing.rows[:_MAX_LISTED]]
-        table = [listing.columns, ("---",) * len(listing.columns), *rows]
-        blocks += [f"**{listing.title}**", "\n".join(f"| {' | '.join(row)} |" for row in table)]
+        table = [tuple(map(_text, listing.columns)), ("---",) * len(listing.columns), *rows]
+        blocks += [
+            f"**{_text(listing.title)}**",
+            "\n".join(f"| {' | '.join(row)} |" for row in table),
+        ]
         if (more := len(listing.rows) - _MAX_LISTED) > 0:
             blocks.append(f"and {more:,} more")
     return "\n\n".join([*blocks, *map(_text, gate.notes)]) + "\n\n"

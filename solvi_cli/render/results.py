@@ -60,14 +60,18 @@ def summary_text(summary: Summary, usage: Usage | None) -> str:
         votes = ", ".join(f"{counts[f'vote:{name}']:,} {name}" for name in outcomes)
         lines.append(f"votes: {votes}; {counted(counts['vote:first'], 'tie')} settled by the first")
     if usage is not None:
-        cached = f" ({usage.cached_tokens:,} cached)" if usage.cached_tokens else ""
-        lines.append(
-            f"models: {counted(usage.requests, 'request')}, {usage.cached:,} stored replies, "
-            f"{usage.input_tokens:,} tokens in{cached}, {usage.output_tokens:,} out, "
-            f"cost {usage.cost:.4f}"
-        )
+        lines.append(usage_text(usage))
     if summary.halted:
         lines.append(f"solvi: stopped: {summary.halted}")
     if summary.halted or counts["outage"]:
         lines.append("run it again with --resume to decide what is left")
     return "\n".join(lines)
+
+
+def usage_text(usage: Usage) -> str:
+    cached = f" ({usage.cached_tokens:,} cached)" if usage.cached_tokens else ""
+    return (
+        f"models: {counted(usage.requests, 'request')}, {usage.cached:,} stored replies, "
+        f"{usage.input_tokens:,} tokens in{cached}, {usage.output_tokens:,} out, "
+        f"cost {usage.cost:.4f}"
+    )

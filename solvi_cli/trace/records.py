@@ -38,6 +38,7 @@ class Header(TypedDict, total=False):
     questions: list[str] | None  # None: all of them
     asked: dict[str, Asked]
     audit: int
+    evaluation: bool  # its rows are labelled ones, and no traffic
     checks: dict[str, bool]  # each check, and whether it is hard
     texts: dict[str, str]  # of the questions that have one
     fingerprint: str

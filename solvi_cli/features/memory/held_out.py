@@ -7,3 +7,7 @@ class HeldOut(Tape):
     """Memories leave out their cases of this row's text, so that it fares as a fresh row would."""
 
     __slots__ = ()
+
+    @classmethod
+    def in_place_of(cls, unused: Tape) -> "HeldOut":
+        return cls(unused._earlier if unused.is_repeat else None)

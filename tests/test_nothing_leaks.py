@@ -86,6 +86,9 @@ STEPS = [
     ("search spec.yaml rows.jsonl --facts", DECIDED),
     ("run spec.yaml rows.jsonl -o results.xlsx", DECIDED),
     ("test spec.yaml rows.jsonl --junit junit.xml --markdown summary.md", [0, 1]),
+    ("evaluate spec.yaml rows.jsonl --question team --by ticket --against spec.yaml", [0]),
+    ("evaluate spec.yaml rows.jsonl --by database --html scores.html --markdown scores.md", [0]),
+    ("tune spec.yaml rows.jsonl --within 0.5 --question send -o tuned.yaml --html t.html", [0]),
     ("verify traces.jsonl", [0]),
     ("replay traces.jsonl", [0]),
     ("diff traces.jsonl --junit diff.xml", [0]),
@@ -98,7 +101,7 @@ STEPS = [
     ("erase traces.jsonl --id r2 --cache cache", [0]),
 ]
 # They hold nothing of the rows, and are meant to be committed.
-PUBLIC = ("starter/", "__pycache__/", "spec.calibration.json")
+PUBLIC = ("starter/", "__pycache__/", "spec.calibration.json", "tuned.yaml")
 
 
 def test_every_command_has_a_step():

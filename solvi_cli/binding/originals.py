@@ -24,6 +24,12 @@ class Originals:
             self._contents[absolute] = read(path)
         return cast(T, self._contents[absolute])
 
+    def with_text(self, path: Path, text: str) -> "Originals":
+        """As if the file held this. The imported code is shared."""
+        changed = Originals()
+        changed._contents, changed._code = self._contents | {path.resolve(): text}, self._code
+        return changed
+
     def code(self, spec: Path) -> tuple[Modules, Sources]:
         if spec not in self._code:
             modules = Modules(spec.parent)

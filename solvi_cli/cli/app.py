@@ -18,7 +18,7 @@ COMMANDS = {
     "Decide": {**dict.fromkeys(DECIDING, "decide"), "estimate": "estimate"},
     "Serve": {"serve": "serve", "mcp": "mcp"},
     "Audit": {name: name for name in ("replay", "verify", "diff", "explain", "report", "erase")},
-    "Develop": {name: name for name in ("init", "check", "test", "schema")}
+    "Develop": {name: name for name in ("init", "check", "test", "evaluate", "tune", "schema")}
     | {"export-cache": "export_cache"},
     "Learn": {
         "correct": "correct",
@@ -35,6 +35,7 @@ _NOTHING_CHECKED: dict[str, dict[str, Any]] = {
     "replay": {"decisions": 0, "mismatches": [], "changed": []},
     "verify": {"records": 0, "head": None, "problems": []},
     "diff": {"decisions": 0, "flipped": [], "undecidable": []},
+    "evaluate": {"rows": 0, "questions": {}},
     "monitor": {"questions": {}},
     "test": {"passed": 0, "failed": 0},
 }

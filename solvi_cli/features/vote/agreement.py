@@ -15,11 +15,12 @@ from solvi_cli.features.vote.candidate_function import CandidateFunction, bind
 from solvi_cli.features.vote.candidates import CandidateSource, Drawn, Listed
 from solvi_cli.features.vote.clusters import ClusterPoll
 from solvi_cli.features.vote.judge import ask_judge
-from solvi_cli.features.vote.polls import FieldsPoll, KeyPoll, PartlyFailed, Poll
+from solvi_cli.features.vote.polls import FieldsPoll, KeyPoll, PartlyFailed, Poll, Standing
 from solvi_cli.features.vote.settings import AgreementSettings
-from solvi_cli.features.vote.tally import Failed
+from solvi_cli.features.vote.tally import Failed, Tally
 from solvi_cli.keys.plain import exact
 from solvi_cli.models.asking import embed
+from solvi_cli.stats.stopping import StoppingRule
 from solvi_cli.trace.records import Decision
 
 T = TypeVar("T")
@@ -99,12 +100,15 @@ class Agreement(Feature):
         if self._judge:
             task = partial(self._describe_task, facts, tape)
             judge = partial(ask_judge, tape, name, self._judge, task)
+        tape.unrecorded_work[Agreement, name] = poll  # `tune` counts smaller votes from it
         tally = poll.tally(source.k, self._policies, judge)
-        given = self._candidates.facts_from(source)
-        given |= {self._tally: tally, self._share: tally["share"]}
+        return self.facts_of(tally, self._candidates.facts_from(source))
+
+    def facts_of(self, tally: Tally, beside: dict[str, Any]) -> Several:
+        given = beside | {self._tally: tally, self._share: tally["share"]}
         if tally["why"]:
-            return Several(given, {name: tally["why"]})
-        return Several(given | {name: tally["value"]})
+            return Several(given, {self.name: tally["why"]})
+        return Several(given | {self.name: tally["value"]})
 
     def _once_ready(self, run: Callable[[Facts, Tape], T], facts: Facts, tape: Tape) -> T:
         """No sample is paid for that could not be keyed, as when the database is missing."""
@@ -138,17 +142,10 @@ class Agreement(Feature):
         return KeyPoll(key, prefer)
 
     def _next_look(self, poll: Poll, source: Listed | Drawn) -> int:
-        """How many candidates to have at the next look: no more than now, if the vote is clear."""
-        rule, taken, k = self._rule, source.taken, source.k
-        if rule is None or taken == k:
+        taken, k = source.taken, source.k
+        if self._rule is None or taken == k:
             return k
-        may_stop = taken > 0 and source.is_sound()
-        looks = [taken]
-        for sizes, steady in poll.standings():
-            may_be_upset = rule.name == "settled" and not steady
-            if may_be_upset or not may_stop or not rule.is_clear(sizes, k - taken):
-                looks.append(rule.next_look(taken, k, sizes if steady else None))
-        return max(looks)
+        return next_look(self._rule, poll.standings(), taken, k, source.is_sound())
 
     def _describe_task(self, facts: Facts, tape: Tape) -> str:
         """What the judge is told that the candidates answer."""
@@ -157,3 +154,15 @@ class Agreement(Feature):
         generator = self._candidates.generator
         messages = generator.start(facts, tape).messages if generator else []
         return "\n\n".join(turn["content"] for turn in messages if isinstance(turn["content"], str))
+
+
+def next_look(
+    rule: StoppingRule, standings: Sequence[Standing], taken: int, k: int, is_sound: bool = True
+) -> int:
+    """How many candidates to have at the next look: no more than now, if the vote is clear."""
+    may_stop, looks = taken > 0 and is_sound, [taken]
+    for sizes, steady in standings:
+        may_be_upset = rule.name == "settled" and not steady
+        if may_be_upset or not may_stop or not rule.is_clear(sizes, k - taken):
+            looks.append(rule.next_look(taken, k, sizes if steady else None))
+    return max(looks)

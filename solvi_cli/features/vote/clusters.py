@@ -35,6 +35,12 @@ class ClusterPoll:
             self._vectors.update(zip(new, self._embed(new), strict=True))
         self._similar = cosines([self._vectors[text] for text in texts]) if texts else []
 
+    def among(self, indexes: Sequence[int]) -> "ClusterPoll":
+        poll = ClusterPoll(self._embed, self._threshold, self._prefer)
+        poll._vectors = self._vectors
+        poll.add([self._candidates[index] for index in indexes])
+        return poll
+
     def standings(self) -> list[Standing]:
         return [Standing([len(members) for members in group(self._ballots())], steady=False)]
 

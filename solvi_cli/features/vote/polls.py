@@ -38,6 +38,9 @@ class PartlyFailed(NamedTuple):
 class Poll(Protocol):
     def add(self, candidates: Sequence[Any]) -> None: ...
 
+    def among(self, indexes: Sequence[int]) -> "Poll":
+        """As if only these candidates had come, in this order. None of them is keyed again."""
+
     def standings(self) -> list[Standing]:
         """One for each thing that is voted on."""
 
@@ -54,6 +57,12 @@ class KeyPoll:
     def add(self, candidates: Sequence[Any]) -> None:
         self.candidates += candidates
         self.ballots += map(self._ballot, candidates)
+
+    def among(self, indexes: Sequence[int]) -> "KeyPoll":
+        poll = KeyPoll(self._key, self._prefer)
+        poll.candidates = [self.candidates[index] for index in indexes]
+        poll.ballots = [self.ballots[index] for index in indexes]
+        return poll
 
     def standings(self) -> list[Standing]:
         steady = self._prefer is None or any(ballot.preferred for ballot in self.ballots)
@@ -91,6 +100,12 @@ class FieldsPoll:
         self._records += [c.record if isinstance(c, PartlyFailed) else c for c in candidates]
         for names, poll in self._polls.items():
             poll.add([self._as_voter(candidate, names) for candidate in candidates])
+
+    def among(self, indexes: Sequence[int]) -> "FieldsPoll":
+        poll = FieldsPoll((), self._keys, None)
+        poll._records = [self._records[index] for index in indexes]
+        poll._polls = {names: own.among(indexes) for names, own in self._polls.items()}
+        return poll
 
     def standings(self) -> list[Standing]:
         return [standing for poll in self._polls.values() for standing in poll.standings()]

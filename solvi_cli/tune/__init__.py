@@ -1,0 +1,1 @@
+"""Finding the cheapest spec that can be shown to be as good as a reference."""

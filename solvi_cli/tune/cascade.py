@@ -1,0 +1,214 @@
+"""Tuning a cascade: which members, in which order, at which thresholds.
+
+Each member is asked alone about every case. A cascade then comes out as the member that answers.
+"""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from solvi_cli.audit.usage import usage_of
+from solvi_cli.engine.parts import rule_name
+from solvi_cli.errors import SolviError
+from solvi_cli.features.decider.combine import Cascade, Combination
+from solvi_cli.features.decider.decider import Decider
+from solvi_cli.features.decider.opinion import DECIMALS
+from solvi_cli.spec.loader import Spec
+from solvi_cli.stats.risk import errors_that_pass
+from solvi_cli.stats.tolerance import lowest_thresholds
+from solvi_cli.tune.cascade_search import THRESHOLDS, Chain, Members, Stage, search_chains
+from solvi_cli.tune.cases import Case
+from solvi_cli.tune.promise import Promise, Terms
+from solvi_cli.tune.spec_text import Edit, Keep, Remove, Set
+from solvi_cli.tune.spending import Spending, Unit
+from solvi_cli.tune.trials import DIFFERS, NOT_RIGHT, Mark, Results, Trial, Trials
+from solvi_cli.tune.tunable import Rows, Tunable
+
+_MOST_OPTIONS = 5  # that get thresholds of their own
+_NO_ANSWER = -1.0
+
+
+class Heard(NamedTuple):
+    """One member, on one case."""
+
+    marks: list[Mark]
+    confidence: float  # `_NO_ANSWER` if it would pass the case on at any threshold
+    option: int
+    own: Spending
+    other: Spending  # by the spec's other parts
+
+
+class TunableCascade(Tunable[Chain]):
+    reference_name = "the cascade's last member"
+
+    def __init__(self, decider: Decider, spec: Spec) -> None:
+        assert isinstance(decider.source, Cascade)
+        self.name = decider.name
+        self.fact, self._question = rule_name(decider.name), decider.question
+        self._at, self._members = (*decider.at, "cascade"), decider.source.members
+        self._settings = spec.linker.sections["questions"][decider.name].decider.cascade
+        self._models = spec.settings.models
+        self._last = len(self._members) - 1
+        self.reference = (Stage(self._last),)
+        self._heard: dict[Case, list[Heard]] = {}
+        for memory in decider.memories:
+            if isinstance(memory.decider.source, Combination) and memory.contents.cases:
+                raise SolviError(
+                    f"{spec.where(memory.at)}: this memory fits only the cascade as it is; tune "
+                    "a copy without `memory:`, put that back, and run `solvi memory rebuild`"
+                )
+
+    def edits(self, config: Chain) -> list[Edit]:
+        edits: list[Edit] = []
+        for member, threshold in config:
+            at = (*self._at, member)
+            if member != self._last:
+                edits.append(Remove((*at, "min_margin")))
+                place = (*at, "min_confidence")
+                edits.append(Set(place, self._written(threshold)) if threshold else Remove(place))
+            for memory in self._members[member].memories:  # whose file is named by its position
+                if memory.settings.file is None:
+                    edits.append(Set((*memory.at, "file"), memory.path.name))
+        return [*edits, Keep(self._at, [stage.member for stage in config])]
+
+    def describe(self, config: Chain) -> dict[str, Any]:
+        return {
+            "cascade": [
+                {"member": member, "name": self._name_of(member)}
+                | ({"min_confidence": self._written(threshold)} if threshold else {})
+                for member, threshold in config
+            ]
+        }
+
+    def prepare(self, trials: Trials, others: list[Edit]) -> None:
+        self._trials = trials
+        alone = (self.edits((Stage(member),)) for member in range(self._last))
+        self._jobs = [trials.job([*others, *edits]) for edits in alone]
+
+    def measure(self, case: Case, reference: Trial) -> None:
+        tried = [*(self._trials.decide(job, case) for job in self._jobs), reference]
+        self._heard[case] = [self._hear(case, trial) for trial in tried]
+
+    def finish(self) -> Unit:
+        by_member = list(zip(*(self._heard[case] for case in self._trials.cases), strict=True))
+
+        def column(field: str) -> Any:
+            return np.array([[getattr(heard, field) for heard in own] for own in by_member])
+
+        self._marks, self._confidence = column("marks"), column("confidence")
+        self._option, self._own, self._other = column("option"), column("own"), column("other")[-1]
+        return "cost" if any(heard.own.cost for heard in by_member[-1]) else "last_member_calls"
+
+    def simulate(self, config: Chain, rows: Rows, unit: Unit) -> Results:
+        own, other = (
+            spent[..., Spending._fields.index(unit)] for spent in (self._own, self._other)
+        )
+        answering, spent = np.empty(len(rows), int), other[rows].astype(float)
+        waiting = np.ones(len(rows), bool)
+        for member, threshold in config:
+            spent += waiting * own[member, rows]
+            answering[waiting] = member
+            if isinstance(threshold, tuple):
+                waiting &= self._confidence[member, rows] < np.take(
+                    threshold, self._option[member, rows]
+                )
+            else:
+                waiting &= self._confidence[member, rows] < threshold
+        return Results(self._marks[answering, rows], spent)
+
+    def search(
+        self, rows: Rows, promise: Promise, terms: Sequence[Terms], unit: Unit
+    ) -> list[Chain]:
+        marks = self._marks[:, rows]
+        costs = self._own[:, rows, Spending._fields.index(unit)].astype(float)
+        if unit == "last_member_calls":  # the others are taken to be listed cheapest first
+            costs[:-1] = np.arange(1, self._last + 1)[:, None] / 1000
+        losses: NDArray[np.float64] | None = None
+        if not any(own.by_agreement for own in terms):
+            not_right = marks[..., NOT_RIGHT].mean(axis=2)
+            losses = not_right - not_right[-1]
+        members = Members(self._confidence[:, rows], costs, marks[..., DIFFERS].any(axis=2), losses)
+        return search_chains(members, promise.within)
+
+    def without_search(self, promise: Promise, terms: Sequence[Terms]) -> list[Chain] | None:
+        if self._last != 1:
+            return None
+        thresholds: Sequence[float | tuple[float, ...]] = THRESHOLDS[::-1].tolist()
+        if list(terms) == [Terms(by_labels=False, by_agreement=True)]:
+            thresholds = [self._lowest_thresholds(promise)]
+        return [*((Stage(0, threshold), *self.reference) for threshold in thresholds), (Stage(0),)]
+
+    def spending(self, case: Case, trial: Trial) -> Spending:
+        theirs = case.reference.get("recorded", {}).get(self.fact, {}).keys()
+        ours = trial.tape.recorded.get(self.fact, {}).keys()
+        return Spending(last_member_calls=bool(theirs) and theirs <= ours)
+
+    def notes(self, unit: Unit) -> list[str]:
+        if unit == "last_member_calls":
+            return [
+                "the last member has no `cost:` or `price:`, so the saving is in calls of it, and "
+                "the others count as free"
+            ]
+        unpriced = [
+            self._name_of(member)
+            for member, own in enumerate(self._settings)
+            if (own.call and own.cost is None) or (own.model and not self._models[own.model].price)
+        ]
+        return [f"counted as free, having no `cost:` or `price:`: {', '.join(unpriced)}"] * bool(
+            unpriced
+        )
+
+    def _hear(self, case: Case, trial: Trial) -> Heard:
+        decision, question = trial.decision, self._question
+        recorded = dict(decision.get("recorded", {}))
+        own = Spending.of(usage_of({"recorded": {self.fact: recorded.pop(self.fact, {})}}))
+        answer: Any = decision["answers"][question.name]
+        confidence, option = _NO_ANSWER, 0
+        for said in answer.get("members", ()):
+            if said["escalation"] is None:
+                confidence = said["confidence"]
+                option = 0 if question.multi else question.options.index(said["answer"])
+        return Heard(
+            self._trials.marks(case, decision),
+            confidence,
+            option,
+            Spending.total([own, self.spending(case, trial)]),
+            Spending.of(usage_of({"recorded": recorded})),
+        )
+
+    def _lowest_thresholds(self, promise: Promise) -> float | tuple[float, ...]:
+        """A cheap model is often reliable for one answer and not for another."""
+        confidence, differs = self._confidence[0], self._marks[0, :, 0, DIFFERS]
+        count = len(self._question.options)
+        kinds = [confidence >= 0]
+        if count <= _MOST_OPTIONS and not self._question.multi:
+            kinds = [kinds[0] & (self._option[0] == option) for option in range(count)]
+        lowest = lowest_thresholds(
+            [confidence[kind & ~differs].tolist() for kind in kinds],
+            [confidence[kind & differs].tolist() for kind in kinds],
+            errors_that_pass(len(confidence), promise.within, promise.level),
+        )
+        thresholds = tuple(map(_rounded_up, lowest))
+        if len(set(thresholds)) == 1 and thresholds[0] <= 1:
+            return thresholds[0]
+        return thresholds if len(thresholds) == count else thresholds * count
+
+    def _written(self, threshold: float | tuple[float, ...]) -> Any:
+        if not isinstance(threshold, tuple):
+            return threshold
+        options = map(str, self._question.options)
+        return {o: t if t <= 1 else None for o, t in zip(options, threshold, strict=True)}
+
+    def _name_of(self, member: int) -> str:
+        own = self._settings[member]
+        constants = ", ".join(v for v in own.with_.values() if isinstance(v, str) and len(v) < 40)
+        name: str = own.model or own.call or self._members[member].name
+        return f"{name}({constants})" if constants else name
+
+
+def _rounded_up(threshold: float) -> float:
+    """To the decimals that a confidence has, so that the same ones reach it."""
+    nearest = round(threshold, DECIMALS)
+    return nearest if nearest >= threshold else round(nearest + 0.1**DECIMALS, DECIMALS)

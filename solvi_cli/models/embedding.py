@@ -10,6 +10,7 @@ from solvi_cli.models.reply import Reply
 from solvi_cli.models.request import Request
 from solvi_cli.models.sender import Deliver, Sender
 from solvi_cli.models.settings import ModelSettings
+from solvi_cli.models.trials import after_other_trials
 
 
 class Embedder:
@@ -22,7 +23,7 @@ class Embedder:
     async def embed(self, request: Request, deliver: Deliver) -> None:
         """One batch at a time finds out whether the server takes more texts than it has so far."""
         if self._is_trial(request):
-            async with self._trial:
+            async with after_other_trials(self._trial):
                 if self._is_trial(request):
                     return await self._embed_in_pieces(request, deliver)
         return await self._embed_in_pieces(request, deliver)

@@ -12,6 +12,7 @@ from solvi_cli.models import wire
 from solvi_cli.models.faults import Fault, Remedy
 from solvi_cli.models.reply import Reply
 from solvi_cli.models.request import Request
+from solvi_cli.models.settings import ModelSettings
 from solvi_cli.waiting.loops import user_loop
 from solvi_cli.waiting.pending import Pending
 from solvi_cli.waiting.threads import LimitedCalls
@@ -20,9 +21,9 @@ from solvi_cli.waiting.threads import LimitedCalls
 class FunctionTransport:
     """The function returns text, a vector for each text to embed, or a whole response body."""
 
-    def __init__(self, call: Callable[..., Any], timeout: float) -> None:
-        self._call, self._timeout = call, timeout
-        self._calls = LimitedCalls()
+    def __init__(self, call: Callable[..., Any], settings: ModelSettings) -> None:
+        self._call, self._timeout = call, settings.timeout
+        self._calls = LimitedCalls(settings.slots)
 
     async def attempt(self, request: Request) -> list[Reply]:
         result = await self._result(partial(self._call, copy.deepcopy(request.body)))

@@ -15,6 +15,7 @@ from solvi_cli.models.request import Request
 from solvi_cli.models.sender import Deliver, Sender
 from solvi_cli.models.settings import ModelSettings
 from solvi_cli.models.slots import Turn
+from solvi_cli.models.trials import after_other_trials
 from solvi_cli.waiting.loops import together
 
 # Reading a shorter prompt again is quicker than waiting for a whole reply.
@@ -31,7 +32,7 @@ class Sampler:
         self._retries = settings.retries
         self._proven = 1  # the largest `n` that was honoured
         self._trial = asyncio.Lock()
-        self._failed_trials = 0
+        self._failed_trials = self._failures_in_question = 0
         self._warms_cache = settings.warm_prompt_cache and not settings.call
         self._worth_caching = _WORTH_CACHING
 
@@ -81,8 +82,7 @@ class Sampler:
     async def _merge(self, group: list[Request], turn: Turn, deliver: Deliver) -> int:
         replies = await self._sender.send(_merged(group), turn)
         if replies[0].invalid is not None or replies[0].is_halt:  # singly, they may be affordable
-            await together([self._send([sample], turn, deliver) for sample in group])
-            return len(group)
+            return await self._singly(group, turn, deliver)
         if replies[0].outage is not None:
             replies *= len(group)
         return self._hand_out(group, replies, deliver)
@@ -92,25 +92,36 @@ class Sampler:
 
         Other groups wait for the lesson. If the trial fails, each sample is asked for alone.
         """
-        async with self._trial:
+        async with after_other_trials(self._trial):
             if not self._proven < len(group) <= self._most:
                 return 0
+            if self._failures_in_question:
+                return await self._singly(group, turn, deliver)
             replies = await self._sender.send(_merged(group), turn, retries=0)
             if replies[0].is_answer:
                 self._proven = max(self._proven, len(replies))
                 return self._hand_out(group, replies, deliver)
-            failure = alone = replies[0]
-            # A passing fault that does not speak of `n` counts as the first sample's first attempt.
-            used = bool(failure.fault and not _ABOUT_N.search(failure.outage or ""))
-            if self._retries >= used:
+            deliver(group[0], await self._without_n(group, turn, failure=replies[0]))
+        return 1 if self._most < len(group) else 1 + await self._singly(group[1:], turn, deliver)
+
+    async def _without_n(self, group: list[Request], turn: Turn, failure: Reply) -> Reply:
+        """The first sample alone, which shows whether `n` was to blame."""
+        # A passing fault that does not speak of `n` counts as that sample's first attempt.
+        used = bool(failure.fault and not _ABOUT_N.search(failure.outage or ""))
+        alone = failure
+        if self._retries >= used:
+            self._failures_in_question += 1
+            try:
                 alone = await self._sender.send_one(group[0], turn, self._retries - used)
-            deliver(group[0], alone)
-            if alone.is_answer or alone is failure:
-                self._learn_from_failure(failure, len(group))
-        if alone.is_answer and self._most < len(group):
-            return 1
-        await together([self._send([sample], turn, deliver) for sample in group[1:]])
-        return len(group)
+            finally:
+                self._failures_in_question -= 1
+        if alone.is_answer or alone is failure:
+            self._learn_from_failure(failure, len(group))
+        return alone
+
+    async def _singly(self, samples: list[Request], turn: Turn, deliver: Deliver) -> int:
+        await together([self._send([sample], turn, deliver) for sample in samples])
+        return len(samples)
 
     def _hand_out(self, group: list[Request], replies: list[Reply], deliver: Deliver) -> int:
         if len(replies) < len(group):
@@ -123,7 +134,8 @@ class Sampler:
         if failure.invalid is not None:
             # llama.cpp gives as many as it has slots, and does not say how many those are.
             guess = tried // 2 if "slots" in failure.invalid else 1
-            self._most = max(stated_limit(failure.invalid, tried) or guess, self._proven)
+            limit = stated_limit(failure.invalid, tried) or guess
+            self._most = max(min(limit, self._most), self._proven)
         elif not failure.is_halt and "HTTP 429" not in (failure.outage or ""):
             self._failed_trials += 1
             if self._failed_trials >= _FAILED_TRIALS or _ABOUT_N.search(failure.outage or ""):

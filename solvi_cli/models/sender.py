@@ -194,7 +194,7 @@ class Sender:
         if self._call:
             from solvi_cli.models.function import FunctionTransport
 
-            return FunctionTransport(self._call, self._settings.timeout)
+            return FunctionTransport(self._call, self._settings)
         from solvi_cli.models.http import HttpTransport
 
         return HttpTransport(self._settings)

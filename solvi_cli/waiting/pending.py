@@ -10,6 +10,8 @@ from solvi_cli.waiting.scope import Scope, current_scope, raise_if_cancelled
 
 T = TypeVar("T")
 
+_FOREVER = 1e9  # seconds; a lock refuses much more
+
 
 class Pending(Generic[T]):
     """Whoever stops waiting for it, at a timeout or a cancellation, abandons it."""
@@ -43,7 +45,7 @@ class Pending(Generic[T]):
         try:
             if not self.done and not scope.cancelled:
                 with suppress(Empty):
-                    signal.get(timeout=timeout)
+                    signal.get(timeout=timeout and min(max(timeout, 0), _FOREVER))
             raise_if_cancelled()
         except KeyboardInterrupt:
             self.abandon()

@@ -55,16 +55,18 @@ class LimitedCalls:
     Python cannot end a thread that is blocked, so few may be left behind.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, at_once: int = 1) -> None:
+        """`at_once` calls may all time out together, if there are known to be so many."""
+        self._most_stuck = MAX_STUCK_CALLS + at_once - 1
         self._stuck: list[Task[Any]] = []
 
     def start(self, work: Callable[[], T]) -> Task[T]:
         raise_if_cancelled()
-        if len(self._stuck) >= MAX_STUCK_CALLS:
+        if len(self._stuck) >= self._most_stuck:
             self._stuck[:] = [task for task in self._stuck if not task.done]
-            if len(self._stuck) >= MAX_STUCK_CALLS:
+            if len(self._stuck) >= self._most_stuck:
                 raise Outage(
-                    f"not called, as {MAX_STUCK_CALLS} earlier calls timed out and still hang; "
+                    f"not called, as {self._most_stuck} earlier calls timed out and still hang; "
                     "give what it waits for a timeout of its own"
                 )
         return _LimitedTask(work, self._stuck)

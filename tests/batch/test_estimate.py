@@ -37,8 +37,8 @@ def test_the_worst_case_has_every_retry(solvi, stub):
     assert found["output_tokens"] == 1000 and 3500 < found["input_tokens"] < 4500
     assert found["worst_case_cost"] == pytest.approx(3 * (found["input_tokens"] + 10_000) / 1e6)
     stub.respond = failure(500, retry_after=0)
-    solvi.run(*ROWS)
-    assert len(stub.requests) == 30
+    solvi.run(ROWS[0])  # with more rows, it would soon stop
+    assert len(stub.requests) == 30 / 2
 
 
 @pytest.mark.parametrize(
@@ -73,7 +73,8 @@ def test_the_worst_case_has_every_retry(solvi, stub):
 def test_it_counts_what_a_run_that_never_succeeds_asks(solvi, stub, shape):
     found = estimate(solvi, stub, **shape).json
     stub.respond = lambda body: failure(400) if "logprobs" in body else f"take {body.get('seed')}"
-    solvi.run(*ROWS)
+    for row in ROWS:  # apart, or their equal requests would be sent once
+        solvi.run(row)
     asked = [body["model"] for body in stub.bodies]
     winners = len(ROWS) * ("search" in shape and "refine" not in shape)  # each is asked once more
     assert found["requests"] == len(asked) + winners

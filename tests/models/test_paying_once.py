@@ -2,6 +2,8 @@
 
 import json
 import random
+import time
+from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 
 import pytest
@@ -174,3 +176,36 @@ def test_two_functions_of_one_module_do_not_share_cached_replies(solvi):
             """
         with solvi_cli.load(solvi.write("spec.yaml", spec), cache=solvi.folder / "cache") as loaded:
             assert loaded.ask({}).facts["text"] == name
+
+
+def test_identical_candidates_are_keyed_once(solvi):
+    source = """
+        seen = []
+        def key(candidate): return seen.append(candidate) or candidate["a"]
+        def n(best): return len(seen)
+        """
+    solvi.write("rules.py", source)
+    spec = """
+        agreements: {best: {of: candidates, key: rules.key}}
+        facts: {keyed: rules.n}
+        questions: {use: {expr: "True", returns: keyed}}
+        """
+    with solvi_cli.load(solvi.write("spec.yaml", spec)) as loaded:
+        row = {"candidates": [{"a": 1}, {"a": 1}, {"a": True}, {"a": 1}]}
+        assert loaded.ask(row).facts["keyed"] == 2
+
+
+def test_a_trial_of_n_that_hangs_holds_up_no_other_row(solvi):
+    def respond(body):
+        hangs = body["messages"][0]["content"] == "hangs"
+        return completion("late", delay=600) if hangs else choices(body)
+
+    with (
+        ChatStub(respond) as stub,
+        ThreadPoolExecutor() as threads,
+        solvi_cli.load(write_spec(solvi, stub)) as spec,
+    ):
+        threads.submit(spec.ask, {"topic": "hangs"})
+        while len(stub.requests) < 2:
+            time.sleep(0.01)
+        assert not spec.ask({"topic": "tea"}, timeout=60).needs_person

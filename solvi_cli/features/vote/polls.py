@@ -1,6 +1,7 @@
 """One row's vote while its candidates come in: by a key, or field by field."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import is_dataclass, replace
 from typing import Any, NamedTuple, Protocol
 
@@ -15,6 +16,9 @@ from solvi_cli.features.vote.tally import (
     count,
     group,
 )
+from solvi_cli.keys.plain import exact
+from solvi_cli.values.codec import Unrecordable, encode
+from solvi_cli.values.jsontext import dumps
 from solvi_cli.values.sameness import as_mapping
 
 Judge = Callable[[list[Any]], int]
@@ -50,7 +54,7 @@ class Poll(Protocol):
 class KeyPoll:
     def __init__(self, key: OfCandidate, prefer: OfCandidate | None) -> None:
         self._key, self._prefer = key, prefer
-        self._by_text: dict[str, Ballot] = {}  # samples repeat, and a key may run a program
+        self._known: dict[str | bytes, Ballot] = {}  # samples repeat, and a key may run a program
         self.candidates: list[Any] = []
         self.ballots: list[Ballot] = []
 
@@ -76,11 +80,19 @@ class KeyPoll:
         return count(self.candidates, self.ballots, k, policies, judge=judge)
 
     def _ballot(self, candidate: Any) -> Ballot:
-        if type(candidate) is not str:
+        same = candidate if type(candidate) is str else self._encoded(candidate)
+        if same is None:
             return cast(candidate, self._key, self._prefer)
-        if candidate not in self._by_text:
-            self._by_text[candidate] = cast(candidate, self._key, self._prefer)
-        return self._by_text[candidate]
+        if same not in self._known:
+            self._known[same] = cast(candidate, self._key, self._prefer)
+        return self._known[same]
+
+    def _encoded(self, candidate: Any) -> bytes | None:
+        """None where keying it again costs no more than this would."""
+        if self._key is not exact and not isinstance(candidate, Failed):
+            with suppress(Unrecordable):
+                return dumps(encode(candidate))
+        return None
 
 
 class FieldsPoll:

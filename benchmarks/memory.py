@@ -45,7 +45,17 @@ def measure(scratch: Path) -> list[Figure]:
         figures.append(
             Figure(" ".join(["calibrate 40,000 cases", *flags]), cost, target="60 s, 1 GB")
         )
-    return figures
+    return [*figures, _growth(scratch, training)]
+
+
+def _growth(scratch: Path, training: list[Example]) -> Figure:
+    cases, seconds = _messages(201_000)[1_000:], []
+    for count in (len(cases), len(cases) // 10):
+        write_project(folder := scratch / str(count), INTENTS, training, {})
+        add_cases(folder, cases[:count])
+        seconds.append(run_solvi(folder, "calibrate-memory").seconds)
+    what = "calibrate 200,000 cases, over 20,000"
+    return Figure(what, *map(duration, seconds), seconds[0] / seconds[1], "≤ 20x")
 
 
 def _in_use(folder: Path, cases: list[Example], fresh: list[Example]) -> list[Figure]:

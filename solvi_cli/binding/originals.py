@@ -18,6 +18,8 @@ class Originals:
     def __init__(self) -> None:
         self._contents: dict[Path, Any] = {}
         self._code: dict[Path, tuple[Modules, Sources]] = {}
+        # Digests of data files, as the imported code may have read and kept them.
+        self.data: dict[str, str] = {}
 
     def read(self, path: Path, read: Callable[[Path], T]) -> T:
         if (absolute := path.resolve()) not in self._contents:
@@ -53,8 +55,11 @@ class LearnedFiles:
         self.stamps: dict[str, object] = {}
 
     def read(self, path: Path) -> bytes:
-        self.stamps.setdefault(str(path), stamp_of(path))  # first, so that no change is missed
+        self.watch(path)  # first, so that no change is missed
         return read_learned(path)
+
+    def watch(self, path: Path) -> None:
+        self.stamps.setdefault(str(path), stamp_of(path))
 
     def have_changed(self) -> bool:
         return any(stamp_of(path) != stamp for path, stamp in self.stamps.items())

@@ -9,7 +9,7 @@ from typing import Any
 from solvi_cli.batch.threads import for_each
 from solvi_cli.binding.spec_data import SpecData
 from solvi_cli.calibrate.facts import deciders_walk
-from solvi_cli.calibrate.learning import attach_vectors, note_sources, vectors_for
+from solvi_cli.calibrate.storing import attach_vectors, note_sources, vectors_for
 from solvi_cli.engine.tape import Scratch
 from solvi_cli.errors import BadRow, Exit, Outage, SolviError, Undecided
 from solvi_cli.features.memory.case import Case

@@ -9,13 +9,17 @@ from solvi_cli.batch.threads import for_each
 from solvi_cli.binding.spec_data import SpecData
 from solvi_cli.calibrate.facts import HOW_TO_LABEL, deciders_walk, is_of_another_spec
 from solvi_cli.calibrate.relabelling import input_of, merge
+from solvi_cli.calibrate.storing import (
+    attach_vectors,
+    note_sources,
+    round_probabilities,
+    vectors_for,
+)
 from solvi_cli.engine.tape import Scratch
 from solvi_cli.errors import Exit, Outage, SolviError, Undecided, suggest
 from solvi_cli.features.decider.decider import Decider
 from solvi_cli.features.decider.function import FunctionSource
-from solvi_cli.features.decider.opinion import DECIMALS
-from solvi_cli.features.memory.case import Case, require_trusted, text_of
-from solvi_cli.features.memory.file import Contents, Header
+from solvi_cli.features.memory.case import Case, require_trusted
 from solvi_cli.features.memory.memory import Memory
 from solvi_cli.review.corrections import Corrected, corrected_decisions
 from solvi_cli.runtime.secrets import SecretFinder
@@ -27,7 +31,6 @@ from solvi_cli.trace.times import now
 from solvi_cli.values.codec import decode, encode
 from solvi_cli.values.jsontext import digest
 
-_AT_ONCE = 2048
 _PLAIN_TYPES = ("str", "int", "float", "decimal", "bool", "date", "datetime", "any")
 
 
@@ -183,7 +186,7 @@ class Learner:
             vectors = vectors_for(
                 memory, [*memory.unembedded(memory.contents), *self._new.values()]
             )
-            _round_probabilities(list(self._new.values()))
+            round_probabilities(list(self._new.values()))
             removed_before = set(memory.contents.header.removed)
             with memory.editing() as contents:
                 # What another writer removed meanwhile stays removed.
@@ -218,45 +221,3 @@ def learn_rows(
         own = ((row, label) for row, label in labelled if row.problem or label is not None)
         results[learner.memory.name] = learner.from_rows(own, source, by, restore)
     return results
-
-
-def _round_probabilities(cases: Sequence[Case]) -> None:
-    """With many options, rounding row by row would take a fifth of the time of learning."""
-    import numpy as np
-
-    for start in range(0, len(cases), _AT_ONCE):
-        batch = cases[start : start + _AT_ONCE]
-        shares = np.frombuffer(b"".join([case.probabilities for case in batch])).round(DECIMALS)
-        rounded, width = array("d", shares.tobytes()), len(shares) // len(batch)
-        for at, case in enumerate(batch):
-            case.probabilities = rounded[at * width : (at + 1) * width]
-
-
-def note_sources(
-    header: Header, data: dict[str, str], served: Iterable[tuple[str, str, str]]
-) -> None:
-    """What was noted first stays, so that a change shows until every case is read anew."""
-    names: dict[str, set[str]] = {}
-    for _, model, name in served:
-        names.setdefault(model, set()).add(name)
-    header.data = data | header.data
-    header.served = {model: sorted(names[model]) for model in sorted(names)} | header.served
-
-
-def vectors_for(memory: Memory, cases: Sequence[Case]) -> dict[str, bytes]:
-    vectors: dict[str, bytes] = {}
-    for start in range(0, len(cases) if memory.embedder else 0, _AT_ONCE):
-        batch = cases[start : start + _AT_ONCE]
-        try:
-            embedded = memory.embed([text_of(case.facts[memory.about]) for case in batch])
-        except Undecided as error:
-            raise SolviError(f"{memory.name}: the cases could not be embedded: {error}") from None
-        vectors.update(zip((case.id for case in batch), embedded, strict=True))
-    return vectors
-
-
-def attach_vectors(memory: Memory, contents: Contents, vectors: Mapping[str, bytes]) -> None:
-    if memory.embedder:
-        for case in memory.unembedded(contents):
-            case.vector = vectors.get(case.id)
-        contents.header.embedding = memory.embedding

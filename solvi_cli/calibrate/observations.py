@@ -48,9 +48,8 @@ class Observation:
         answered = wrong = False
         for stage in reversed(self.stages):
             now_wrong = stage.wrong or (wrong and stays_wrong)
-            gained = self.weight * (stage.answered - answered)
             if stage.answered or answered:  # no threshold rests on a row that shows nothing
-                yield stage.signal, gained, self.weight * (now_wrong - wrong)
+                yield stage.signal, self.weight, stage.answered - answered, now_wrong - wrong
             answered, wrong = stage.answered, now_wrong
 
     def signal_at(self, threshold: float) -> float:

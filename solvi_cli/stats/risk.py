@@ -13,8 +13,9 @@ from typing import Self
 _STARTS = ((0.0, 0.1), (0.15, 0.4), (0.3, 0.3), (0.5, 0.2))
 _ROUNDING = 1e-9
 
-# A score, and what a threshold gains in answers and in wrong answers on coming down to it.
-Step = tuple[float, float, float]
+# A case's score and weight, and what a threshold gains on coming down to it: 1, 0 or -1 answers,
+# and as many wrong ones.
+Step = tuple[float, float, int, int]
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,28 +49,38 @@ class Curve:
     def __init__(self, steps: Iterable[Step], n: float) -> None:
         """`n` counts all cases, also those that no threshold answers."""
         gains: defaultdict[float, list[float]] = defaultdict(lambda: [0, 0])
-        for score, answered, wrong in steps:
-            gains[score][0] += answered
-            gains[score][1] += wrong
+        self._last_of_weight: dict[float, float] = {}  # the lowest score with each weight
+        for score, weight, answered, wrong in steps:
+            gains[score][0] += weight * answered
+            gains[score][1] += weight * wrong
+            self._last_of_weight[weight] = min(score, self._last_of_weight.get(weight, score))
         self.n = n
         self.never = Point(math.inf, 0, 0, n)
         self.points = [self.never]
         for score in sorted(gains, reverse=True):
-            last, (answered, wrong) = self.points[-1], gains[score]
-            self.points.append(Point(score, last.answered + answered, last.wrong + wrong, n))
+            last, gain = self.points[-1], gains[score]
+            self.points.append(Point(score, last.answered + gain[0], last.wrong + gain[1], n))
 
     @classmethod
     def of(cls, scored: Iterable[tuple[float, bool]], n: int) -> Self:
         """From (score, is wrong) for each case that could be answered."""
-        return cls(((score, 1, wrong) for score, wrong in scored), n)
+        return cls(((score, 1, 1, wrong) for score, wrong in scored), n)
 
     def at(self, threshold: float) -> Point:
         return next(point for point in reversed(self.points) if point.threshold >= threshold)
 
     def within_risk(self, max_risk: float) -> Point:
-        """Conformal risk control: the lowest threshold with (wrong + 1) / (n + 1) <= max_risk."""
+        """Conformal risk control: the lowest threshold with (wrong + 1) / (n + 1) <= max_risk.
+
+        The 1 stands for the next wrong case, so where only light cases are left, it is as light.
+        """
         allowed = wrong_allowed(self.n, max_risk)
-        return [self.never, *takewhile(lambda point: point.wrong <= allowed, self.points)][-1]
+
+        def holds(point: Point) -> bool:
+            left = (w for w, lowest in self._last_of_weight.items() if lowest <= point.threshold)
+            return point.wrong + max(left, default=1) - 1 <= allowed
+
+        return [*takewhile(holds, self.points)][-1] if allowed >= 0 else self.never
 
     def within_error(
         self, max_error: float, confidence: float, at_least: float = -math.inf

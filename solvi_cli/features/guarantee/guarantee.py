@@ -4,7 +4,6 @@ import math
 from collections.abc import Iterator
 from decimal import Decimal
 from functools import cached_property
-from hashlib import sha256
 from numbers import Real
 from random import SystemRandom
 from typing import Any
@@ -17,11 +16,10 @@ from solvi_cli.engine.tape import Tape
 from solvi_cli.errors import SpecError, Undecided
 from solvi_cli.features.decider.combine import route_key
 from solvi_cli.features.feature import Doubt, FactUses, Feature
-from solvi_cli.features.guarantee.file import Calibration, calibration_path, parse_calibration
 from solvi_cli.features.guarantee.measuring import Measuring
 from solvi_cli.features.guarantee.record import is_spot_check
 from solvi_cli.features.guarantee.settings import GuaranteeSettings
-from solvi_cli.features.guarantee.standing import CALIBRATE, Standing, in_force, standing_of
+from solvi_cli.features.guarantee.standing import CALIBRATE, Standing, Standings
 from solvi_cli.features.procedure import Loop
 from solvi_cli.features.promise import Limit
 from solvi_cli.trace.records import Decision
@@ -57,21 +55,16 @@ class Guarantee(Feature):
         self._part = Part(self._step, self, self._link_reads(), at, kind="rule")
         linker.catalog.add(self._part)
         self.question.rule = self._step
-        self.path = calibration_path(linker.path)
-        data = linker.learned_files.read(self.path)
-        linker.learned[self._step] = sha256(data).hexdigest()[:16]
-        self.saved = parse_calibration(data)
-        self.is_damaged = bool(data) and self.saved is None
-        self.calibration = self.saved.questions.get(name) if self.saved else None
-        self._standings: dict[str | None, Standing] = {}
+        self._standings = Standings(self, linker, self._step)
+        self.calibration = self._standings.calibration
 
     def finish(self, inputs: Inputs, fingerprint: str) -> None:
-        self._fingerprint = fingerprint
+        self._standings.fingerprint = fingerprint
         # It waits for the returned fact, to see which model wrote it, but runs without it too.
         self._part.optional = frozenset(self._part.reads) - self._needs
 
     def lint(self, uses: FactUses) -> Iterator[Doubt]:
-        found = self._in_force
+        found = self._standings.in_force
         if isinstance(found, str):
             yield Doubt("calibration", self.at, f"'{self.name}' will always abstain: {found}")
         elif not found.answered:
@@ -124,7 +117,8 @@ class Guarantee(Feature):
     @property
     def problem(self) -> str | None:
         """Why no calibration stands."""
-        return self._in_force if isinstance(self._in_force, str) else None
+        found = self._standings.in_force
+        return found if isinstance(found, str) else None
 
     @cached_property
     def _ignores_memory(self) -> bool:
@@ -172,28 +166,12 @@ class Guarantee(Feature):
         others = set(catalog.parts.values()) - set(catalog.parts_for([self._step, *checks]))
         return {fact for part in others for fact in part.gives}
 
-    @cached_property
-    def _in_force(self) -> Calibration | str:
-        try:
-            return in_force(self, self._fingerprint)
-        except Undecided as problem:
-            return str(problem)
-
     def _standing(self, group: str | None, tape: Tape) -> Standing:
         if isinstance(tape, Measuring):
             return {}
         key = "threshold" if group is None else f"threshold:{group}"
-        standing: Standing = tape.pin(self._step, key, lambda: self._standing_now(group))
+        standing: Standing = tape.pin(self._step, key, lambda: self._standings.of(group))
         return standing
-
-    def _standing_now(self, group: str | None) -> Standing:
-        if isinstance(found := self._in_force, str):
-            return {"problem": found}
-        if group is not None and group not in found.groups:  # there may be no end of those
-            return standing_of(self, found, group)
-        if group not in self._standings:
-            self._standings[group] = standing_of(self, found, group)
-        return self._standings[group]
 
     def _sought(self, facts: Facts, tape: Tape) -> float:
         if isinstance(tape, Measuring):

@@ -1,11 +1,13 @@
 """Whether a question's calibration still stands, and what it holds an answer to."""
 
-from typing import TYPE_CHECKING, Any, TypedDict
+from functools import cached_property
+from hashlib import sha256
+from typing import TYPE_CHECKING, TypedDict, cast
 
+from solvi_cli.binding.linker import Linker
 from solvi_cli.binding.spec_data import changed_data
-from solvi_cli.errors import Undecided
 from solvi_cli.features.decider.opinion import likeliest
-from solvi_cli.features.guarantee.file import Calibration, Threshold
+from solvi_cli.features.guarantee.file import Calibration, calibration_path, parse_calibration
 from solvi_cli.features.guarantee.record import Terms
 
 if TYPE_CHECKING:
@@ -26,62 +28,90 @@ class Standing(TypedDict, total=False):
     covers_all: bool
 
 
-def in_force(guarantee: "Guarantee", fingerprint: str) -> Calibration:
-    """Raises Undecided, with what to do, unless the question has a calibration that stands."""
-    saved, found = guarantee.saved, guarantee.calibration
-    if guarantee.is_damaged:
-        raise _unusable(f"a calibration that cannot be read, {guarantee.path.name}")
-    if saved is None or found is None:
-        raise _unusable("no calibration")
-    if found.withdrawn:
-        raise Undecided(
-            f"the guarantee's calibration was withdrawn, as {found.withdrawn}; "
-            "run `solvi calibrate` on new labels, or with --trace"
-        )
-    if saved.fingerprint != fingerprint:
-        raise _unusable("a stale calibration, as the spec or its code has changed")
-    if changed := changed_data(found.data, guarantee.path.parent):
-        raise _unusable(f"a stale calibration, as {changed[0]} has changed")
-    if found.memories != guarantee.memories():
-        raise _unusable("a stale calibration, as the memory has changed")
-    if found.is_from_format_1 and found.memories and _may_have_hidden_errors(guarantee, found):
-        raise _unusable(
-            "a calibration from an earlier release, whose rows may have found their own labels "
-            "in the memory"
-        )
-    return found
+class Standings:
+    """The calibration file as it was when the spec was linked, judged for one guarantee."""
+
+    fingerprint: str  # the spec's, once it is linked
+
+    def __init__(self, guarantee: "Guarantee", linker: Linker, step: str) -> None:
+        self._guarantee, self._linker = guarantee, linker
+        self._path = calibration_path(linker.path)
+        self._data = linker.learned_files.read(self._path)
+        linker.learned[step] = sha256(self._data).hexdigest()[:16]
+        self._saved = parse_calibration(self._data)
+        self.calibration = self._saved.questions.get(guarantee.name) if self._saved else None
+        for file in self.calibration.data if self.calibration else ():
+            linker.learned_files.watch(linker.folder / file)
+        self._by_group: dict[str | None, Standing] = {}
+
+    @cached_property
+    def in_force(self) -> Calibration | str:
+        """The calibration; or why none stands, and what to do."""
+        saved, found = self._saved, self.calibration
+        if self._data and saved is None:
+            return _unusable(f"a calibration that cannot be read, {self._path.name}")
+        if saved is None or found is None:
+            return _unusable("no calibration")
+        if found.withdrawn:
+            return (
+                f"the guarantee's calibration was withdrawn, as {found.withdrawn}; "
+                "run `solvi calibrate` on new labels, or with --trace"
+            )
+        if saved.fingerprint != self.fingerprint:
+            return _unusable("a stale calibration, as the spec or its code has changed")
+        if changed := changed_data(found.data, self._linker.folder):
+            return _unusable(f"a stale calibration, as {changed[0]} has changed")
+        for name, digest in found.data.items():
+            if self._linker.originals.data.setdefault(name, digest) != digest:
+                return f"the guarantee was calibrated for a newer {name}; load the spec again"
+        if found.memories != self._guarantee.memories():
+            return _unusable("a stale calibration, as the memory has changed")
+        if found.is_from_format_1 and found.memories and _may_hide_errors(self._guarantee, found):
+            return _unusable(
+                "a calibration from an earlier release, whose rows may have found their own "
+                "labels in the memory"
+            )
+        return found
+
+    def of(self, group: str | None) -> Standing:
+        if isinstance(found := self.in_force, str):
+            return {"problem": found}
+        if group is not None and group not in found.groups:
+            why = _unusable(f"no calibration for {self._guarantee.settings.per} = {group}")
+            return {"problem": why, "terms": self._terms}
+        if group not in self._by_group:
+            self._by_group[group] = self._standing(found, group)
+        return self._by_group[group]
+
+    @cached_property
+    def _terms(self) -> Terms:
+        assert self.calibration
+        limit, rate = self._guarantee.limit, self._guarantee.settings.spot_check
+        terms = {"calibration": self.calibration.id, limit.setting: limit.share}
+        return cast(Terms, terms | {"spot_check_rate": rate})
+
+    def _standing(self, calibration: Calibration, group: str | None) -> Standing:
+        found = calibration if group is None else calibration.groups[group]
+        if found.threshold is None:
+            which = "" if group is None else f" for {self._guarantee.settings.per} = {group}"
+            why = f"holds at no threshold{which}, by its calibration on {found.n} cases"
+            return {"problem": f"the guarantee {why}", "terms": self._terms}
+        standing: Standing = {
+            "threshold": found.threshold,
+            "promise": self._guarantee.limit.promise(found.n, found.error),
+            "terms": self._terms,
+            "covers_all": not calibration.is_from_format_1,
+        }
+        if calibration.served:
+            standing["served"] = calibration.served
+        return standing
 
 
-def standing_of(guarantee: "Guarantee", calibration: Calibration, group: str | None) -> Standing:
-    limit, settings = guarantee.limit, guarantee.settings
-    found: Threshold | None = calibration if group is None else calibration.groups.get(group)
-    terms: Any = {
-        "calibration": guarantee.calibration_id,
-        limit.setting: limit.share,
-        "spot_check_rate": settings.spot_check,
-    }
-    which = "" if group is None else f" for {settings.per} = {group}"
-    if found is None:
-        return {"problem": str(_unusable(f"no calibration{which}")), "terms": terms}
-    if found.threshold is None:
-        why = f"the guarantee holds at no threshold{which}, by its calibration on {found.n} cases"
-        return {"problem": why, "terms": terms}
-    standing: Standing = {
-        "threshold": found.threshold,
-        "promise": limit.promise(found.n, found.error),
-        "terms": terms,
-        "covers_all": not calibration.is_from_format_1,
-    }
-    if calibration.served:
-        standing["served"] = calibration.served
-    return standing
+def _unusable(what: str) -> str:
+    return f"the guarantee has {what}; {CALIBRATE}"
 
 
-def _unusable(what: str) -> Undecided:
-    return Undecided(f"the guarantee has {what}; {CALIBRATE}")
-
-
-def _may_have_hidden_errors(guarantee: "Guarantee", found: Calibration) -> bool:
+def _may_hide_errors(guarantee: "Guarantee", found: Calibration) -> bool:
     """A row's own case hid its error only if the decider had it wrong above the threshold."""
     decider = guarantee.decider
     assert decider is not None

@@ -6,6 +6,8 @@ import random
 from chat_stub import ChatStub, Response
 from project import ROOT
 
+import solvi_cli
+
 SCORED = """
     questions:
       spam:
@@ -80,15 +82,22 @@ def test_rows_do_not_find_themselves_in_the_memory_whose_answers_are_covered_too
     assert remembered["memory"]["action"] == "answered"
 
 
-def test_other_weights_end_the_promise_and_another_share_of_spot_checks_does_not(solvi):
+def test_other_weights_end_the_promise_and_another_share_of_spot_checks_does_not(
+    solvi, monkeypatch
+):
     decider = {"call": "rules.weighted", "with": {"weights": "weights.txt"}}
     write_spec(solvi, decider, max_risk=0.1)
     solvi.write("weights.txt", "0.9")
     calibrate(solvi, [{"text": str(n), "expected": True} for n in range(20)])
     write_spec(solvi, decider, max_risk=0.1, spot_check=1)
     assert answers(solvi, [{"text": "a"}])[0]["spot_check"] is True
-    solvi.write("weights.txt", "0.99")
-    assert "weights.txt has changed" in answers(solvi, [{"text": "a"}])[0]["why"]
+    monkeypatch.chdir(solvi.folder)
+    with solvi_cli.load() as service:
+        assert service.run({"text": "a"}).answers["spam"]["status"] == "ok"
+        solvi.write("weights.txt", "0.99")
+        assert "weights.txt has changed" in service.run({"text": "a"}).answers["spam"]["why"]
+        solvi("calibrate", "labelled.jsonl")
+        assert "load the spec again" in service.run({"text": "a"}).answers["spam"]["why"]
 
 
 def test_another_model_behind_the_same_name_ends_the_promise(solvi):

@@ -2,7 +2,8 @@
 
 import asyncio
 
-from solvi_cli.models.governor import Admission, Governor, Limits, Usage, call_governor
+from solvi_cli.models.governor import Governor, Limits, Usage, call_governor
+from solvi_cli.waiting.scope import current_scope
 
 _HALT_CHECK_SECONDS = 0.2
 
@@ -11,7 +12,7 @@ Tickets = list[tuple[Governor, int]]
 
 
 class Denied(Exception):
-    """The run is halted, or the request is beyond a budget."""
+    """The run is halted or cancelled, or the request is beyond a budget."""
 
 
 class Admitter:
@@ -39,7 +40,9 @@ class Admitter:
 
     async def _ticket(self, governor: Governor, worst_cost: float) -> int:
         while True:
-            admission: Admission = governor.admit(self._limits, worst_cost)
+            if (scope := current_scope.get()) and scope.cancelled:
+                raise Denied("the call was cancelled")
+            admission = governor.admit(self._limits, worst_cost)
             if admission.ticket is not None:
                 return admission.ticket
             own = call_governor.get()

@@ -57,11 +57,13 @@ class Health:
 
     def doubts_refusal(self, request: Request, message: str) -> bool:
         """Whether the parameters may be what was refused, as opposed to the prompt."""
-        if request.has_fallback or self.has_accepted(request) or is_about_the_prompt(message):
+        if request.has_fallback or self.has_accepted(request):
             return False
+        if (named := _named(request, message)) or is_about_the_prompt(message):
+            return bool(named)
         shape, prompt = _shape(request), _prompt(request)
         prompts = self._streaks.get(shape, _Streak()).prompts
-        if len(prompts) >= _PROMPTS_REFUSED or _named(request, message):
+        if len(prompts) >= _PROMPTS_REFUSED:
             return True
         if any(prompt in streak.prompts for of, streak in self._streaks.items() if of != shape):
             return False

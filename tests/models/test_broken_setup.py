@@ -76,6 +76,7 @@ def test_bad_rows_cost_only_themselves_even_in_a_block_at_the_start(solvi, stub)
         ("seed", 'Unknown name "seed": Cannot find field.', "`extra_body: {seed: null}`"),
         ("seed", "Bad Request", "`extra_body: {seed: null}`"),
         ("temperature", "`temperature` is deprecated", "`extra_body: {temperature: null}`"),
+        ("max_tokens", "max_tokens is too large", "`max_tokens`: lower it"),
         ("max_tokens", "Use 'max_completion_tokens', not 'max_tokens'", "`max_completion_tokens:`"),
     ],
 )

@@ -13,8 +13,6 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import aiohttp
-
 from benchmarks.harness import SOLVI, Figure, compared, duration, peer_python, run_solvi, write_rows
 from benchmarks.requests import SPEC as ASKING_SPEC
 from benchmarks.slow_server import slow_server
@@ -46,8 +44,12 @@ end
 
 
 class Server(NamedTuple):
-    url: str
+    port: int
     pid: int
+
+    @property
+    def url(self) -> str:
+        return f"http://127.0.0.1:{self.port}"
 
     def megabytes(self) -> float:
         return int(subprocess.check_output(["ps", "-o", "rss=", "-p", str(self.pid)])) / 1024
@@ -103,22 +105,28 @@ def _with_slow_rows(scratch: Path) -> Figure:
     with slow_server(LATENCY) as model:
         (scratch / "spec.yaml").write_text(ASKING_SPEC % (model.url, SLOW_ROWS, 1))
         with _started(scratch, [SOLVI, "serve", "--trace", "slow.jsonl"]) as server:
-            seconds = asyncio.run(_all_at_once(f"{server.url}/v1/run"))
+            seconds = asyncio.run(_all_at_once(server.port))
     assert model.requests == SLOW_ROWS
     what = f"{SLOW_ROWS:,} requests at once that each wait on a model (ours / the wait)"
     return Figure(what, duration(seconds), duration(LATENCY), seconds / LATENCY, "at most 1.5x")
 
 
-async def _all_at_once(url: str) -> float:
-    async def decide(topic: int) -> None:
-        async with client.post(url, json={"topic": topic}, raise_for_status=True) as response:
-            assert (await response.json())["answers"]["use"]["status"] == "ok"
+async def _all_at_once(port: int) -> float:
+    """Without an HTTP library, which would take much of the processor from the server."""
 
-    headers, unlimited = {"Authorization": f"Bearer {TOKEN}"}, aiohttp.TCPConnector(limit=0)
-    async with aiohttp.ClientSession(connector=unlimited, headers=headers) as client:
-        started = time.perf_counter()
-        await asyncio.gather(*map(decide, range(SLOW_ROWS)))
-        return time.perf_counter() - started
+    async def decide(topic: int) -> None:
+        body = json.dumps({"topic": topic})
+        reader, writer = await asyncio.open_connection("127.0.0.1", port)
+        writer.write(
+            f"POST /v1/run HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {TOKEN}\r\n"
+            f"Connection: close\r\nContent-Length: {len(body)}\r\n\r\n{body}".encode()
+        )
+        assert b'"status":"ok"' in await reader.read()
+        writer.close()
+
+    started = time.perf_counter()
+    await asyncio.gather(*map(decide, range(SLOW_ROWS)))
+    return time.perf_counter() - started
 
 
 def _wrk(scratch: Path, url: str) -> Load:
@@ -144,7 +152,7 @@ def _started(scratch: Path, command: list[Any]) -> Iterator[Server]:
             while not _answers(port):
                 assert process.poll() is None, log.read_text()
                 time.sleep(0.05)
-            yield Server(f"http://127.0.0.1:{port}", process.pid)
+            yield Server(port, process.pid)
         finally:
             process.terminate()
 

@@ -11,11 +11,11 @@ from solvi_cli.cli.option_groups import with_groups
 from solvi_cli.errors import Exit, SolviError
 from solvi_cli.features.memory.case import require_trusted
 from solvi_cli.render.console import Output
-from solvi_cli.render.review import show_correction, show_counts
-from solvi_cli.review.corrections import ReviewItem, record_corrections
+from solvi_cli.render.review import show_correction, show_counts, warn_of_replaced
+from solvi_cli.review.corrections import ReviewItem, disagree, record_corrections, standing, undoing
 from solvi_cli.review.questions import RecordedQuestions
 from solvi_cli.tables.row import ReadOptions
-from solvi_cli.trace.lookup import find_decision
+from solvi_cli.trace.lookup import find_corrections, find_decision
 
 
 @with_groups
@@ -37,6 +37,7 @@ def correct(
     wrong: Annotated[
         bool, Option("--wrong", help="The answer or returned value is wrong, and no option fits.")
     ] = False,
+    undo: Annotated[bool, Option("--undo", help="Take back the last correction.")] = False,
     table: Annotated[
         Path | None,
         Option(
@@ -44,6 +45,9 @@ def correct(
             metavar="FILE",
             help="In place of ID: rows of record, question, by, and answer or right.",
         ),
+    ] = None,
+    note: Annotated[
+        str | None, Option(metavar="TEXT", help="Keep this with the correction.")
     ] = None,
     source: learn.Source = "human",
     by: learn.By = None,
@@ -59,8 +63,10 @@ def correct(
     Example: solvi correct traces.jsonl 9f2c --question team --answer billing --by support
     """
     output, names = Output(as_json), names or []
-    if [answer is not None, right, wrong, table is not None].count(True) != 1:
-        raise SolviError("give one of --answer ANSWER, --right, --wrong and --from FILE")
+    if [answer is not None, right, wrong, undo, table is not None].count(True) != 1:
+        raise SolviError("give one of --answer ANSWER, --right, --wrong, --undo and --from FILE")
+    if note and (undo or table):
+        raise SolviError("--note goes with --answer, --right or --wrong")
     require_trusted(source)
     questions = RecordedQuestions(spec)
     if table is not None:
@@ -68,14 +74,29 @@ def correct(
 
         traces = opt.traces_of(list(map(Path, names)), since, until)
         rows = read_corrections(table, reading)
-        show_counts(vars(import_corrections(rows, traces, questions, source, question, by)), output)
+        counts = vars(import_corrections(rows, traces, questions, source, question, by))
+        for earlier in counts.pop("replaced"):
+            warn_of_replaced(earlier)
+        show_counts(counts, output)
         return Exit.DECIDED
     if len(names) < 2:
         raise SolviError("give a trace and a decision's ID, as in: solvi correct traces.jsonl 9f2c")
     traces = opt.traces_of(list(map(Path, names[:-1])), since, until)
     header, decision = find_decision(traces, names[-1])
     item = ReviewItem(header, decision, questions.of(header, decision, question))
-    correction = item.correction(answer, right if answer is None else None, source, by)
+    record, name = item.key
+    history = [made for made in find_corrections(traces, record) if made["question"] == name]
+    earlier = standing(history)
+    if not undo:
+        correction = item.correction(answer, right if answer is None else None, source, by)
+    elif earlier:
+        correction = undoing(history, by)
+    else:
+        raise SolviError(f"that decision has no correction of '{name}' to undo")
+    if note:
+        correction["note"] = note
     record_corrections(traces, [(item, correction)])
+    if earlier and not undo and disagree(earlier, correction):
+        warn_of_replaced(earlier)
     show_correction(item, correction, output)
     return Exit.DECIDED

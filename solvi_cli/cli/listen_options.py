@@ -33,6 +33,22 @@ AllowHost = Annotated[
         rich_help_panel=_PANEL,
     ),
 ]
+ProxyHeader = Annotated[
+    str | None,
+    Option(
+        metavar="NAME",
+        help="The header in which a proxy names the reviewer, such as X-Forwarded-User.",
+        rich_help_panel=_PANEL,
+    ),
+]
+TrustedProxy = Annotated[
+    list[str] | None,
+    Option(
+        metavar="ADDRESS",
+        help="The address or network of that proxy; may be repeated.",
+        rich_help_panel=_PANEL,
+    ),
+]
 
 
 def require_serve_extra() -> None:
@@ -48,3 +64,4 @@ def announce(output: Output, url: str, made_token: str | None) -> None:
     output.write(f"Listening on {url}\n".encode())
     if made_token:
         output.write(f"Token: {made_token}  (set SOLVI_TOKEN to choose your own)\n".encode())
+        output.write(f"Inbox: {url}/#token={made_token}\n".encode())

@@ -1,28 +1,31 @@
 """`solvi review`."""
 
-import sys
-from collections import Counter
+from contextlib import closing
+from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Option
 
 from solvi_cli.cli import learning_options as learn
+from solvi_cli.cli import listen_options as listen
 from solvi_cli.cli import options as opt
 from solvi_cli.errors import Exit, SolviError
 from solvi_cli.features.memory.case import require_trusted
 from solvi_cli.render.console import Output, say
-from solvi_cli.render.review import show_counts, show_item
-from solvi_cli.review.corrections import Correction, ReviewItem, record_corrections
+from solvi_cli.render.review import show_counts
+from solvi_cli.review.inbox import Filter, Inbox
+from solvi_cli.review.passes import Pass
 from solvi_cli.review.questions import RecordedQuestions
-from solvi_cli.review.queue import awaiting_review, ranked_options
-
-_VERDICTS = {"r": True, "right": True, "w": False, "wrong": False}
+from solvi_cli.values.display import counted
 
 
 def review(
     paths: opt.TracePaths = None,
     question: learn.Question = None,
+    search: Annotated[
+        str | None, Option(metavar="TEXT", help="Only the rows whose id or input has these words.")
+    ] = None,
     everything: Annotated[
         bool, Option("--all", help="Also the answered decisions, to confirm or correct them.")
     ] = False,
@@ -30,66 +33,70 @@ def review(
         Path | None,
         Option(metavar="FILE", help="Write what waits as a table, for `solvi correct --from`."),
     ] = None,
+    web: Annotated[bool, Option("--web", help="Serve the inbox, for a browser.")] = False,
     source: learn.Source = "human",
     by: learn.By = None,
     spec: opt.OtherSpec = None,
     since: opt.Since = None,
     until: opt.Until = None,
     as_json: opt.Json = False,
+    host: listen.Host = "127.0.0.1",
+    port: listen.Port = 8000,
+    token_file: listen.TokenFile = None,
+    allow_host: listen.AllowHost = None,
+    proxy_header: listen.ProxyHeader = None,
+    trusted_proxy: listen.TrustedProxy = None,
 ) -> Exit:
     """Step through the escalations and spot checks that have no correction yet.
 
-    Each answer is recorded at once. r and w say right and wrong, Enter skips, and q stops.
+    Each answer is recorded at once. Enter skips, u undoes, q stops, and ? says more.
 
     Example: solvi review traces.jsonl --by support
     """
     output = Output(as_json)
     traces = opt.traces_of(paths, since, until)
     require_trusted(source)
-    waiting = awaiting_review(traces, RecordedQuestions(spec), question, everything)
-    if export is not None:
-        from solvi_cli.review import table
+    if web and (question or search or everything or export):
+        raise SolviError("--web takes none of --question, --search, --all and --export")
+    with closing(Inbox(traces, RecordedQuestions(spec))) as inbox:
+        if web:
+            listen.require_serve_extra()
+            from solvi_cli.server.pages.access import Proxy
+            from solvi_cli.server.pages.routes import review_routes, serve_alone
 
-        reasons = table.export(waiting, export, traces)
-        kinds = {"escalated": reasons["escalated"], "spot_checks": reasons["spot check"]}
-        show_counts({"exported": reasons.total(), **kinds}, output)
-        return Exit.DECIDED
-    counts = Counter(corrected=0, skipped=0, left=0)
-    for item in waiting:
-        show_item(item)
-        try:
-            correction = _prompt(item, source, by)
-        except EOFError:
-            counts["left"] = 1 + sum(1 for _ in waiting)
-            break
-        if correction is not None:
-            record_corrections(traces, [(item, correction)])
-        counts["skipped" if correction is None else "corrected"] += 1
-    show_counts(counts, output)
+            routes = review_routes(inbox, Proxy.of(proxy_header, trusted_proxy), source, by)
+            serve_alone(
+                routes, host, port, token_file, allow_host or [], partial(listen.announce, output)
+            )
+            return Exit.DECIDED
+        items = Pass(inbox, Filter(question, search=search), everything)
+        if export is None:
+            _step_through(items, inbox, source, by, output)
+        else:
+            from solvi_cli.review import table
+
+            with inbox.open():
+                reasons = table.export(items.rest(), export, traces)
+            kinds = {
+                "escalated": reasons["escalated"] + reasons["outage"],
+                "spot_checks": reasons["spot check"],
+            }
+            show_counts({"exported": reasons.total(), **kinds}, output)
     return Exit.DECIDED
 
 
-def _prompt(item: ReviewItem, source: str, by: str | None) -> Correction | None:
-    """None to skip. An option's own name wins over a number or a command."""
-    options, multi = [option for option, _ in ranked_options(item)], item.question.multi
-    spelled = {str(option).casefold() for option in options}
-    numbered = {str(number): str(option) for number, option in enumerate(options, 1)}
-    if any(map(str.isdecimal, spelled)):
-        numbered = {}
-    while True:
-        print("answer> ", end="", file=sys.stderr, flush=True)
-        line = sys.stdin.readline()
-        typed = line.strip()
-        command = None if typed.casefold() in spelled else typed.casefold()
-        if not line or command in ("q", "quit"):
-            raise EOFError
-        if command in ("", "s", "skip"):
-            return None
-        words = typed.split(",") if multi else [typed]
-        answer: Any = ",".join(numbered.get(word.strip(), word) for word in words)
-        try:
-            if command in _VERDICTS:
-                return item.correction(None, _VERDICTS[command], source, by)
-            return item.correction([] if command == "-" and multi else answer, None, source, by)
-        except SolviError as error:
-            say(error)
+def _step_through(items: Pass, inbox: Inbox, source: str, by: str | None, output: Output) -> None:
+    from solvi_cli.cli.review_prompt import Dialogue
+
+    dialogue = Dialogue(inbox, source, by)
+    try:
+        is_at_end = dialogue.run(items.taken_by(dialogue.reviewer))
+    finally:
+        with inbox.open():
+            inbox.release(dialogue.reviewer)
+    with inbox.open():
+        dialogue.counts["left"] += 0 if is_at_end else items.count_rest()
+        if holders := inbox.holders():
+            names = ", ".join(sorted({*holders.values()}))
+            say(f"{counted(len(holders), 'row')} open elsewhere, with {names}")
+    show_counts(dialogue.counts, output)

@@ -56,6 +56,8 @@ def serve(
     port: listen.Port = 8000,
     token_file: listen.TokenFile = None,
     allow_host: listen.AllowHost = None,
+    proxy_header: listen.ProxyHeader = None,
+    trusted_proxy: listen.TrustedProxy = None,
     allow: served.Allow = None,
     timeout: served.Timeout = served.DEFAULT_TIMEOUT,
     max_body: MaxBody = 1 << 20,
@@ -78,6 +80,7 @@ def serve(
     from solvi_cli.server.listening import open_port, url_of
     from solvi_cli.server.logs import log
     from solvi_cli.server.options import HttpOptions
+    from solvi_cli.server.pages.access import Proxy
     from solvi_cli.server.serving import Governors, Serving, Setup
     from solvi_cli.server.shadow import shadow_governor
     from solvi_cli.server.tokens import Tokens
@@ -96,9 +99,9 @@ def serve(
     )
     governor = Governor(models.max_requests, models.max_cost)
     governors = Governors(governor, shadow_governor(options, http))
-    tokens = Tokens(token_file)
+    tokens, proxy = Tokens(token_file), Proxy.of(proxy_header, trusted_proxy)
     with open_port(host, port) as listener, log:
-        setup = Setup(options, http, tokens, listener)
+        setup = Setup(options, http, tokens, listener, proxy)
         announce = partial(listen.announce, output, url_of(listener), tokens.made)
         if workers == 1:
             Serving(setup, governors).run(announce)

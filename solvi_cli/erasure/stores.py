@@ -14,6 +14,7 @@ from solvi_cli.erasure.memories import erase_cases
 from solvi_cli.erasure.scope import Scope, named_by
 from solvi_cli.models.cache_erasure import erase_replies
 from solvi_cli.models.journal import erase_journal
+from solvi_cli.review.index_file import erase_from_index
 from solvi_cli.trace.attachments import Attachments
 from solvi_cli.trace.file import TraceFile
 from solvi_cli.trace.idempotency_keys import IdempotencyKeys
@@ -76,6 +77,13 @@ def _erase_kept_results(scope: Scope) -> int:
     return count
 
 
+def _erase_review_items(scope: Scope) -> int:
+    """An index beside one trace also knows those that were read with it."""
+    folders = {Sidecar.INDEX.of(trace).parent for trace in scope.trace_names}
+    indexes = {index for folder in folders for index in folder.glob(f"*{Sidecar.INDEX}")}
+    return sum(erase_from_index(index, scope.records) for index in indexes)
+
+
 def _erase_torn_lines(scope: Scope) -> int:
     """All of them, since part of a line does not say whose it is."""
     names = scope.trace_names
@@ -94,5 +102,6 @@ BESIDE_WRITERS: dict[str, Store] = {"memory_cases": erase_cases, "replies": _era
 WITHOUT_WRITERS: dict[str, Store] = {
     "attachments": _erase_attachments,
     "kept_results": _erase_kept_results,
+    "review_items": _erase_review_items,
     "torn_lines": _erase_torn_lines,
 }

@@ -7,8 +7,10 @@ from pathlib import Path
 from typing import Any, NotRequired, TypedDict
 
 from solvi_cli import __version__
+from solvi_cli.audit.entries import shares_of
 from solvi_cli.engine.parts import Question
 from solvi_cli.errors import SolviError, Undecided
+from solvi_cli.features.blocks import answer_text
 from solvi_cli.features.guarantee.record import proposed_answer
 from solvi_cli.features.memory.case import require_trusted
 from solvi_cli.trace.opening import is_compressed
@@ -18,8 +20,9 @@ from solvi_cli.trace.selection import Traces
 from solvi_cli.trace.sidecars import first_name
 from solvi_cli.trace.times import now
 from solvi_cli.trace.writer import TraceWriter
-from solvi_cli.values.display import as_text
-from solvi_cli.values.jsontext import Json
+from solvi_cli.values.codec import encode
+from solvi_cli.values.display import as_text, shown
+from solvi_cli.values.jsontext import Json, canonical
 
 
 class Correction(TypedDict):
@@ -31,6 +34,12 @@ class Correction(TypedDict):
     was: Json
     source: str
     by: str | None
+    value: NotRequired[Json]  # the one that should have been returned
+    note: NotRequired[str]
+    # The hash of the correction that this one takes back. It then repeats the one before that, or,
+    # if there was none, is `undone` and says nothing about the answer.
+    undoes: NotRequired[str]
+    undone: NotRequired[bool]
     hash: NotRequired[str]  # its own, once it is recorded
 
 
@@ -53,6 +62,29 @@ class ReviewItem:
     @property
     def proposed(self) -> Json:
         return proposed_answer(self.decision, self.question.name)
+
+    @property
+    def asks_about_value(self) -> bool:
+        """Whether it is about a value that was written or found, which "yes" only accepts."""
+        question, decision = self.question, self.decision
+        answer = decision["answers"][question.name]
+        is_made = not {"recorded", "search"}.isdisjoint(decision) or bool(
+            shares_of(self.header, decision)
+        )
+        is_plain_no = answer["status"] == "ok" and answer["answer"] == "no"
+        return bool(question.yes_no and question.returns) and is_made and not is_plain_no
+
+    def correction_to_value(self, value: Any, source: str, by: str | None) -> Correction:
+        """Any other value than the decision's own says that that one is wrong."""
+        facts, returns = self.decision["facts"], self.question.returns
+        if returns is None:
+            raise SolviError(f"'{self.question.name}' returns no value; give an answer")
+        if returns in facts and canonical(shown(facts[returns])) == canonical(shown(encode(value))):
+            accepted = "yes" if self.question.yes_no else None
+            return self.correction(accepted, None if accepted else True, source, by) | {
+                "value": facts[returns]
+            }
+        return self.correction(None, False, source, by) | {"value": encode(value)}
 
     def correction(
         self, answer: Any, right: bool | None, source: str, by: str | None
@@ -102,6 +134,45 @@ class Corrected:
     decision: Decision
 
 
+def standing(history: Sequence[Correction]) -> Correction | None:
+    """Of one question's corrections, the oldest first."""
+    return history[-1] if history and "undone" not in history[-1] else None
+
+
+def disagree(one: Correction, other: Correction) -> bool:
+    """One that names no value agrees with any, if the answers are the same."""
+    values = [made["value"] for made in (one, other) if "value" in made]
+    return one["answer"] != other["answer"] or values[:1] != values[-1:]
+
+
+def undoing(history: Sequence[Correction], by: str | None) -> Correction:
+    """Takes back the last of them. If that replaced another, the other stands again."""
+    last = history[-1]
+    before = history[:-1]
+    while "undoes" in last and last["undoes"] in (hashes := [made["hash"] for made in before]):
+        before = before[: hashes.index(last["undoes"])]
+        last, before = before[-1], before[:-1]  # the one that it repeats
+    if restored := standing(before):
+        made = restored.copy()
+    else:
+        made = last | {"answer": None, "by": by, "undone": True}
+        made.pop("value", None)
+        made.pop("note", None)
+    for key in ("hash", "run", "salt"):
+        made.pop(key, None)  # type: ignore[misc]
+    return made | {"time": now(), "undoes": history[-1]["hash"]}
+
+
+def in_words(correction: Correction) -> str:
+    """As in "Ana said billing"."""
+    answer = correction["answer"]
+    if answer is None:
+        said = "that another value is right" if "value" in correction else "that none fits"
+    else:
+        said = answer_text(answer)
+    return f"{correction['by'] or 'somebody'} said {said}"
+
+
 def record_corrections(traces: Traces, made: Sequence[tuple[ReviewItem, Correction]]) -> None:
     """Appends each to its decision's trace, and gives it its `hash`."""
     headers = {item.header["run"]: item.header for item, _ in made}
@@ -113,14 +184,15 @@ def record_corrections(traces: Traces, made: Sequence[tuple[ReviewItem, Correcti
             correction["hash"] = writers[paths[item.header["run"]]].append_record(correction)
 
 
-def latest_corrections(reader: TraceReader) -> Corrections:
+def latest_corrections(reader: TraceReader, with_undone: bool = False) -> Corrections:
     """In the order in which they were made."""
     latest: Corrections = {}
     for line in reader.lines():
         if line.kind == "correction" and (found := reader.parse(line)):
             key = found[1]["record"], found[1]["question"]
             latest.pop(key, None)
-            latest[key] = found[1]
+            if with_undone or "undone" not in found[1]:
+                latest[key] = found[1]
     require_verified(reader)
     return latest
 
@@ -136,8 +208,11 @@ def require_verified(reader: TraceReader) -> None:
 
 
 def corrected_decisions(traces: Traces) -> Iterator[Corrected]:
+    """Also those that were undone. They have no answer, so a memory drops their case."""
     by_record: dict[str, list[Correction]] = {}
-    for (record, _), correction in latest_corrections(TraceReader(traces)).items():
+    for (record, _), correction in latest_corrections(
+        TraceReader(traces), with_undone=True
+    ).items():
         by_record.setdefault(record, []).append(correction)
     reader = TraceReader(traces)
     for line in reader.lines() if by_record else ():

@@ -34,6 +34,7 @@ class Health(Counts, kw_only=True):
     """About one calibration, but for `series` and `last_break`, which cover all in the trace."""
 
     calibration: str | None = None
+    promise: str | None = None  # in the words of its latest answer
     rows: int = 0
     answered: int = 0
     broken: bool = False

@@ -4,9 +4,11 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from solvi_cli.calibrate.facts import is_of_another_spec
 from solvi_cli.features.guarantee.file import Calibration, editing_calibration, read_calibrations
 from solvi_cli.review.corrections import Correction, require_verified
 from solvi_cli.review.health import Health
+from solvi_cli.review.queue import is_traffic
 from solvi_cli.review.verdicts import bears_out, may_accept_others
 from solvi_cli.review.watch import SpotCheck, Watch
 from solvi_cli.spec.loader import Spec
@@ -56,7 +58,7 @@ class Watches:
 
     def _add_decision(self, header: Header, decision: Decision) -> None:
         spec = self._spec
-        if spec and is_of_another_spec(header, spec):
+        if not is_traffic(header) or (spec and is_of_another_spec(header, spec)):
             return
         if header["run"] not in self._runs:
             self._runs.add(header["run"])
@@ -74,7 +76,7 @@ class Watches:
     def _add_correction(self, correction: Correction) -> None:
         if found := self._checks.get((correction["record"], correction["question"])):
             check, given, decision = found
-            check.wrong = correction["answer"] != given
+            check.wrong = None if "undone" in correction else correction["answer"] != given
             if check.wrong and decision and self._spec:
                 check.wrong = not bears_out(correction, decision, self._spec)
 
@@ -145,11 +147,6 @@ class Monitor:
                 self._traces = Traces(paths, self._traces.since, self._traces.until)
             self._position = None
             yield from follow(live)
-
-
-def is_of_another_spec(header: Header, spec: Spec) -> bool:
-    ours, theirs = spec.settings.name, header.get("name")
-    return bool(ours and theirs and ours != theirs)
 
 
 def withdraw(spec: Spec, health: Mapping[str, Health]) -> list[str]:

@@ -51,6 +51,9 @@ class RecordedQuestions:
             raise SolviError(f"that decision has no question '{name}'{suggest(name, known)}")
         return questions[name]
 
+    def names(self, header: Header) -> list[str]:
+        return list(self._written(header))
+
     def _written(self, header: Header) -> dict[str, _Written]:
         if "asked" in header or self._given is not None:
             asked = msgspec.convert(header.get("asked", {}), dict[str, _Written])
@@ -64,14 +67,18 @@ class RecordedQuestions:
         return self._in_file(path)
 
     def _in_file(self, path: Path) -> dict[str, _Written]:
-        from solvi_cli.spec.loader import spec_text
-        from solvi_cli.spec.yaml_reader import YamlReader
-
         if path not in self._by_file:
             file = path / "spec.yaml" if path.is_dir() else path
-            document = YamlReader(spec_text(file), str(file)).document()
+            document = spec_document(file)
             try:
                 self._by_file[path] = msgspec.convert(document, _SpecText, strict=False).questions
             except msgspec.ValidationError as error:
                 raise SolviError(f"{file}: {error}; `solvi check` says more") from None
         return self._by_file[path]
+
+
+def spec_document(file: Path) -> Any:
+    from solvi_cli.spec.loader import spec_text
+    from solvi_cli.spec.yaml_reader import YamlReader
+
+    return YamlReader(spec_text(file), str(file)).document()

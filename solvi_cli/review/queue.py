@@ -1,25 +1,31 @@
 """What waits for a person: escalations, and answers that were drawn for a spot check."""
 
-from collections.abc import Iterator
-from itertools import islice
 from typing import Any, Literal
 
-from solvi_cli.errors import SolviError, suggest
 from solvi_cli.features.guarantee.record import is_spot_check
-from solvi_cli.review.corrections import ReviewItem, latest_corrections
-from solvi_cli.review.questions import RecordedQuestions
+from solvi_cli.review.corrections import ReviewItem
 from solvi_cli.runtime.outcome import questions_for_a_person
-from solvi_cli.trace.reader import TraceReader
-from solvi_cli.trace.records import Decision
-from solvi_cli.trace.selection import Traces
+from solvi_cli.trace.records import Decision, Header
+from solvi_cli.trace.times import read_time
 from solvi_cli.values.display import shown
 
-Reason = Literal["escalated", "spot check"]
+Reason = Literal["escalated", "spot check", "outage"]
+
+
+def is_traffic(header: Header) -> bool:
+    """The labelled rows of `solvi evaluate` wait for nobody, and test no promise."""
+    return "evaluation" not in header
+
+
+def time_of(header: Header, decision: Decision) -> str:
+    return decision.get("time") or read_time(header["time"])
 
 
 def reasons_to_review(decision: Decision) -> dict[str, Reason]:
     """By question, for those of this decision that are for a person."""
     escalated = questions_for_a_person(decision)
+    if "outage" in decision:
+        return dict.fromkeys(escalated, "outage")
     return {
         name: "escalated" if name in escalated else "spot check"
         for name in decision["answers"]
@@ -27,20 +33,17 @@ def reasons_to_review(decision: Decision) -> dict[str, Reason]:
     }
 
 
-def awaiting_review(
-    traces: Traces, questions: RecordedQuestions, only: str | None, everything: bool
-) -> Iterator[ReviewItem]:
-    """Those with no correction, oldest first. With `everything`, all other answers too."""
-    checked, asked = TraceReader(traces), set[str]()
-    corrected = latest_corrections(checked)
-    # Decisions that come later wait for the next review.
-    for header, decision in islice(TraceReader(traces).decisions(), checked.verification.decisions):
-        asked.update(decision["answers"])
-        for name in decision["answers"] if everything else reasons_to_review(decision):
-            if only in (None, name) and (decision["hash"], name) not in corrected:
-                yield ReviewItem(header, decision, questions.of(header, decision, name))
-    if only is not None and only not in asked:
-        raise SolviError(f"{traces} has no question '{only}'{suggest(only, asked)}")
+def false_checks(decision: Decision, question: str) -> list[str]:
+    """Those that kept this question from being answered by its rule."""
+    answer = decision["answers"][question]
+    false = decision.get("reasons", ()) if answer["status"] != "ok" else ()
+    return [check for check in false if f"check {check} is false" in answer["why"]]
+
+
+def is_blind(item: ReviewItem) -> bool:
+    """Whether the answer is hidden, so as not to lead. A value must be seen to be judged."""
+    is_drawn = reasons_to_review(item.decision).get(item.question.name) == "spot check"
+    return is_drawn and not item.asks_about_value
 
 
 def ranked_options(item: ReviewItem) -> list[tuple[Any, float | None]]:
@@ -51,10 +54,14 @@ def ranked_options(item: ReviewItem) -> list[tuple[Any, float | None]]:
     return sorted(options, key=lambda pair: -(pair[1] or 0))
 
 
+def input_fields(decision: Decision) -> dict[str, Any]:
+    return {name: value for name, value in shown(decision["input"]).items() if name != "id"}
+
+
 def shown_fields(item: ReviewItem) -> dict[str, Any]:
     """What a person must see to answer: the row, and the value that the question returns."""
     decision, returns = item.decision, item.question.returns
-    fields = {name: value for name, value in shown(decision["input"]).items() if name != "id"}
+    fields = input_fields(decision)
     if returns in decision["facts"]:
         fields[returns] = shown(decision["facts"][returns])
     return fields

@@ -3,14 +3,16 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from solvi_cli.audit.wording import reworded
 from solvi_cli.errors import BadRow, SolviError
 from solvi_cli.review.corrections import (
     Correction,
     ReviewItem,
+    disagree,
     latest_corrections,
     record_corrections,
 )
@@ -36,6 +38,7 @@ class Imported:
     recorded: int = 0
     unchanged: int = 0  # the trace says the same already
     skipped: int = 0  # neither `answer` nor `right`
+    replaced: list[Correction] = field(default_factory=list)  # earlier ones that said otherwise
 
 
 def export(items: Iterable[ReviewItem], path: Path, traces: Traces) -> Counter[str]:
@@ -94,12 +97,13 @@ def import_corrections(
     known = latest_corrections(TraceReader(traces))
     new = [pair for key, pair in made.items() if not _say_the_same(pair[1], known.get(key))]
     record_corrections(traces, new)
+    result.replaced = [known[i.key] for i, c in new if i.key in known and disagree(c, known[i.key])]
     result.recorded, result.unchanged = len(new), len(given) - len(new)
     return result
 
 
 def _row(item: ReviewItem) -> dict[str, Any]:
-    decision, name = item.decision, item.question.name
+    decision, name = reworded(item.header, item.decision), item.question.name
     row = dict.fromkeys(COLUMNS) | {
         "record": decision["hash"],
         "question": name,
@@ -115,8 +119,8 @@ def _row(item: ReviewItem) -> dict[str, Any]:
         after["options"] = _as_typed(list(item.question.options))
     after["why"] = decision["answers"][name]["why"]
     taken = {*row, *after}
-    for field, value in shown_fields(item).items():
-        row[f"input.{field}" if field.strip().casefold() in taken else field] = value
+    for key, value in shown_fields(item).items():
+        row[f"input.{key}" if key.strip().casefold() in taken else key] = value
     return row | after
 
 

@@ -41,6 +41,7 @@ class _Period:
     share: float
     detector: DriftEvidence | None
     rate: float = 0.0
+    promise: str | None = None
     rows: int = 0
     answered: int = 0
     checks: list[SpotCheck] = field(default_factory=list)
@@ -121,6 +122,7 @@ class Watch:
         )
         if period := self._periods.get(health.calibration or ""):
             period.weigh_signals()
+            health.promise = period.promise
             health.rows, health.answered = period.rows, period.answered
             health.drift, health.broken = period.has_drifted, period.id in breaks
             health.why = breaks[period.id].why if health.broken else None
@@ -141,6 +143,7 @@ class Watch:
             detector = DriftEvidence(reference) if reference else None
             self._periods[name] = _Period(name, setting, share, detector)
         self._periods[name].rate = record["spot_check_rate"]
+        self._periods[name].promise = record["promise"] or self._periods[name].promise
         return self._periods[name]
 
     def _mark(self, time: str, period: _Period) -> _Mark:

@@ -15,6 +15,8 @@ from starlette.responses import Response
 
 from solvi_cli.models import attempts
 from solvi_cli.models.governor import Governor
+from solvi_cli.review.inbox import Inbox
+from solvi_cli.review.questions import RecordedQuestions
 from solvi_cli.server import metrics
 from solvi_cli.server.app import App, Route, log_request
 from solvi_cli.server.background import in_background
@@ -28,9 +30,13 @@ from solvi_cli.server.messages import json_response
 from solvi_cli.server.monitoring import Monitoring
 from solvi_cli.server.openapi import SCHEMAS_AT, json_content, openapi_document
 from solvi_cli.server.options import HttpOptions, SpecOptions
+from solvi_cli.server.pages.access import Proxy
+from solvi_cli.server.pages.backlog import Backlog
+from solvi_cli.server.pages.routes import review_routes
 from solvi_cli.server.schemas import RowSchema, result_schema
 from solvi_cli.server.shadow import Shadow
 from solvi_cli.server.tokens import RIGHTS, Tokens
+from solvi_cli.trace.selection import Traces
 from solvi_cli.waiting.threads import Task
 
 _GAUGE_SECONDS = 0.25
@@ -43,6 +49,7 @@ class Setup(NamedTuple):
     http: HttpOptions
     tokens: Tokens
     listener: socket.socket
+    proxy: Proxy | None = None
 
 
 class Governors(NamedTuple):
@@ -53,7 +60,7 @@ class Governors(NamedTuple):
 class Serving:
     def __init__(self, setup: Setup, governors: Governors, monitors: bool = True) -> None:
         """Loads the spec. Of several workers, one `monitors`."""
-        served, http, tokens, self._listener = setup
+        served, http, tokens, self._listener, proxy = setup
         assert served.trace
         self._live = live = LiveSpec(served, governors.served)
         try:
@@ -65,8 +72,11 @@ class Serving:
         self._monitoring = Monitoring(live, served.trace) if monitors else None
         self._idempotency = Idempotency(live, served.trace)
         self._deciding = Deciding(live, self._idempotency, self._shadow, http.max_queue)
+        inbox = Inbox(Traces((served.trace,)), RecordedQuestions(), with_rotated=True)
+        self._backlog = Backlog(inbox)
         routes = [
             *self._deciding.routes(),
+            *review_routes(inbox, proxy),
             Route("GET", "/openapi.json", self._openapi, RIGHTS, _OPENAPI),
             Route("GET", "/metrics", self._metrics, RIGHTS, _METRICS),
         ]
@@ -111,6 +121,7 @@ class Serving:
             metrics.show_promises(monitoring.health, monitoring.is_failing)
 
     async def _metrics(self, _: Request) -> Response:
+        await self._backlog.count()
         self._set_gauges()
         return Response(await Task(metrics.exposition), media_type=CONTENT_TYPE_PLAIN_0_0_4)
 

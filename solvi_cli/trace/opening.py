@@ -10,6 +10,7 @@ from typing import IO, cast
 
 from solvi_cli.errors import SolviError
 from solvi_cli.trace import chain
+from solvi_cli.values.jsontext import dumps
 
 Contents = bytes | mmap.mmap
 
@@ -59,6 +60,16 @@ def start_of(path: Path) -> bytes:
 
 def is_trace(path: Path) -> bool:
     return bool(start_of(path))
+
+
+def first_hash(path: Path) -> str:
+    """It outlasts a new name, compression and erasure. Empty for a file that is no trace."""
+    return start_of(path)[chain.HASH].decode()
+
+
+def was_written_as(path: Path, name: str) -> bool:
+    """Whether the trace had this file name when its first run began."""
+    return b'"trace":%b,' % dumps(name) in start_of(path)
 
 
 def continued_from(path: Path) -> bytes:

@@ -16,6 +16,7 @@ class Sidecar(StrEnum):
     TORN = ".torn"  # what crashes left unfinished
     ATTACHMENTS = ".attachments"
     JOURNAL = ".journal"  # replies to rows that have no record yet
+    INDEX = ".index"  # where the items that wait for a person are, and who has them open
     IDEMPOTENCY = ".idempotency"  # a server's decisions of the last day, by their requests' keys
 
     def of(self, trace: Path) -> Path:

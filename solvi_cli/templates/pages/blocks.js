@@ -10,7 +10,7 @@ const preformatted = (text, tone = "") => text && el(`pre.${tone}`, { tabindex: 
 
 function candidateCard({ label, text, note, share, leads }, ...more) {
   return el(`div.candidate.${leads ? "leads" : ""}`,
-    el("p.row", el("b.grow", label), badge(leads && "chosen")),
+    label && el("p.row", el("b.grow", label), badge(leads && "chosen")),
     share != null && meter(share, leads ? "" : "dim"), preformatted(text), note && el("small", note), more);
 }
 
@@ -36,7 +36,7 @@ const BLOCKS = {
   candidates: ({ candidates }) => el("div.candidates", candidates.map((each) => candidateCard(each))),
 
   table({ columns, rows, label, note }) {
-    const kinds = columns.map((_, at) => (rows.every((row) => /^([-+<>]?[\d,.]+%?|)$/.test(row[at])) ? "numeric" : ""));
+    const kinds = columns.map((_, at) => (columns.length > 1 && rows.every((row) => /^([-+<>]?[\d,.]+%?|)$/.test(row[at])) ? "numeric" : ""));
     const line = (tag, cells) => el("tr", cells.map((cell, at) => el(`${cell === "" ? "td" : tag}.${kinds[at]}`, cell)));
     return el("figure.table", label && el("figcaption", label),
       scrolling(el("table", el("thead", line("th", columns)), el("tbody", rows.map((row) => line("td", row))))),

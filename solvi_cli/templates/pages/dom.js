@@ -56,3 +56,23 @@ async function readEmbedded(name) {
   for (let at = 0; at < packed.length; at++) bytes[at] = packed.charCodeAt(at);
   return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
 }
+
+// A page's state is in its address, after the #.
+const address = () => Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
+const addressOf = (state) => `#${new URLSearchParams(Object.entries(state).filter(([, value]) => !isAbsent(value)))}`;
+
+// Wraps promises so that only the last one given ever settles. A slow one cannot undo a newer one.
+function latestOnly() {
+  let latest = null;
+  return (promise) => new Promise((resolve, reject) => {
+    latest = promise;
+    promise.then((value) => latest === promise && resolve(value), (error) => latest === promise && reject(error));
+  });
+}
+
+// Redraws, and gives the focus back to the element that now has the same id.
+function keepingFocus(redraw) {
+  const { id } = document.activeElement;
+  redraw();
+  if (id && document.activeElement === document.body) byId(id)?.focus({ preventScroll: true });
+}

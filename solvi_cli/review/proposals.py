@@ -1,0 +1,69 @@
+"""The values that competed to be returned, for a person to pick from."""
+
+import json
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from solvi_cli.errors import SolviError
+from solvi_cli.features.vote.groups import groups_of, key_in_words, leaders_of
+from solvi_cli.review.corrections import ReviewItem
+from solvi_cli.trace.records import Decision
+from solvi_cli.values.display import shown
+from solvi_cli.values.jsontext import canonical
+from solvi_cli.values.numerals import exact_float
+
+MOST_PROPOSALS = 9
+
+
+class Proposal(NamedTuple):
+    value: Any  # as results show it
+    note: str
+    share: float | None = None  # of its vote
+    rows_key: str | None = None  # of a query: the digest of the rows that it returned
+
+
+def proposals_for(item: ReviewItem) -> list[Proposal]:
+    """The decision's own value first, then the rest of its vote, then the earlier tries."""
+    decision, name = item.decision, item.question.returns or ""
+    found = list(_in_ask(decision, decision, name, ""))
+    if search := shown(decision.get("search")):
+        kept = [each["candidate"] for each in search["kept"]]
+        is_of_candidates = bool(found) and found[0].value in kept
+        found += (Proposal(value, "also found") for value in kept if is_of_candidates)
+    for number, ask in reversed(list(enumerate(decision.get("rounds", ()), 1))):
+        found += _in_ask(ask, decision, name, f"try {number}")
+    distinct: dict[str, Proposal] = {}
+    for proposal in found:
+        distinct.setdefault(proposal.rows_key or canonical(proposal.value), proposal)
+    return list(distinct.values())[:MOST_PROPOSALS]
+
+
+def _in_ask(ask: Decision, decision: Decision, name: str, when: str) -> Iterator[Proposal]:
+    facts = {fact: shown(value) for fact, value in ask.get("facts", {}).items()}
+    vote = facts.get(f"{name}_tally")
+    if leaders := vote and leaders_of(vote, shown(decision["input"]) | facts):
+        for group in sorted(groups_of(vote, leaders), key=lambda group: not group.is_chosen):
+            size = len(group.members)
+            notes = when, f"{size} of {vote['drawn']} said this", key_in_words(group)
+            rows_key = None if group.rows is None else group.key
+            yield Proposal(
+                group.value, " · ".join(filter(None, notes)), size / vote["drawn"], rows_key
+            )
+    elif name in facts:
+        yield Proposal(facts[name], when)
+
+
+def as_editable(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, indent=2)
+
+
+def edited_value(text: str, item: ReviewItem) -> Any:
+    """Text stays text. Where the proposals are anything else, it is read as JSON."""
+    if not text.strip():
+        raise SolviError("the value is empty")
+    if all(isinstance(proposal.value, str) for proposal in proposals_for(item)):
+        return text
+    try:
+        return json.loads(text, parse_float=exact_float)
+    except (ValueError, RecursionError) as error:
+        raise SolviError(f"write the value as JSON, as the candidates are: {error}") from None

@@ -97,7 +97,7 @@ def _add_model_span(attempt: attempts.Attempt) -> None:
     for field, name in _PARAMETERS.items():
         if request.body.get(field) is not None:
             attributes[f"gen_ai.request.{name}"] = request.body[field]
-    if replies and (bill := attempt.bill):
+    if not attempt.fault and (bill := attempt.bill):
         attributes |= {
             "gen_ai.usage.input_tokens": bill.input_tokens,
             "gen_ai.usage.output_tokens": bill.output_tokens,

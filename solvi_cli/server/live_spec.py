@@ -1,6 +1,7 @@
 """A spec in service: it decides requests, and is replaced when its files change."""
 
 import asyncio
+import re
 import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
@@ -23,6 +24,9 @@ from solvi_cli.waiting.scope import Cancelled
 from solvi_cli.waiting.threads import Task
 
 _POLL_SECONDS = 0.25
+# A caller cannot pass the options by which a command settles such a value.
+_OPTION_ADVICE = re.compile(r"[Pp]ass --(dates|decimal) .*")
+_CALLERS_ADVICE = "write a date as 2027-03-04, and a number as 1250.5"
 _SPEC_SUFFIXES = (".py", ".yaml", ".yml")
 _CLOCK_TICK_NANOSECONDS = 20_000_000  # a file's times lag the clock by less than this
 
@@ -65,8 +69,8 @@ class LiveSpec:
         except Closed:
             if loaded is self.loaded:
                 raise Outage("the server is stopping") from None
-        except BadRow:
-            raise
+        except BadRow as error:
+            raise BadRow(_OPTION_ADVICE.sub(_CALLERS_ADVICE, str(error))) from None
         except SolviError as error:  # such as a trace that is no file: not the caller's to mend
             raise Outage(str(error)) from None
         finally:

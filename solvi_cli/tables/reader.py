@@ -80,8 +80,10 @@ def json_row_reader(inputs: Inputs) -> Callable[[bytes], dict[str, Any]]:
         except UnicodeDecodeError:
             raise BadRow("this is not UTF-8") from None
         ((_, row, problem),) = conventions.respelled(iter([parsed]))
-        if problem or type(row.get("id")) in (dict, list):
-            raise BadRow(problem or _BAD_ID)
+        if problem:
+            raise BadRow(inputs.admit_or_withhold(row, problem)[1])
+        if type(row.get("id")) in (dict, list):
+            raise BadRow(_BAD_ID)
         return row
 
     return read

@@ -21,7 +21,7 @@ BAD_ROWS = {
     b'{"amount": 1, "amount": 500}': "duplicate key",
     b'{"amount": NaN}': "NaN",
     b'{"amount": "many"}': "amount",
-    b'{"day": "03/04/2027"}': "day",
+    b'{"day": "03/04/2027"}': "write a date as",
     b'{"id": [1]}': "id",
     b'{"note": "\xff"}': "UTF-8",
     b'{"note": ' + b"[" * 150 + b"]" * 150 + b"}": "nested",

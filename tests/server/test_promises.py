@@ -2,6 +2,8 @@
 
 from served import Served, eventually
 
+from solvi_cli.features.guarantee.file import editing_calibration
+
 SPEC = """
     inputs: {score: float}
     questions:
@@ -37,3 +39,36 @@ def test_the_monitor_withdraws_a_broken_promise_by_itself(solvi):
         assert "withdrawn" in answer()["why"]
         eventually(lambda: server.metrics()['solvi_promise_broken{question="spam"}'] == 1)
     assert solvi("replay").json["ok"]
+
+
+def test_a_memory_is_taken_up_and_a_broken_one_cannot_keep_a_withdrawn_promise_alive(solvi):
+    solvi.write("rules.py", "def guess(text): return {'a': 0.9, 'b': 0.1}")
+    decider = "{about: text, call: rules.guess, cost: 0.5, memory: {file: memory.jsonl}}"
+    promised = "{expr: 'True', guarantee: {signal: score, max_risk: 0.05}}"
+    solvi.write(
+        "spec.yaml",
+        "inputs: {text: str, score: float}\n"
+        f"questions: {{team: {{options: [a, b], decider: {decider}}}, spam: {promised}}}",
+    )
+    row = {"text": "some words", "score": 0.9}
+    solvi("calibrate", solvi.write("spam.jsonl", [row | {"expected": {"spam": "yes"}}] * 50))
+    with Served(solvi, "serve") as server:
+
+        def state():
+            answers = server.run(row).json()["answers"]
+            return answers["team"]["memory"]["n"], answers["spam"]["status"]
+
+        assert state() == (0, "ok")
+        assert server.metrics()['solvi_model_cost_total{model="team"}'] == 0.5
+        solvi("memory", "add", solvi.write("team.jsonl", [row | {"expected": {"team": "b"}}]))
+        assert state() == (1, "ok")
+        memory = solvi.folder / "memory.jsonl"
+        whole = memory.read_bytes()
+        memory.write_bytes(b"damaged\n" + whole)
+        assert state() == (1, "ok") and eventually(lambda: server.events("reload_failed"))
+
+        with editing_calibration(solvi.folder / "spec.yaml") as saved:
+            saved.questions["spam"].withdrawn = "a test said so"
+        assert server.run(row).status_code == 503
+        memory.write_bytes(whole)
+        assert state() == (1, "abstain")

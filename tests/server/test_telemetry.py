@@ -46,7 +46,8 @@ def attributes(span):
 
 def test_a_server_reports_what_happened_and_nothing_that_was_said(solvi, asking, model, collector):
     model.respond = "marker-reply"
-    masked = "{text: str, card: {type: int, mask: solvi_cli.masks.cards}, n: int}"
+    masked = "{text: str, card: {type: int, mask: solvi_cli.masks.cards}, n: int, "
+    masked += "born: {type: date, mask: solvi_cli.masks.drop}}"
     asking.write_text(asking.read_text().replace("{text: str}", masked))
     with Served(solvi, "serve", env=collector.env) as server:
         parent = {"traceparent": f"00-{TRACE_ID}-00f067aa0ba902b7-01"}
@@ -57,6 +58,7 @@ def test_a_server_reports_what_happened_and_nothing_that_was_said(solvi, asking,
         server.run({"text": "marker " * 10})
         assert "marker" in server.run({"n": "marker"}).text
         assert "4111" not in server.run({"card": "x4111111111111111"}).text
+        assert "1987" not in server.run({"born": "03/04/1987"}).text
         server.get("/marker?marker")
         model.will_reply(failure(500, "marker-echo"))
         server.run({"text": "a"})
@@ -67,7 +69,7 @@ def test_a_server_reports_what_happened_and_nothing_that_was_said(solvi, asking,
         'decisions_total{outcome="forced"}': 1,
         'decisions_total{outcome="outage"}': 1,
         'false_checks_total{check="short"}': 1,
-        'http_responses_total{route="/v1/run",status="422"}': 2,
+        'http_responses_total{route="/v1/run",status="422"}': 3,
         'model_requests_total{model="writer",outcome="http"}': 1,
         'model_tokens_total{model="writer",type="output"}': 10,
         'model_cost_total{model="writer"}': pytest.approx(0.04),

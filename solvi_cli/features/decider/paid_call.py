@@ -5,6 +5,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+from solvi_cli.models.attempts import Attempt, observers
 from solvi_cli.models.cache import Cache
 from solvi_cli.models.gateway import Gateway
 from solvi_cli.models.governor import Governor, Limits, Usage, call_governor
@@ -50,16 +51,18 @@ class PaidCall:
                     done(Usage())
                 return {"outage": ticket}
             settle.append(partial(governor.settle, self._limits, ticket))
-        bill = Usage(cost=self.cost)
+        bill, started, fault = Usage(cost=self.cost), time.time_ns(), None
         try:
             entry = call()
             if "outage" in entry:
-                bill = Usage()
+                bill, fault = Usage(), "outage"
                 return entry
             return entry | {"cost": self.cost}
         finally:
             for done in settle:
                 done(bill)
+            for observe in observers:
+                observe(Attempt(Request(self._limits.model, {}), True, started, [], bill, fault))
 
     def _ticket(self, governor: Governor) -> int | str:
         """Or why there is none."""

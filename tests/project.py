@@ -11,6 +11,7 @@ import textwrap
 from dataclasses import dataclass
 from pathlib import Path
 
+import fork_server
 import pytest
 
 ROOT = Path(__file__).parent.parent
@@ -61,17 +62,25 @@ class Project:
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
         return subprocess.Popen(
             [SOLVI, *map(str, arguments)],
-            env={**os.environ, "SOLVI_DEBUG": "1", **(env or {})},
+            env=_environment(env),
             **{"cwd": self.folder, **pipes, **options},
         )
 
-    def __call__(self, *arguments, stdin="", **options):
-        with self.start(*arguments, **options) as process:
-            try:
-                stdout, stderr = process.communicate(stdin.encode(), timeout=180)
-            finally:
-                process.kill()
-        outcome = Outcome(process.returncode, (stdout or b"").decode(), stderr.decode())
+    def __call__(self, *arguments, stdin="", env=None, fresh=False, **options):
+        """`fresh` starts a new interpreter, as does whatever only a new one would heed."""
+        if fresh or options or any(name.startswith("PYTHON") for name in env or ()):
+            with self.start(*arguments, env=env, **options) as process:
+                try:
+                    stdout, stderr = process.communicate(stdin.encode(), timeout=180)
+                finally:
+                    process.kill()
+            code = process.returncode
+        else:
+            command = list(map(str, [SOLVI, *arguments]))
+            code, stdout, stderr = fork_server.run(
+                command, self.folder, _environment(env), stdin.encode()
+            )
+        outcome = Outcome(code, (stdout or b"").decode(), stderr.decode())
         assert "Traceback" not in outcome.stderr, outcome.stderr
         return outcome
 
@@ -105,6 +114,10 @@ class Project:
 
     def decisions(self, name="traces.jsonl"):
         return [record for record in self.trace(name) if "kind" not in record]
+
+
+def _environment(more):
+    return {**os.environ, "SOLVI_DEBUG": "1", **{k: str(v) for k, v in (more or {}).items()}}
 
 
 def needs(program):

@@ -167,7 +167,7 @@ def test_erasing_hides_no_damage(trace, old):
         write(trace, decision("a"), decision("b", amount=500), decision("c"))
     lines = trace.read_bytes().splitlines(keepends=True)
     at = next(n for n, line in enumerate(lines) if b'"id":"b"' in line)
-    edited = [*lines[:at], lines[at].replace(b"500", b"5"), *lines[at + 1 :]]
+    edited = [*lines[:at], lines[at].replace(b'"amount":500', b'"amount":5'), *lines[at + 1 :]]
     for damaged, row in ((edited, "b"), (lines[:at] + lines[at + 1 :], "c"), (lines[:-1], "b")):
         trace.write_bytes(b"".join(damaged))
         trace.with_name("traces.jsonl.head").write_bytes(lines[-1][chain.HASH])

@@ -200,7 +200,7 @@ def test_a_budget_that_just_covers_the_space_is_exact(solvi, budget, exact):
         ("absent", "the input 'absent' is missing", False),
         ("'24'", "not a list", False),
         ("(1 // n for n in (1, 0))", "the space failed: ZeroDivisionError", False),
-        ("[type('Odd', (int,), {})(2)]", "cannot be recorded", False),
+        ("[type('Odd', (type(1),), {})(2)]", "cannot be recorded", False),
     ],
 )
 def test_no_winner_needs_a_person(solvi, space, why, exact):

@@ -34,9 +34,9 @@ class SolviError(Exception):
 class SpecError(SolviError):
     """A bad spec. The loader turns `at` into the file and line."""
 
-    def __init__(self, message: str, at: Place = ()) -> None:
+    def __init__(self, message: str, at: Place = (), is_located: bool = False) -> None:
         super().__init__(message)
-        self.at = at
+        self.at, self.is_located = at, is_located
 
 
 class BadRow(SolviError):

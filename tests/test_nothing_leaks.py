@@ -39,8 +39,11 @@ SPEC = """
         headers: {x-tenant-key: "${HEADER}"}
         extra_body: {authentication: {key: "${AZURE_SEARCH}"}}
     facts:
+      texts: {expr: "[ticket]"}
       account: {call: rules.account, with: {token: "${GH_PAT}"}}
       broken: {call: rules.broken, with: {token: "${GH_PAT}"}}
+    uses:
+      inner: {spec: inner.yaml, each: {text: texts}, with: {token: "${GH_PAT}"}}
     generators:
       drafts: {model: m, prompt: "{{ ticket }}", k: 2}
     agreements:
@@ -54,10 +57,18 @@ SPEC = """
         guarantee: {signal: confidence, max_risk: 0.5}
       send: {expr: "bool(account)", returns: reply}
       escalate: {expr: broken}
+      composed: {expr: "bool(inner_results)"}
     refine: {proposer: drafts, question: send, rounds: 1}
     search: {space: {domains: {option: [1, 2]}}, question: send}
 """
+INNER = """
+    models: {own: {call: rules.reply}}
+    facts: {account: {call: rules.account, reads: {ticket: text}}}
+    generators: {told: {model: own, prompt: "{{ text }} {{ database }}"}}
+    questions: {q: {expr: "bool(told)", returns: account}}
+"""
 RULES = """
+    def reply(body): return "noted"
     def account(database, token, ticket):
         if "no account" in ticket: raise ValueError(f"{database} {token}")
         return {"database": database, "token": token}
@@ -74,6 +85,7 @@ STEPS = [
     ("schema", [0]),
     ("check spec.yaml", [0]),
     ("estimate spec.yaml rows.jsonl", [0]),
+    ("prompts spec.yaml rows.jsonl", [0]),
     ("memory add spec.yaml rows.jsonl", [0]),
     ("memory add spec.yaml bad.jsonl", [2]),
     ("memory list spec.yaml", [0]),
@@ -123,6 +135,7 @@ def test_no_marker_is_in_any_file_or_output(solvi):
     bad += [row | {"ticket": why} for row in rows[:2] for why in ("no account", "no team")]
     given = {
         solvi.write("spec.yaml", SPEC),
+        solvi.write("inner.yaml", INNER),
         solvi.write("rules.py", RULES),
         solvi.write("rows.jsonl", rows),
         solvi.write("bad.jsonl", bad),

@@ -1,6 +1,6 @@
 """The step that made one question's answer change."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Container
 from functools import lru_cache
 from typing import Any
 
@@ -48,7 +48,7 @@ class Blame:
         for fact in self._behind(wanted):
             # A part that did not run this time is an effect, not a cause.
             if fact in new["facts"] or fact in new.get("missing", ()):
-                was, now = _step(old, fact), _step(new, fact)
+                was, now = (_step(decision, fact, self._job.inner) for decision in (old, new))
                 if was != now and (found := self._difference(fact, was, now)):
                     return found
         return None
@@ -86,8 +86,13 @@ def _only(decision: Any, *keys: str) -> Any:
     return {key: decision[key] for key in keys if key in decision}
 
 
-def _step(decision: Any, fact: str) -> bytes:
-    return dumps({key: decision[key][fact] for key in _BY_STEP if fact in decision.get(key, ())})
+def _step(decision: Any, fact: str, inner: Container[str]) -> bytes:
+    step = {key: decision[key][fact] for key in _BY_STEP if fact in decision.get(key, ())}
+    # A step that no later round repeats has its note in the round where it ran.
+    notes = (ask["notes"] for ask in decision.get("rounds", ()) if fact in ask.get("notes", ()))
+    for in_round in notes if fact in inner and "notes" not in step else ():
+        step["notes"] = in_round[fact]
+    return dumps(step)
 
 
 def _as_record(fact: str, step: bytes) -> Any:

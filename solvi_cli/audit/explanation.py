@@ -1,22 +1,26 @@
 """One stored decision, with what its record keeps apart put together. Runs no user code."""
 
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 from typing import Any
 
 from solvi_cli.audit.entries import entries_in
 from solvi_cli.audit.usage import replies_of, usage_of
 from solvi_cli.audit.wording import reworded
 from solvi_cli.engine.names import StepName
+from solvi_cli.engine.tape import Recording
 from solvi_cli.models.reply import Reply
 from solvi_cli.runtime.outcome import outcome_of, questions_for_a_person
 from solvi_cli.spec.sections import explainers
-from solvi_cli.trace.records import Decision, Header
+from solvi_cli.trace.attachments import Attachments
+from solvi_cli.trace.records import Decision, Header, InnerDecisions
 from solvi_cli.trace.results import result_of
 from solvi_cli.values.display import shown
 from solvi_cli.values.jsontext import Json
 
 _CONTEXT = 60  # characters on each side of a quote
 _OF_THE_RUN = ("name", "spec", "fingerprint", "command", "time", "version")
+_OF_THE_ROW = ("record", "time", "seconds", "run", "corrections", "corrected", "errors")
 _OF_A_CORRECTION = (
     "question",
     "answer",
@@ -70,13 +74,16 @@ class _Steps:
         self.input = shown(decision["input"])
         self._header = header
         self._checks = header.get("checks", {})
+        self._scope, self._recorded = decision.get("scope", ""), decision.get("recorded", {})
         self._replies = {key: (part, reply) for part, key, reply in replies_of(decision)}
         self._claimed: set[str] = set()
 
     def of(self, ask: Decision) -> dict[str, Any]:
         """The steps of one ask: a whole decision, or a round."""
         facts = {name: shown(value) for name, value in ask.get("facts", {}).items()}
-        notes = {name: shown(note) for name, note in ask.get("notes", {}).items()}
+        noted, outlines = ask.get("notes", {}), self._header.get("inner", {})
+        notes = {name: shown(note) for name, note in noted.items() if name not in outlines}
+        inner = [self._inner(name, noted[name]) for name in outlines if name in noted]
         checks = list(self._judged(ask))
         prompts = [
             self._prompt(name, notes.pop(name), facts)
@@ -94,6 +101,7 @@ class _Steps:
         named = {check["name"] for check in checks}
         return {
             "prompts": prompts,
+            **({"inner": inner} if outlines else {}),
             **records,
             "facts": {name: value for name, value in facts.items() if name not in named},
             "missing": {n: why for n, why in ask.get("missing", {}).items() if n not in named},
@@ -105,10 +113,32 @@ class _Steps:
     def unclaimed(self) -> list[dict[str, Any]]:
         """The replies that no noted prompt led to."""
         return [
-            {"part": StepName.parse(part).entry, **_reply(reply)}
+            {"part": StepName.parse(part.removeprefix(self._scope)).entry, **_reply(reply)}
             for key, (part, reply) in self._replies.items()
             if key not in self._claimed
         ]
+
+    def _inner(self, entry: str, note: InnerDecisions) -> dict[str, Any]:
+        """Each item as an explanation of its own. What all were given is told once."""
+        header: Any = self._header | {"inner": {}} | self._header["inner"][entry]
+        items = []
+        for index, item in enumerate(note["items"]):
+            whole: Any = {"id": index, "recorded": self._by_scope.get(item["scope"], {})}
+            whole |= {"input": note["input"] | item["input"]}
+            found = explanation_of(header, item | whole, ())
+            items.append({key: found[key] for key in found if key not in _OF_THE_ROW})
+            items[-1]["input"] = shown(item["input"])
+            self._claimed.update(key for entries in whole["recorded"].values() for key in entries)
+        return {"name": entry, "each": note["each"], "input": shown(note["input"]), "items": items}
+
+    @cached_property
+    def _by_scope(self) -> dict[str, Recording]:
+        """The recorded parts, by the scope of the item that each lies in."""
+        found: dict[str, Recording] = {}
+        for part, entries in self._recorded.items():
+            scope, mark, _ = part.removeprefix(self._scope).partition("/")
+            found.setdefault(self._scope + scope + mark, {})[part] = entries
+        return found
 
     def _judged(self, ask: Decision) -> Iterator[dict[str, Any]]:
         facts, reasons = ask.get("facts", {}), ask.get("reasons", {})
@@ -133,7 +163,15 @@ class _Steps:
             if isinstance(source, str) and "quotes" in sample:
                 sample["quotes"] = [quote | _context(quote, source) for quote in sample["quotes"]]
             samples.append(sample)
-        return {"part": StepName.parse(part).entry, "messages": note["prompt"], "samples": samples}
+        prompt = {
+            "part": StepName.parse(part).entry,
+            "messages": note["prompt"],
+            "samples": samples,
+        }
+        if "images" in note:
+            store = Attachments.of_run(self._header).folder
+            prompt["images"] = [i | {"path": str(store / i["digest"])} for i in note["images"]]
+        return prompt
 
 
 def _errors(decision: Decision) -> Iterator[Json]:

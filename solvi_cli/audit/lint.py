@@ -30,7 +30,12 @@ def lint(spec: Spec) -> list[Concern]:
         *(doubt for feature in spec.features for doubt in feature.lint(uses)),
         *_surroundings(spec),
     ]
-    return [{"kind": kind, "where": spec.where(at), "why": why} for kind, at, why in doubts]
+    found: list[Concern] = [
+        {"kind": kind, "where": spec.where(at), "why": why} for kind, at, why in doubts
+    ]
+    for inner in spec.inner.values():
+        found += [concern for concern in lint(inner) if concern not in found]
+    return found
 
 
 def _parts_in_use(spec: Spec) -> list[Part]:
@@ -52,8 +57,8 @@ def _unused(spec: Spec, used: list[Part]) -> Iterator[Doubt]:
     for name in settings.inputs or ():
         if name not in read:
             yield Doubt("unused", ("inputs", name), f"nothing reads the input '{name}'")
-    for name in settings.models:
-        if name not in spec.linker.models_asked:
+    for name in settings.models:  # a file of models is there to choose from
+        if name not in spec.linker.models_asked and ("models", name) not in spec.source.included:
             yield Doubt("unused", ("models", name), f"nothing asks the model '{name}'")
 
 
@@ -86,7 +91,7 @@ def _surroundings(spec: Spec) -> Iterator[Doubt]:
                 (*at, "api_key_env"),
                 f"{model.api_key_env} is not set, so no key is sent",
             )
-        if model.recording and not (spec.linker.folder / model.recording).is_file():
+        if model.recording and not (spec.linker.folder_of(at) / model.recording).is_file():
             yield Doubt("no-file", (*at, "recording"), f"there is no recording {model.recording}")
     for item in spec.inputs.by_name.values():
         default = item.default

@@ -1,16 +1,16 @@
 """Deciding a stored row again from its record, and finding the first step that differs."""
 
-from collections.abc import Container, Iterator
+from collections.abc import Collection, Container, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from solvi_cli.engine.names import StepName
+from solvi_cli.engine.names import StepName, inner_name
 from solvi_cli.engine.tape import Playback
 from solvi_cli.errors import BadRow
 from solvi_cli.features.decider.ties import as_first_released
 from solvi_cli.runtime.job import Job
 from solvi_cli.spec.sections import LOOPS
-from solvi_cli.trace.records import Decision
+from solvi_cli.trace.records import Decision, InnerDecisions
 from solvi_cli.values.codec import PLAIN, Unrecordable, decode, tag_of
 from solvi_cli.values.display import as_text, shortened, shown
 from solvi_cli.values.jsontext import Json, canonical, dumps
@@ -42,13 +42,14 @@ def recompute(
 
 
 def first_difference(
-    job: Job, old: Decision, new: Decision, unrecorded: Container[str] = ()
+    job: Job, old: Decision, new: Decision, unrecorded: Collection[str] = ()
 ) -> Difference | None:
     """The first recorded step that does not follow. A step that is only new is no difference."""
     old = job.secrets.hide_in_record(old)  # as an earlier release may not have
     rounds = zip(old.get("rounds", ()), new.get("rounds", ()), strict=False)
     for index, (was, now) in enumerate(rounds):
-        unanswered = [part for part in now.get("missing", ()) if part in unrecorded]
+        missing = now.get("missing", ())
+        unanswered = [part for part in unrecorded if part in missing or "/" in part]
         if found := next(_differences(job, was, now, unanswered), None):
             return Difference(found.step, f"round {index}: {found.why}")
     if found := next(_differences(job, old, new, unrecorded), None):
@@ -64,22 +65,74 @@ def first_difference(
 
 
 def _differences(
-    job: Job, old: Decision, new: Decision, unrecorded: Container[str]
+    job: Job, old: Decision, new: Decision, unrecorded: Collection[str]
 ) -> Iterator[Difference]:
     recorded = {**old.get("notes", {}), **old.get("facts", {}), **old.get("missing", {})}
     planned = [fact for part in job.plan.parts for fact in part.gives]
     computed = {**new.get("facts", {}), **new.get("missing", {}), **new.get("notes", {})}
     order = dict.fromkeys([*planned, *recorded, *computed])
+    inner = {name: _inner_difference(job, name, old, new, unrecorded) for name in job.inner}
+    old, new = _without_inner_wording(job, old), _without_inner_wording(job, new)
     old, reworked = _in_todays_shape(job, old, new)
     if reworked and "answers" in old and not any(_answer_differences(old, new)):
         order = dict.fromkeys(name for name in order if name not in reworked)
     # A step that did not run this time is the effect of one that did, so those come first.
     for name in sorted(order, key=lambda name: name not in computed):
-        if name in unrecorded and name in computed:
+        if found := inner.get(name):
+            yield found
+        elif name in unrecorded and name in computed:
             yield Difference(StepName.parse(name).entry, UNRECORDED)
         elif name in recorded and (why := _step_change(name, old, new)):
             yield Difference(StepName.parse(name).entry, why)
     yield from _answer_differences(old, new)
+
+
+def _inner_difference(
+    job: Job, entry: str, old: Decision, new: Decision, unrecorded: Collection[str]
+) -> Difference | None:
+    """In the first item that is answered otherwise, or else in the first that differs at all."""
+    was: InnerDecisions | None = old.get("notes", {}).get(entry)
+    now: InnerDecisions | None = new.get("notes", {}).get(entry)
+    if was is None or now is None:
+        return None
+    if len(was["items"]) != len(now["items"]):
+        return Difference(entry, f"had {len(was['items'])} items, now {len(now['items'])}")
+    pairs = list(enumerate(zip(was["items"], now["items"], strict=True)))
+    pairs.sort(key=lambda pair: not any(_answer_differences(*pair[1])))
+    for index, (before, after) in pairs:
+        start = inner_name(entry, "", index if now["each"] else None)
+        own = [part.removeprefix(start) for part in unrecorded if part.startswith(start)]
+        if not own and dumps(before) == dumps(after):
+            continue
+        if found := first_difference(job.inner[entry], before, after, own):
+            return Difference(start + found.step, found.why)
+    for index, (before, after) in pairs:
+        if not same(before["input"], after["input"]):
+            step = inner_name(entry, "input", index)
+            return Difference(step, _change(before["input"], after["input"]))
+    for name in was["input"].keys() & now["input"].keys():
+        if not same(was["input"][name], now["input"][name]):
+            step = inner_name(entry, name)
+            return Difference(step, _change(was["input"][name], now["input"][name]))
+    return None
+
+
+def _without_inner_wording(job: Job, ask: Decision) -> Decision:
+    """Less its inner decisions, which are compared apart, and the `why` of their answers."""
+    if not job.inner:
+        return ask
+
+    def unworded(answers: Json) -> Json:
+        if isinstance(answers, list):
+            return list(map(unworded, answers))
+        return {question: answer | {"why": ""} for question, answer in answers.items()}
+
+    holding = {fact for entry in job.inner for fact in job.spec.catalog.parts[entry].also}
+    facts = {
+        n: unworded(fact) if n in holding else fact for n, fact in ask.get("facts", {}).items()
+    }
+    notes = {name: note for name, note in ask.get("notes", {}).items() if name not in job.inner}
+    return {**ask, "facts": facts, "notes": notes}
 
 
 def _in_todays_shape(job: Job, old: Decision, new: Decision) -> tuple[Decision, frozenset[str]]:

@@ -2,18 +2,19 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from solvi_cli.engine.tape import Playback
-from solvi_cli.engine.walk import Walk
 from solvi_cli.errors import BadRow
-from solvi_cli.features.estimate import Demand, RowSizes
+from solvi_cli.features.demands import Demands
+from solvi_cli.features.estimate import Demand
 from solvi_cli.features.feature import Feature
 from solvi_cli.models.faults import longest_pause
+from solvi_cli.models.model import Model
 from solvi_cli.models.settings import ModelSettings, Price
 from solvi_cli.runtime.job import Job
+from solvi_cli.spec.loader import Spec
 from solvi_cli.tables.row import Row
 
 _PROBLEMS_KEPT = 10
@@ -52,22 +53,28 @@ class _Load:
 
 def estimate(job: Job, rows: Iterable[Row], seconds_per_request: float) -> dict[str, Any]:
     """A figure that has no bound is None, and `notes` says what would give it one."""
-    models, needed = dict(job.spec.settings.models), _facts_needed(job)
+    models, listed_as = _models_of(job.spec)
+    demands = Demands(job.spec, job.plan, job.loops, job.audit)
     loads: dict[str, _Load] = {}
     good = bad = 0
     guessed = False
     problems: list[str] = []
+    assumptions: dict[str | None, None] = {}
     for row in rows:
         try:
             if row.problem:
                 raise BadRow(row.problem)
-            asked = list(_demands(job, needed, row))
+            found = demands.of(job.spec.inputs.facts(row.data))
+            asked = [
+                demand._replace(model=listed_as.get(demand.model, demand.model)) for demand in found
+            ]
         except BadRow as error:
             bad += 1
             problems += [f"{row.where}: {error}"] * (bad <= _PROBLEMS_KEPT)
             continue
         good += 1
         guessed |= any(demand.guessed for demand in asked)
+        assumptions |= dict.fromkeys(demand.assumption for demand in asked)
         _add_row(asked, loads, models)
     figures = {
         name: _figures(load, models[name], seconds_per_request) for name, load in loads.items()
@@ -81,30 +88,24 @@ def estimate(job: Job, rows: Iterable[Row], seconds_per_request: float) -> dict[
         **{name: _total([of[name] for of in figures.values()]) for name in _FIGURES},
         "seconds_per_request": seconds_per_request,
         "models": figures,
-        "ensembles": _sample_sizes(f for f in job.spec.features if f.name in needed),
-        "notes": notes,
+        "ensembles": _sample_sizes(f for f in job.spec.features if f.name in demands.needed),
+        "notes": [*notes, *filter(None, assumptions)],
         "problems": problems,
     }
 
 
-def _facts_needed(job: Job) -> set[str]:
-    """What a loop reads may lie outside the plan."""
-    parts = [*job.plan.parts, *job.spec.catalog.parts_for(job.spec.linker.read_by_loops())]
-    return {fact for part in parts for fact in part.gives}
+def _models_of(spec: Spec) -> tuple[dict[str, ModelSettings], dict[str, str]]:
+    """Each model's settings, and by each name that a spec has for one, the name it is listed under.
 
-
-def _demands(job: Job, needed: set[str], row: Row) -> Iterator[Demand]:
-    """Raises BadRow. Runs the parts that prompts read, except `recorded` ones."""
-    spec = job.spec
-    given = spec.inputs.facts(row.data)
-    absent = spec.inputs.by_name.keys() - given.keys()
-    sizes = RowSizes(Walk(spec.catalog, given, Playback({})), absent)
-    for demand in (demand for feature in spec.features for demand in feature.estimate(sizes)):
-        if demand.fact in needed:
-            if not job.loops:
-                yield demand
-            for loop in job.loops:
-                yield from loop.repeated(demand, sizes, job.audit)
+    Specs that define a model alike share it, with its limits.
+    """
+    names: dict[Model, str] = {}
+    listed_as = {
+        start + name: names.setdefault(each.linker.model(name, ("models",)), start + name)
+        for start, each in spec.with_inner().items()
+        for name in each.settings.models
+    }
+    return {name: model.settings for model, name in names.items()}, listed_as
 
 
 def _add_row(

@@ -102,11 +102,13 @@ class Sink:
     def _record(self, batch: list[FinishedRow]) -> None:
         fresh = [done for done in batch if done.record]
         if self._trace is not None and fresh:
-            hashes = self._trace.append([done.record or b"" for done in fresh])
+            files = [content for done in fresh for content in done.attachments]
+            hashes = self._trace.append([done.record or b"" for done in fresh], files)
             for done, line_hash in zip(fresh, hashes, strict=True):
                 done.result = done.result.replace(
                     b'"record":null', b'"record":"' + line_hash + b'"', 1
                 )
+                done.attachments = ()
                 if self._journal and done.journal_name:
                     self._journal.remove(done.journal_name)
 

@@ -20,7 +20,10 @@ if TYPE_CHECKING:
 
 
 def decide_row(job: Job, row: Row) -> Decision:
-    return job.decide(row.id, row.data, Tape(row.earlier))
+    decision = job.decide(row.id, row.data, tape := Tape(row.earlier))
+    if "attachments" in decision:
+        row.attachments = tuple(tape.attachments.values())
+    return decision
 
 
 class Tracker:

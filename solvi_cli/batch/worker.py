@@ -25,6 +25,7 @@ class FinishedRow(msgspec.Struct, array_like=True, gc=False):
     tags: list[str]  # what the summary counts
     complaint: str | None = None  # for stderr
     journal_name: str | None = None  # of the replies that the record makes needless
+    attachments: tuple[bytes, ...] = ()  # to be stored with the record
 
 
 class Worker:
@@ -51,6 +52,8 @@ class Worker:
             self._add_kept(row, result, tags)
             return FinishedRow(position, None, dumps(result), tags, message)
         done = self.finish(position, row, decision, record_bytes(decision))
+        if row.attachments and tracker:
+            done.attachments = row.attachments
         if tracker and tracker.journal and is_final(decision):
             done.journal_name = tracker.journal_name(row)
         return done

@@ -23,6 +23,17 @@ ABSENT: Any = object()
 _SCALARS = ("str", "int", "float", "decimal", "bool", "date", "datetime")
 
 
+class Mask(msgspec.Struct, frozen=True):
+    apply: Convert
+    identity: frozenset[str]  # of each function that it consists of
+
+    def followed_by(self, other: "Mask") -> "Mask":
+        """Masking twice is avoided, as it would change a hash or a pseudonym."""
+        if other.identity <= self.identity:
+            return self
+        return Mask(lambda value: other.apply(self.apply(value)), self.identity | other.identity)
+
+
 class Input(msgspec.Struct, frozen=True):
     name: str
     hint: Any = Any
@@ -30,7 +41,7 @@ class Input(msgspec.Struct, frozen=True):
     required: bool = True  # some part cannot run without it
     # If nothing gives its type: each expression or function that reads it, with its name there.
     untyped_in: tuple[tuple[str | Callable[..., Any], str], ...] = ()
-    mask: Convert | None = None
+    mask: Mask | None = None
     has_fallback: bool = False  # without it, its own default or a parameter's applies
     # Of a document: "skip" reads it without its scanned pages; "accept" needs no text at all.
     scans: Literal["refuse", "skip", "accept"] = "refuse"
@@ -51,13 +62,13 @@ class Input(msgspec.Struct, frozen=True):
 class Inputs:
     def __init__(self, inputs: Iterable[Input], folder: Path) -> None:
         self.by_name = {item.name: item for item in inputs}
-        self._folder = folder
+        self.folder = folder
         # Under a wrong name, these would go unnoticed: a default would apply, or a mask would not.
         self.easily_misnamed = [
             name for name, item in self.by_name.items() if item.mask or item.has_fallback
         ]
         self._steps: list[tuple[str, type | None, Convert, Convert, bool, Any]] = []
-        self._masks: dict[str, Convert] = {}
+        self.masks: dict[str, Convert] = {}
         self.documents: dict[str, Convert] = {}
         for item in self.by_name.values():
             kind = core_type(item.hint)
@@ -66,7 +77,7 @@ class Inputs:
             if kind is Document:
                 convert = self.documents[item.name] = partial(_readable, item, folder, convert)
             if item.mask:
-                self._masks[item.name] = partial(_masked, item, convert)
+                self.masks[item.name] = partial(_masked, item, convert)
                 convert = partial(_as_fits, convert) if item.label in _SCALARS else convert
             # A batch has few different dates and paths.
             from_text = lru_cache(4096)(convert) if item.label in ("date", "path") else convert
@@ -84,7 +95,7 @@ class Inputs:
         for name in self.easily_misnamed:
             if row.get(name) is None and near_miss(name, tuple(row)):
                 self._refuse_near_miss(name, row, unrelated)
-        if not (self._masks or self.documents):
+        if not (self.masks or self.documents):
             return row
         admitted = dict(row)
         for name, read in self.documents.items():  # the text is recorded, so replay needs no file
@@ -94,7 +105,7 @@ class Inputs:
                     admitted[name] = read(path)
             except ValueError as error:
                 raise BadRow(f"{name}: {error}") from None
-        for name, mask in self._masks.items():
+        for name, mask in self.masks.items():
             if admitted.get(name) is not None:
                 admitted[name] = mask(admitted[name])
         return admitted
@@ -108,10 +119,10 @@ class Inputs:
                 return self.admit(row, unrelated), None
             except BadRow as error:
                 problem = str(error)
-        elif (name := problem.partition(": ")[0]) in self._masks:
+        elif (name := problem.partition(": ")[0]) in self.masks:
             options = " or ".join(re.findall(r"--[a-z]+ [a-z]+", problem))
             problem = f"{name}: its masked value is unclear{options and f'; pass {options}'}"
-        return {name: value for name, value in row.items() if name not in self._masks}, problem
+        return {name: value for name, value in row.items() if name not in self.masks}, problem
 
     def facts(self, row: Mapping[str, Any]) -> dict[str, Any]:
         """Typed inputs. A null stands for an absent input, unless its type allows None."""
@@ -137,7 +148,7 @@ class Inputs:
     def _check_files(self) -> Callable[[Mapping[str, Any], Allowlist], None]:
         from solvi_cli.binding.file_inputs import FileInputs
 
-        return FileInputs(self.by_name.values(), self._folder).check
+        return FileInputs(self.by_name.values(), self.folder).check
 
     def _refuse_near_miss(self, name: str, row: dict[str, Any], unrelated: Container[str]) -> None:
         others = [key for key in row if key not in self.by_name and key not in unrelated]
@@ -172,9 +183,9 @@ def _masked(item: Input, convert: Convert, value: Any) -> Any:
     except ValueError:
         raise BadRow(f"{item.name}: its masked value is not of the type {item.label}") from None
     try:
-        masked = item.mask(private_copy(value))
+        masked = item.mask.apply(private_copy(value))
         if isinstance(value, Document) and type(masked) is str:
-            paged = value.rewritten(item.mask)
+            paged = value.rewritten(item.mask.apply)
             return paged if paged == masked else Document(masked, source=value.source)
         return masked
     except SolviError:

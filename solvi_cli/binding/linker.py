@@ -9,12 +9,15 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import msgspec
 
 from solvi_cli.binding.functions import annotation_of, expression_function, guarded, wire
-from solvi_cli.binding.inputs import ABSENT
+from solvi_cli.binding.inputs import ABSENT, Mask
+from solvi_cli.binding.modules import Modules
 from solvi_cli.binding.originals import LearnedFiles, Originals
+from solvi_cli.binding.sources import Sources
 from solvi_cli.binding.templates import Template
 from solvi_cli.binding.types import converter, core_type, type_label
 from solvi_cli.engine.call import Argument, Call
 from solvi_cli.engine.catalog import Catalog
+from solvi_cli.engine.names import inner_name
 from solvi_cli.engine.parts import Question
 from solvi_cli.errors import Place, SpecError, suggest
 from solvi_cli.settings import FunctionSettings
@@ -24,6 +27,7 @@ from solvi_cli.values.variables import revealed, variables_in
 if TYPE_CHECKING:
     from solvi_cli.models.gateway import Gateway
     from solvi_cli.models.model import Model
+    from solvi_cli.spec.loader import Spec
 
 
 class Read(msgspec.Struct, frozen=True):
@@ -34,6 +38,8 @@ class Read(msgspec.Struct, frozen=True):
     hint: Any = Any
     optional: bool = False
     parameter: tuple[str | Callable[..., Any], str] | None = None  # of an expression or a function
+    mask: Mask | None = None  # that the fact must have, if it is an input
+    sees_pictures: bool = False  # the reader is shown a document's scans as well as its text
 
 
 T = TypeVar("T")
@@ -47,11 +53,18 @@ class SpecFile(msgspec.Struct, frozen=True):
     loops: Container[str]  # the sections that are one entry, not a mapping of entries
     fact_names: frozenset[str]
     numerals: Mapping[Place, str]  # its floats as they were typed
+    folder_of: Callable[[Place], Path]  # of the file that has this place, which may be included
+    load: Callable[[str, Place], "Spec"]  # another spec, by its path as written at a place
 
 
 class Linker:
     def __init__(
-        self, spec: SpecFile, gateway: "Gateway", replaying: bool, originals: Originals
+        self,
+        spec: SpecFile,
+        gateway: "Gateway",
+        replaying: bool,
+        originals: Originals,
+        learned_files: LearnedFiles,
     ) -> None:
         self.path = spec.path
         self.folder = spec.path.parent
@@ -62,17 +75,19 @@ class Linker:
         self.replaying = replaying  # learned files need not exist, as the record has their part
         self.catalog = Catalog()
         self.originals = originals
-        self.modules, self.sources = originals.code(spec.path)
-        self.learned_files = LearnedFiles()
+        self.folder_of = spec.folder_of
+        self.modules = originals.code(self.folder)[0]
+        self.learned_files = learned_files
         self.linked: list[Any] = []  # what each feature made of its entries
         self.learned: dict[str, str] = {}  # part -> digest of the memory or calibration it uses
+        self.inner: dict[str, Spec] = {}  # the specs that entries run, by the entry's name
         self.reads: list[Read] = []
         self.given: dict[str, Any] = {}  # facts that a loop supplies -> their value outside it
         self.gives_any_fact = False  # a loop supplies facts whose names are known only as it runs
         self.modules_used: dict[Place, set[str]] = defaultdict(set)  # by entry, as ("facts", "x")
         self.models_asked: set[str] = set()  # by some entry other than their own
         self.resolved: set[str] = set()  # every dotted path
-        self._numerals = spec.numerals
+        self._numerals, self._load = spec.numerals, spec.load
         self._known_names = spec.fact_names
         self._models: dict[str, Model] = {}
 
@@ -87,9 +102,26 @@ class Linker:
     def read_by_loops(self) -> list[str]:
         return [read.fact for read in self.reads if read.at[0] in self.loops]
 
+    def code_at(self, at: Place) -> tuple[Modules, Sources]:
+        """What the dotted paths at a place are looked up in."""
+        return self.originals.code(self.folder_of(at))
+
+    def code_behind(self, entry: Place) -> dict[str, str]:
+        """The digest of each source file that an entry has used so far."""
+        return self.code_at(entry)[1].behind(self.modules_used.get(entry, ()))
+
+    def inner_spec(self, name: str, path: str, at: Place) -> "Spec":
+        """Load a spec for the entry `name` to run, under the same budget, cache and variables.
+
+        The entry must note what that spec decides as `InnerDecisions`.
+        """
+        inner = self.inner[name] = self._load(path, at)
+        self.learned |= {inner_name(name, part): of for part, of in inner.linker.learned.items()}
+        return inner
+
     def resolve(self, dotted: str, at: Place) -> Any:
         """The object at a dotted path. Its source joins the fingerprint of the entry at `at`."""
-        found, module = self.modules.resolve(dotted, at)
+        found, module = self.code_at(at)[0].resolve(dotted, at)
         self.modules_used[self.entry_of(at)].add(module)
         self.resolved.add(dotted)
         return found
@@ -137,6 +169,12 @@ class Linker:
         self.reads.append(Read(fact, at, hint, optional))
         return fact
 
+    def show_pictures(self, fact: str, at: Place) -> None:
+        """Say that this entry's model sees a document's pictures, wherever the entry reads it."""
+        for index, read in enumerate(self.reads):
+            if read.fact == fact and read.at[:2] == at[:2]:
+                self.reads[index] = msgspec.structs.replace(read, sees_pictures=True)
+
     def give(self, fact: str, otherwise: Any = ABSENT) -> None:
         """Say that a loop supplies a fact. Outside it, the row does, or else `otherwise`."""
         self.given[fact] = otherwise
@@ -150,12 +188,13 @@ class Linker:
             self.models_asked.add(name)
         if name not in self._models:
             settings = lookup(self.sections["models"], name, "model", at)
-            call, code = None, ""
+            call, code, entry = None, "", ("models", name)
             if settings.call is not None:
-                place = ("models", name, "call")
-                call = self.resolve(settings.call, place)
-                code = digest(self.sources.behind(self.modules_used[self.entry_of(place)]))
-            self._models[name] = self.gateway.open(name, settings, call, code, self.folder)
+                call = self.resolve(settings.call, (*entry, "call"))
+                code = digest(self.code_behind(entry))
+            self._models[name] = self.gateway.open(
+                name, settings, call, code, self.folder_of(entry)
+            )
         return self._models[name]
 
     def typed(self, value: Any, hint: Any, at: Place) -> Any:
@@ -166,7 +205,7 @@ class Linker:
         if value is None or (secrets and variables_in(value)):  # a replay without the variable
             return value
         try:
-            return converter(hint, self.folder)(value)
+            return converter(hint, self.folder_of(at))(value)
         except ValueError as error:
             why = f"the value of {secrets[0]} is not of the right type" if secrets else error
             raise SpecError(f"{'.'.join(map(str, at))}: {why}", at) from None

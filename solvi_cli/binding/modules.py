@@ -5,7 +5,7 @@ import importlib
 import itertools
 import sys
 import traceback
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -25,9 +25,11 @@ class Modules:
     Nothing is added to `sys.path`, so a spec's `calendar.py` shadows nothing for anyone else.
     """
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, tag: str, by_tag: Mapping[str, "Modules"]) -> None:
+        """`by_tag` has every folder that the spec draws on. Its own has the empty tag."""
         self.folder = folder
-        self.package = f"{SPEC_PACKAGE}{next(_numbers)}"
+        self.package = f"{SPEC_PACKAGE}{next(_numbers)}_{tag}".removesuffix("_")
+        self._by_tag = by_tag
         self.builtins = {**vars(builtins), "__import__": self._import}
         self._local: dict[str, bool] = {}
         self._import_once = cache(importlib.import_module)
@@ -86,8 +88,11 @@ class Modules:
     def find_type(self, name: str) -> type | None:
         """A class named in stored data, among the modules that are already loaded."""
         module, _, qualified = name.partition(":")
-        local = f"{self.package}.{module}"
-        found: Any = sys.modules.get(local) or self.unloaded.get(local) or sys.modules.get(module)
+        tag, _, inside = module.rpartition("/")
+        if (owner := self._by_tag.get(tag)) is None:
+            return None
+        local = f"{owner.package}.{inside}"
+        found: Any = sys.modules.get(local) or owner.unloaded.get(local) or sys.modules.get(module)
         for step in qualified.split("."):
             found = getattr(found, "__dict__", {}).get(step)
         return found if isinstance(found, type) else None

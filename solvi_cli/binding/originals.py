@@ -8,6 +8,7 @@ from typing import Any, TypeVar, cast
 from solvi_cli.binding.modules import Modules
 from solvi_cli.binding.sources import Sources
 from solvi_cli.files import read_learned
+from solvi_cli.values.jsontext import digest
 
 T = TypeVar("T")
 
@@ -20,6 +21,7 @@ class Originals:
         self._code: dict[Path, tuple[Modules, Sources]] = {}
         # Digests of data files, as the imported code may have read and kept them.
         self.data: dict[str, str] = {}
+        self._by_tag: dict[str, Modules] = {}
 
     def read(self, path: Path, read: Callable[[Path], T]) -> T:
         if (absolute := path.resolve()) not in self._contents:
@@ -30,22 +32,46 @@ class Originals:
         """As if the file held this. The imported code is shared."""
         changed = Originals()
         changed._contents, changed._code = self._contents | {path.resolve(): text}, self._code
+        changed._by_tag = self._by_tag
         return changed
 
-    def code(self, spec: Path) -> tuple[Modules, Sources]:
-        if spec not in self._code:
-            modules = Modules(spec.parent)
-            self._code[spec] = modules, Sources(modules)
-        return self._code[spec]
+    def code(self, folder: Path) -> tuple[Modules, Sources]:
+        """The first folder asked for is the spec's own."""
+        if folder not in self._code:
+            tag = digest(self._name(folder))[:8] if self._code else ""
+            modules = self._by_tag[tag] = Modules(folder, tag, self._by_tag)
+            self._code[folder] = modules, Sources(modules)
+        return self._code[folder]
 
     @property
     def files(self) -> list[Path]:
         """The specs, what they include, and their code."""
-        return [*self._contents, *(file for _, code in self._code.values() for file in code.texts)]
+        return [*self._contents, *self.code_texts]
+
+    @property
+    def folders(self) -> set[str]:
+        """Where the paths that the specs write start."""
+        return {str(path.parent) for path in self._contents}
+
+    @property
+    def code_texts(self) -> dict[Path, bytes]:
+        return {file: text for _, code in self._code.values() for file, text in code.texts.items()}
+
+    @property
+    def code_digests(self) -> dict[str, str]:
+        """By each file's path from the spec's folder."""
+        return {
+            self._name(folder / name): found
+            for folder, (_, code) in self._code.items()
+            for name, found in code.digests.items()
+        }
 
     def close(self) -> None:
         while self._code:
             self._code.popitem()[1][0].close()
+
+    def _name(self, path: Path) -> str:
+        return os.path.relpath(path, self._by_tag[""].folder)
 
 
 class LearnedFiles:

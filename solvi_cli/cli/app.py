@@ -15,7 +15,7 @@ from solvi_cli.render.console import Output, say
 DECIDING = ("run", "ask", "refine", "search")
 # Help panel -> command -> its module. The command is that module's attribute of the same name.
 COMMANDS = {
-    "Decide": {**dict.fromkeys(DECIDING, "decide"), "estimate": "estimate"},
+    "Decide": {**dict.fromkeys(DECIDING, "decide"), "estimate": "estimate", "prompts": "prompts"},
     "Serve": {"serve": "serve", "mcp": "mcp"},
     "Audit": {name: name for name in ("replay", "verify", "diff", "explain", "report", "erase")},
     "Develop": {name: name for name in ("init", "check", "test", "evaluate", "tune", "schema")}

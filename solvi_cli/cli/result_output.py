@@ -57,8 +57,9 @@ def _json_lines(output: OutputFile) -> Iterator[Callable[[bytes], None]]:
 def _belongs_to(spec: Spec, path: Path) -> bool:
     """Whether it is a memory, a recording, or a file that the spec or its code names."""
     name = re.compile(rf"""(^|["'/]){re.escape(path.name)}($|["'])""").search
-    code = (text.decode(errors="replace") for text in spec.linker.sources.texts.values())
-    recordings = (model.recording for model in spec.settings.models.values())
+    code = (text.decode(errors="replace") for text in spec.linker.originals.code_texts.values())
+    specs = spec.with_inner().values()
+    recordings = (model.recording for each in specs for model in each.settings.models.values())
     texts = (*recordings, *spec.fingerprints.constants, *spec.fingerprints.expressions, *code)
-    learned = (getattr(feature, "path", None) for feature in spec.features)
+    learned = (getattr(feature, "path", None) for each in specs for feature in each.features)
     return path.resolve() in learned or any(name(str(text)) for text in texts)

@@ -18,7 +18,7 @@ from solvi_cli.values.objects import fields_of, rebuild
 def with_pages(value: Any, sources: Iterable[Any]) -> Any:
     """`value`, with pages for each text in it that stands in a document among `sources`."""
     pages = [page for source in sources for page in _pages_in(source)]
-    return _each_text(value, _Finder(pages).find) if pages else value
+    return each_text(value, _Finder(pages).find) if pages else value
 
 
 def _pages_in(value: Any) -> Iterator[Document]:
@@ -31,17 +31,17 @@ def _pages_in(value: Any) -> Iterator[Document]:
         yield from _pages_in(fields)
 
 
-def _each_text(value: Any, change: Callable[[str], str]) -> Any:
+def each_text(value: Any, change: Callable[[str], str]) -> Any:
     kind = type(value)
     if kind is str:
         return change(value)
     if kind is list or kind is tuple:
-        return kind(_each_text(item, change) for item in value)
+        return kind(each_text(item, change) for item in value)
     if kind is dict:
-        return {key: _each_text(item, change) for key, item in value.items()}
+        return {key: each_text(item, change) for key, item in value.items()}
     if not (fields := fields_of(value)):
         return value
-    changed = _each_text(fields, change)
+    changed = each_text(fields, change)
     return rebuild(kind, changed) if any(_pages_in(changed)) else value
 
 

@@ -1,6 +1,7 @@
 """The names of steps that no spec can write, as parts, tapes and notes are keyed by them.
 
 `team?` is the step that answers the question `team`, and `team?memory` a helper of that step.
+`clauses/terms` is the step `terms` of the spec that the entry `clauses` runs.
 """
 
 from typing import NamedTuple, Self
@@ -25,3 +26,8 @@ class StepName(NamedTuple):
         if self.role is None:
             return self.entry
         return f"{self.entry} ({self.role.strip('?') or 'rule'})"
+
+
+def inner_name(entry: str, step: str, item: int | None = None) -> str:
+    """With `item`, the step in one item's decision: `clauses[3]/terms`."""
+    return f"{entry}/{step}" if item is None else f"{entry}[{item}]/{step}"

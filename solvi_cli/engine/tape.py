@@ -5,11 +5,16 @@ Replay and diff are therefore the ordinary run with another tape. Entries are en
 """
 
 from collections.abc import Callable, Container, Mapping, Sequence
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
+from solvi_cli.engine.names import inner_name
 from solvi_cli.errors import Undecided
 from solvi_cli.values.jsontext import Json
 from solvi_cli.values.secrets import Secrets
+
+if TYPE_CHECKING:
+    from solvi_cli.engine.plan import Plan
+    from solvi_cli.engine.walk import Walk
 
 T = TypeVar("T")
 
@@ -36,6 +41,7 @@ class Tape:
     """One decision's tape. An entry is produced once, however often it is asked for."""
 
     __slots__ = (
+        "__dict__",
         "_earlier",
         "is_repeat",
         "notes",
@@ -46,6 +52,13 @@ class Tape:
         "unrecorded_work",
     )
     live = True
+    unrecorded: Sequence[str] = ()  # the parts that wanted something that a record does not hold
+    attachments: Mapping[str, bytes] = {}  # for the trace's store, by digest
+    # The tape of an inner decision has the one around it, and what its parts' names start with:
+    outer: "Tape | None" = None
+    scope = ""  # in `recorded`, as `clauses#1f0c93ab/`
+    label = ""  # for a reader, as `clauses[3]/`
+    path = ""  # among the spec's fingerprints, as `clauses/`
 
     def __init__(self, earlier: Recording | None = None) -> None:
         """`earlier` holds entries that were already paid for, as when a run resumes."""
@@ -60,12 +73,42 @@ class Tape:
         self.served: set[tuple[str, str, str]] = set()
         self.unrecorded_work: dict[Any, Any] = {}  # kept for later parts, such as a query's rows
 
+    def inner(self, entry: str, key: str, item: int | None) -> "Tape":
+        """A tape for a decision that `entry` makes within this one. It shares the recording.
+
+        `key` is a digest of that decision's inputs, so its entries are found wherever it stands.
+        """
+        tape = self._of_the_same_kind()
+        tape.recorded, tape._earlier = self.recorded, self._earlier
+        tape.outer, tape.secrets = self, self.secrets
+        tape.scope = self.scope + inner_name(f"{entry}#{key}", "")
+        tape.label = self.label + inner_name(entry, "", item)
+        tape.path = self.path + inner_name(entry, "")
+        return tape
+
+    def add_inner(self, entry: str, inner: "Tape") -> None:
+        """Once an inner decision is made."""
+        self.served |= {(entry, inner_name(entry, model), name) for _, model, name in inner.served}
+
+    def _of_the_same_kind(self) -> "Tape":
+        return type(self)()
+
+    @property
+    def outermost(self) -> "Tape":
+        return self.outer.outermost if self.outer else self
+
+    def attach(self, digest: str, content: bytes) -> None:
+        vars(self.outermost).setdefault("attachments", {})[digest] = content
+
     def keyable(self, tree: Json) -> Json:
         """What an entry is made from, as replay will have it: with stand-ins for secrets."""
         return tree if self.secrets is None else self.secrets.hide(tree)
 
     def will_ask(self, part: str, requests: Sequence[Any]) -> None:
         """Told of the requests whose `replies` are wanted next."""
+
+    def note_missing(self, plan: "Plan", walk: "Walk") -> None:
+        """Told of each ask that ends with some facts missing."""
 
     def replies(
         self, part: str, keys: Sequence[str], produce: Callable[[list[int]], Sequence[Json]]
@@ -77,9 +120,13 @@ class Tape:
         """Something from outside, such as a clock or a service, that playback never fetches."""
         return self._entries(part, [key], lambda _: [produce()])[0]
 
+    def from_file(self, part: str, key: str, produce: Callable[[], Json]) -> Json:
+        """What a file holds. It is read whenever models may be asked, and otherwise never."""
+        return Tape.pin(self, part, key, produce)
+
     def pin(self, part: str, key: str, produce: Callable[[], Json]) -> Json:
         """Something that replay takes as recorded, but that diff works out anew if it is stale."""
-        entries = self.recorded.setdefault(part, {})
+        entries = self.recorded.setdefault(self.scope + part, {})
         if key not in entries:
             entries[key] = produce()
         return entries[key]
@@ -90,15 +137,15 @@ class Tape:
 
     def put_in_order(self, part: str) -> None:
         """After several threads made a part's entries, so that no record shows who was first."""
-        entries = self.recorded.get(part, {})
+        entries = self.recorded.get(self.scope + part, {})
         for key in sorted(entries):
             entries[key] = entries.pop(key)
 
     def carried(self, part: str, key: str) -> Json | None:
         """An entry that the tape was started with, if there is one. It is recorded again."""
-        entry = self._earlier.get(part, {}).get(key)
+        entry = self._earlier.get(self.scope + part, {}).get(key)
         if entry is not None:
-            self.recorded.setdefault(part, {})[key] = entry
+            self.recorded.setdefault(self.scope + part, {})[key] = entry
         return entry
 
     def unless_timed_out(self, part: str, key: Callable[[], str], work: Callable[[], T]) -> T:
@@ -109,14 +156,14 @@ class Tape:
         try:
             return work()
         except TimeoutError as error:
-            self.recorded.setdefault(part, {})[f"timeout:{key()}"] = str(error)
+            self.recorded.setdefault(self.scope + part, {})[f"timeout:{key()}"] = str(error)
             raise
 
     def _entries(
         self, part: str, keys: Sequence[str], produce: Callable[[list[int]], Sequence[Json]]
     ) -> list[Json]:
-        entries = self.recorded.setdefault(part, {})
-        earlier = self._earlier.get(part, {})
+        entries = self.recorded.setdefault(self.scope + part, {})
+        earlier = self._earlier.get(self.scope + part, {})
         found = {key: entries.get(key, earlier.get(key)) for key in keys}
         needed = [at for at, key in enumerate(keys) if key not in entries and key not in earlier]
         if needed:
@@ -142,8 +189,14 @@ class Playback(Tape):
         Tape.__init__(self, stored)
         self._stale = stale
         self._rerun = rerun
-        # The parts that wanted something that the record does not hold.
         self.unrecorded: list[str] = []
+
+    def add_inner(self, entry: str, inner: Tape) -> None:
+        Tape.add_inner(self, entry, inner)
+        self.unrecorded += inner.unrecorded
+
+    def _of_the_same_kind(self) -> Tape:
+        return Playback({}, self._stale, self._rerun)
 
     def replies(
         self, part: str, keys: Sequence[str], produce: Callable[[list[int]], Sequence[Json]]
@@ -155,15 +208,18 @@ class Playback(Tape):
     def take(self, part: str, key: str, produce: Callable[[], Json]) -> Json:
         return Tape.take(self, part, key, lambda: self._elsewhere(part, key))
 
+    def from_file(self, part: str, key: str, produce: Callable[[], Json]) -> Json:
+        return (Tape.from_file if self._rerun else Playback.take)(self, part, key, produce)
+
     def pin(self, part: str, key: str, produce: Callable[[], Json]) -> Json:
         stored = self.stored_pins(part)
         return Tape.pin(self, part, key, (lambda: stored[key]) if key in stored else produce)
 
     def stored_pins(self, part: str) -> Mapping[str, Json]:
-        return {} if part in self._stale else self._earlier.get(part, {})
+        return {} if self.path + part in self._stale else self._earlier.get(self.scope + part, {})
 
     def unless_timed_out(self, part: str, key: Callable[[], str], work: Callable[[], T]) -> T:
-        if part in self._earlier and part not in self._stale:
+        if self.stored_pins(part):
             message = self.carried(part, f"timeout:{key()}")
             if message is not None:
                 raise TimeoutError(message)
@@ -174,5 +230,5 @@ class Playback(Tape):
         for entries in self._earlier.values():
             if key in entries:
                 return entries[key]
-        self.unrecorded.append(part)
+        self.unrecorded.append(self.label + part)
         raise Undecided("the record holds no reply to this request")

@@ -62,6 +62,16 @@ class Document(_Block):
     pieces: list[tuple[str, str]]
 
 
+class Picture(_Block):
+    """An image that was sent to a model. `render/pictures.py` gives it its `url`, for a page."""
+
+    label: str
+    note: str
+    digest: str
+    media_type: str
+    url: str = ""
+
+
 class Paragraph(_Block):
     """With a tone other than "dim", it stands out as a notice."""
 
@@ -101,7 +111,8 @@ class Section(_Block):
         self.blocks = [block for block in self.blocks if block not in _EMPTY]
 
 
-Block = Entries | Bars | Passage | Quote | Document | Paragraph | Table | Candidates | Section
+Leaf = Entries | Bars | Passage | Quote | Document | Picture | Paragraph | Table | Candidates
+Block = Leaf | Section
 _EMPTY = (Entries([]), Bars([]), Candidates([]))
 
 

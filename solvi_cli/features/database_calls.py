@@ -42,7 +42,8 @@ class DatabaseCall:
             if self._is_repeatable is not None or tape.secrets:
                 is_pinned = (pins := tape.stored_pins(self._part)) and key() in pins
                 if is_pinned or self._is_recorded or not self._can_repeat(facts, tape, subject):
-                    entry = tape.pin(self._part, key(), partial(observe, work))
+                    keep = tape.take if self._is_recorded else tape.pin
+                    entry = keep(self._part, key(), partial(observe, work))
                     return read_back(entry, self._linker.modules.find_type)
             return tape.unless_timed_out(self._part, key, work)
 

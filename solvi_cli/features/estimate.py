@@ -22,6 +22,7 @@ class Demand(NamedTuple):
     at_once: int  # how many of them one row has in flight
     guessed: bool = False  # the prompt holds text that a model has yet to write
     cost: float | None = None  # of each call, if `model` is the name of a function decider
+    assumption: str | None = None  # that their number rests on, to tell the user
 
 
 class Size(NamedTuple):

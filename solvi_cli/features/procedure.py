@@ -1,7 +1,7 @@
 """What the procedures share: their shape, and the record of one ask."""
 
-from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Any, Protocol
+from collections.abc import Callable, Iterable, Sequence
+from typing import TYPE_CHECKING, Any, Protocol, cast
 
 import msgspec
 
@@ -42,6 +42,22 @@ class Loop(Feature):
         return None, None
 
 
+def procedure_of(loops: Sequence[Loop], options: LoopOptions) -> Procedure:
+    """Each loop takes the row if the one before it gave up. All leave their records."""
+    procedures = {loop.name: loop.procedure(options) for loop in loops}
+
+    def in_turn(plan: Plan, given: dict[str, Any], tape: Tape) -> Decision:
+        records: Any = {}
+        for name, procedure in procedures.items():
+            decision: Any = procedure(plan, dict(given), tape)
+            records[name] = decision[name]
+            if not records[name]["escalation"] or "interrupted" in decision or tape.outage:
+                break
+        return cast(Decision, decision | records)
+
+    return in_turn if len(loops) > 1 else next(iter(procedures.values()), ask)
+
+
 def ask(plan: Plan, given: dict[str, Any], tape: Tape) -> Decision:
     return answer(plan, Walk(plan.catalog, given, tape))
 
@@ -54,6 +70,7 @@ def answer(plan: Plan, walk: Walk) -> Decision:
         record["reasons"] = walk.reasons
     if walk.missing:
         record["missing"] = walk.missing
+        walk.tape.note_missing(plan, walk)
     if notes := walk.tape.notes:
         record["notes"] = dict(sorted(notes.items()))  # parts that overlap finish in any order
         notes.clear()

@@ -1,13 +1,14 @@
 """A call's outcome, value or failure, as a tape entry and back."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from hashlib import sha256
-from pathlib import PurePath
+from pathlib import Path, PurePath
 from typing import Any
 
 from solvi_cli.errors import Outage, OverLimit, Undecided, describe, is_transient
 from solvi_cli.trace.masking import masked
-from solvi_cli.values.codec import decode, encode
+from solvi_cli.values.codec import decode, encode, tag_of
 from solvi_cli.values.jsontext import Json, canonical
 from solvi_cli.values.objects import FindType
 
@@ -15,6 +16,20 @@ from solvi_cli.values.objects import FindType
 def portable(argument: Any) -> Json:
     """An argument for a tape's key, as it will be when the trace is replayed in another folder."""
     return argument.name if isinstance(argument, PurePath) else encode(argument)
+
+
+def with_relative_paths(tree: Json, folders: Sequence[Path]) -> Json:
+    """For where two files of one name must be told apart, in whichever folder it is replayed."""
+    if isinstance(tree, list):
+        return [with_relative_paths(item, folders) for item in tree]
+    if not isinstance(tree, dict) or tag_of(tree) == "$document":
+        return tree
+    if tag_of(tree) != "$path":
+        return {key: with_relative_paths(item, folders) for key, item in tree.items()}
+    for folder in folders:
+        with suppress(ValueError):
+            return {"$path": f"./{Path(tree['$path']).relative_to(folder)}"}
+    return tree
 
 
 class TapeKey:

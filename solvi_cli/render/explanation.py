@@ -15,8 +15,10 @@ from solvi_cli.features.blocks import (
     Document,
     Entries,
     Entry,
+    Leaf,
     Paragraph,
     Passage,
+    Picture,
     Quote,
     Section,
     Table,
@@ -59,9 +61,7 @@ def lines_of(block: Block, indent: int, width: int, console: Console) -> Iterato
             label = Text()
 
 
-def _labelled(
-    block: Entries | Bars | Passage | Quote | Document | Paragraph | Table | Candidates,
-) -> list[tuple[str, Text]]:
+def _labelled(block: Leaf) -> list[tuple[str, Text]]:
     match block:
         case Entries(entries):
             return [(entry.name, _entry(entry)) for entry in entries]
@@ -76,6 +76,8 @@ def _labelled(
         case Document(label, pieces):
             texts = (styled(f"«{t}»", "bold yellow") if by else styled(t) for t, by in pieces)
             return [(label, Text().join(texts))]
+        case Picture(label, note):
+            return [(label, styled(note, "dim"))]
         case Paragraph(text, tone):
             return [("", styled(text, _STYLES[tone]))]
         case Table(columns, rows, label, note):

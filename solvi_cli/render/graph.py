@@ -19,21 +19,25 @@ Node = tuple[str, str]  # its section and its name
 
 
 def as_mermaid(spec: Spec) -> str:
-    """Ids are numbers, since a name such as `end` would be a word of Mermaid's."""
+    return "\n  ".join(["flowchart LR", *_lines(spec, "n")]) + "\n"
+
+
+def _lines(spec: Spec, start: str) -> Iterator[str]:
+    """Ids are numbers after `start`, since a name such as `end` would be a word of Mermaid's."""
     nodes: list[Node] = [("inputs", name) for name in spec.inputs.by_name]
     nodes += map(_node_of, spec.catalog.parts.values())
     edges = list(dict.fromkeys(_edges(spec)))
     nodes += (node for source, _, target in edges for node in (source, target))
-    ids = {node: f"n{number}" for number, node in enumerate(dict.fromkeys(nodes))}
-    lines = [
-        ids[node]
-        + _SHAPES.get(node[0], "(({}))" if node[0] in spec.loops else "[[{}]]").format(
-            _label(node[1])
-        )
-        for node in ids
-    ]
-    lines += (f"{ids[source]} {arrow} {ids[target]}" for source, arrow, target in edges)
-    return "\n  ".join(["flowchart LR", *lines]) + "\n"
+    ids = {node: f"{start}{number}" for number, node in enumerate(dict.fromkeys(nodes))}
+    for (section, name), node in ids.items():
+        if name in spec.inner and section == spec.entries[name]:
+            yield f"subgraph {node}[{_label(f'{name}: {spec.inner[name].path.name}')}]"
+            yield from (f"  {line}" for line in _lines(spec.inner[name], f"{node}_"))
+            yield "end"
+        else:
+            shape = _SHAPES.get(section, "(({}))" if section in spec.loops else "[[{}]]")
+            yield node + shape.format(_label(name))
+    yield from (f"{ids[source]} {arrow} {ids[target]}" for source, arrow, target in edges)
 
 
 def _edges(spec: Spec) -> Iterator[tuple[Node, str, Node]]:

@@ -20,21 +20,38 @@ from solvi_cli.spec.sections import explainers
 
 
 def outline(found: Explanation) -> list[Section]:
+    answers, *steps = _sections(found)
+    exceptions = Section("Exceptions", list(map(_traceback, found["errors"])))
+    record = Section("Record", [Entries(list(_record(found)))])
+    return [section for section in (answers, exceptions, *steps, record) if section.blocks]
+
+
+def _sections(found: Explanation) -> list[Section]:
+    """What a row and an inner decision have alike."""
     sections = [Section("Answers", list(_answers(found)))]
-    sections.append(Section("Exceptions", list(map(_traceback, found["errors"]))))
     sections.append(Section("Input", [entries_of(found["input"], "id")]))
     sections += (section for each in explainers().values() for section in each.of_decision(found))
     earlier: dict[str, Any] = {}
     for ask in found.get("rounds", ()):
         sections.append(_round(ask, len(found["rounds"]), earlier))
         earlier = ask
-    sections += step_sections(found, earlier)
+    sections += _steps(found, earlier)
     sections.append(Section("Other replies", list(reply_blocks(found["other_replies"]))))
     for question, answer in found["answers"].items():
         for explainer in explainers().values():
             sections += explainer.of_answer(question, answer)
-    sections.append(Section("Record", [Entries(list(_record(found)))]))
-    return [section for section in sections if section.blocks]
+    return sections
+
+
+def _steps(ask: dict[str, Any], earlier: dict[str, Any]) -> Iterator[Section]:
+    for inner in ask.get("inner", ()):
+        for index, item in enumerate(inner["items"]):
+            title = f"{inner['name']}[{index}]" if inner["each"] else inner["name"]
+            shown = item if index else item | {"input": inner["input"] | item["input"]}
+            blocks: list[Block] = [section for section in _sections(shown) if section.blocks]
+            outcome = item["outcome"]
+            yield Section(f"Inner decision {title}", blocks, outcome, outcome, outcome == "ok")
+    yield from step_sections(ask, earlier)
 
 
 def money(cost: float) -> str:
@@ -60,7 +77,7 @@ def _answers(found: Explanation) -> Iterator[Block]:
     }
     if any(troubles.values()):
         yield Entries([Entry(name, why) for name, why in troubles.items() if why])
-    for made in found["corrections"]:
+    for made in found.get("corrections", ()):
         yield correction_entries(made, found["corrected"].get(made["question"]) is made)
 
 
@@ -85,7 +102,7 @@ def _traceback(error: dict[str, Any]) -> Block:
 
 
 def _round(ask: dict[str, Any], count: int, earlier: dict[str, Any]) -> Section:
-    blocks: list[Block] = list(step_sections(ask, earlier))
+    blocks: list[Block] = list(_steps(ask, earlier))
     told = {reason for check in ask["checks"] for reason in check["reasons"]}
     if untold := [reason for reason in ask["reasons"] if reason not in told]:
         blocks.append(Passage("why not", "\n".join(untold), tone="error"))

@@ -10,6 +10,7 @@ from solvi_cli.features.blocks import (
     Entries,
     Entry,
     Passage,
+    Picture,
     Quote,
     Section,
     Tone,
@@ -17,6 +18,7 @@ from solvi_cli.features.blocks import (
     numbered,
     value_text,
 )
+from solvi_cli.models.request import text_in
 from solvi_cli.spec.sections import explainers
 from solvi_cli.values.jsontext import canonical
 
@@ -41,13 +43,17 @@ def step_sections(ask: dict[str, Any], earlier: dict[str, Any]) -> Iterator[Sect
         return [item for item in ask[key] if is_round or item not in earlier.get(key, ())]
 
     for prompt in ask["prompts"]:
+        images = list(map(_picture, prompt.get("images", ())))
         messages = [
-            Passage(m["role"], value_text(m["content"]), tone="dim") for m in prompt["messages"]
+            Passage(m["role"], text_in(m) if images else value_text(m["content"]), tone="dim")
+            for m in prompt["messages"]
         ]
         models = dict.fromkeys(s["model"] for s in prompt["samples"] if "model" in s)
-        blocks = [*messages, *reply_blocks(prompt["samples"])]
+        blocks = [*messages, *images, *reply_blocks(prompt["samples"])]
         has_quotes = any(type(block) is Quote for block in blocks)
-        yield Section(f"Prompt {prompt['part']}", blocks, ", ".join(models), folded=not has_quotes)
+        yield Section(
+            f"Prompt {prompt['part']}", blocks, ", ".join(models), folded=not (has_quotes or images)
+        )
     for explainer in explainers().values():
         for record in new(explainer.listed_as) if explainer.listed_as else ():
             yield from explainer.of_record(record["name"], record)
@@ -83,6 +89,12 @@ def reply_blocks(samples: list[dict[str, Any]]) -> Iterator[Block]:
         for quote in sample.get("quotes", ()):
             before, after = quote.get("before", ""), quote.get("after", "")
             yield Quote(quote["field"], before, quote["quote"], after)
+
+
+def _picture(image: dict[str, Any]) -> Picture:
+    page = f", page {image['page']}" if image["page"] else ""
+    note = f"{image['file']}{page}, {image['width']} x {image['height']}, kept as {image['path']}"
+    return Picture("image", note, image["digest"], image["media_type"])
 
 
 def _check(check: dict[str, Any]) -> Entry:

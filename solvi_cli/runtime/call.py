@@ -56,6 +56,10 @@ class Call(Pending[Decision]):
             raise Cancelled
         return decision
 
+    def attachments(self, decision: Decision) -> list[bytes]:
+        """The files that its record names."""
+        return [self._tape.attachments[digest] for digest in decision.get("attachments", ())]
+
     def stopped(self, why: str) -> Decision:
         return self.job.stopped(self._id, self._admitted, self._tape, why)
 

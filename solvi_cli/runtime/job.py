@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Mapping, Sequence
 from contextvars import copy_context
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from time import perf_counter
 from typing import Any, cast
@@ -13,11 +13,11 @@ from solvi_cli.engine.parts import Question
 from solvi_cli.engine.plan import Answer, Plan
 from solvi_cli.engine.tape import Tape
 from solvi_cli.errors import BadRow, SolviError, raised_errors, suggest
-from solvi_cli.features.procedure import Loop, LoopOptions, ask
+from solvi_cli.features.procedure import Loop, LoopOptions, procedure_of
 from solvi_cli.runtime.outage_streak import OutageStreak
 from solvi_cli.runtime.secrets import SecretFinder, without_passwords
 from solvi_cli.spec.loader import Spec
-from solvi_cli.trace.records import Asked, Decision, Header
+from solvi_cli.trace.records import Asked, Decision, Header, Outline
 from solvi_cli.values.codec import PLAIN, Unrecordable, encode
 from solvi_cli.values.secrets import may_hold_password
 from solvi_cli.values.sharing import encode_shared
@@ -57,12 +57,17 @@ class Job:
         self._streak = OutageStreak(spec.gateway) if watches else None
         self.loops = self._loops()
         self._options = LoopOptions(audit)
-        first, *later = [loop.procedure(self._options) for loop in self.loops] or [ask]
-        self._procedure = self._in_turn if later else first
+        self._procedure = procedure_of(self.loops, self._options)
+        self._has_inner = bool(spec.inner)
         if audit and all(loop.name != "search" for loop in self.loops):
             raise SolviError("--audit reopens a search's cuts, and no search is run here")
         if any(name.startswith("OTEL_") for name in os.environ):
             self._add_spans()
+
+    @cached_property
+    def inner(self) -> dict[str, "Job"]:
+        """What each of the spec's inner specs does, for comparing their decisions."""
+        return {name: Job(spec, is_batch=False) for name, spec in self.spec.inner.items()}
 
     def report_progress(self, tell: Callable[[str], None]) -> None:
         """Have a long search say now and then how far it is."""
@@ -117,9 +122,12 @@ class Job:
             decision["recorded"] = {part: tape.recorded[part] for part in sorted(tape.recorded)}
             if self._may_wait and tape.live:
                 decision["seconds"] = round(perf_counter() - started, 3)
+            if tape.attachments:
+                decision["attachments"] = sorted(tape.attachments)
         if tape.outage:
             decision["outage"] = tape.outage
-        if secrets or may_hold_password((decision.get("facts"), decision.get("missing"))):
+        made = decision if self._has_inner else (decision.get("facts"), decision.get("missing"))
+        if secrets or may_hold_password(made):
             return self.secrets.hide_in_record(decision)
         return decision
 
@@ -144,9 +152,6 @@ class Job:
             "questions": self.questions,
             "asked": {name: _asked(spec.catalog.questions[name]) for name in self.plan.questions},
             "audit": self.audit,
-            "checks": {name: check.hard for name, check in spec.settings.checks.items()},
-            "entries": spec.entries,
-            "texts": {name: q.text for name, q in spec.catalog.questions.items() if q.text},
             "fingerprint": fingerprints.whole,
             "parts": fingerprints.parts,
             "code": fingerprints.code,
@@ -154,6 +159,7 @@ class Job:
             "memories": [relative(path) for path in spec.memory_files],
             "env": spec.environment.recordable,
         }
+        header |= cast(Header, _outline(spec))
         if cache := spec.gateway.cache_folder:
             header["cache"] = relative(cache.resolve())
         return header
@@ -175,16 +181,6 @@ class Job:
             )
         return [loop for name, loop in loops.items() if self.command in ("run", name)]
 
-    def _in_turn(self, plan: Plan, given: dict[str, Any], tape: Tape) -> Decision:
-        """Each loop takes the row if the one before it gave up. All leave their records."""
-        records: Any = {}
-        for loop in self.loops:
-            decision: Any = loop.procedure(self._options)(plan, dict(given), tape)
-            records[loop.name] = record = decision[loop.name]
-            if not record["escalation"] or "interrupted" in decision or tape.outage:
-                break
-        return cast(Decision, decision | records)
-
 
 def _opening(row_id: Any, row: Mapping[str, Any]) -> Decision:
     try:
@@ -192,6 +188,17 @@ def _opening(row_id: Any, row: Mapping[str, Any]) -> Decision:
         return {"id": stored_id, "input": encode_shared(row)}
     except Unrecordable as error:
         raise BadRow(f"{_unrecordable_field(row)}: {error}") from None
+
+
+def _outline(spec: Spec) -> Outline:
+    outline: Outline = {
+        "checks": {name: check.hard for name, check in spec.settings.checks.items()},
+        "entries": spec.entries,
+        "texts": {name: q.text for name, q in spec.catalog.questions.items() if q.text},
+    }
+    if spec.inner:
+        outline["inner"] = {name: _outline(inner) for name, inner in spec.inner.items()}
+    return outline
 
 
 def _asked(question: Question) -> Asked:

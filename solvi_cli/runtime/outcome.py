@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from solvi_cli.trace.records import Decision
+from solvi_cli.trace.records import Decision, escalation_of
 
 Outcome = Literal["ok", "forced", "escalated", "outage"]
 OUTCOMES: tuple[Outcome, ...] = ("ok", "forced", "escalated", "outage")
@@ -11,9 +11,7 @@ OUTCOMES: tuple[Outcome, ...] = ("ok", "forced", "escalated", "outage")
 def questions_for_a_person(decision: Decision) -> list[str]:
     """Those that abstain, and those that a loop gave up on, whatever its last try answered."""
     answers = decision["answers"]
-    # A search that finds nothing hands over to the refinement, which then has the last word.
-    loop = decision.get("refine") or decision.get("search")
-    if loop and loop["escalation"]:
+    if escalation_of(decision):
         return list(answers)
     return [name for name, answer in answers.items() if answer["status"] == "abstain"]
 

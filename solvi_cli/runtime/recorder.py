@@ -68,7 +68,14 @@ class Recorder:
 
     def _write(self, job: Job, decided: list[tuple[Call, Decision]]) -> None:
         try:
-            hashes = self.writer(job).append([record_bytes(decision) for _, decision in decided])
+            records = [record_bytes(decision) for _, decision in decided]
+            files = [
+                file
+                for call, made in decided
+                if "attachments" in made
+                for file in call.attachments(made)
+            ]
+            hashes = self.writer(job).append(records, files)
         except Exception as error:
             for call, _ in decided:
                 call.set_error(error)

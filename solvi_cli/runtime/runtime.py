@@ -85,7 +85,8 @@ class Runtime:
         if not self._take(call):
             return call.result()
         if self._recorder:
-            decision["hash"] = self._recorder.writer(call.job).append_record(decision)
+            files = call.attachments(decision) if "attachments" in decision else ()
+            decision["hash"] = self._recorder.writer(call.job).append_record(decision, files)
         return decision
 
     async def adecide(

@@ -73,7 +73,8 @@ class Confinement:
 
 def own_databases(spec: Spec) -> frozenset[str]:
     """Those that the spec opens with no word from a row: its constants, and facts made of them."""
-    return frozenset(map(_identity, _own_sources(spec)))
+    specs = spec.with_inner().values()
+    return frozenset(_identity(source) for each in specs for source in _own_sources(each))
 
 
 def _own_sources(spec: Spec) -> Iterator[str | Path]:
@@ -85,11 +86,12 @@ def _own_sources(spec: Spec) -> Iterator[str | Path]:
             if not any(part.slow or part.uses_model for part in catalog.parts_for([read.fact])):
                 walk.need(read.fact)
             values.append(walk.facts.get(read.fact))
+    folders = {Path(), *map(spec.linker.folder_of, [(), *spec.source.included])}
     for value in values:
         if isinstance(value, str) and _URL(value.strip()):
             yield value.strip()
         elif isinstance(value, str | Path):
-            yield from (Path(value), spec.path.parent / value)
+            yield from (Path(folder, value) for folder in folders)
 
 
 def _identity(source: str | Path) -> str:

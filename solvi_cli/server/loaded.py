@@ -58,7 +58,7 @@ class Loaded(Runtime):
             if stamps != self.broken_files:
                 log("reload_failed", "error", error=str(error))
             self.broken_files = stamps
-            if _holds_replaced_calibration(old):
+            if any(map(_holds_replaced_calibration, old.with_inner().values())):
                 raise Outage(f"a calibration changed, and cannot be taken up: {error}") from None
             learned.stamps.update(stamps)
             return old
@@ -74,7 +74,7 @@ class Loaded(Runtime):
             for name, module in sys.modules.copy().items()
             if not name.startswith(SPEC_PACKAGE) and hasattr(module, "__dict__")
         }
-        for file, text in self.spec.linker.sources.texts.items():
+        for file, text in self.spec.linker.originals.code_texts.items():
             if str(file) in installed and _text_of(file) != text:
                 raise SolviError(f"{file} is not beside the spec; restart to take up its change")
 
@@ -88,8 +88,8 @@ def _text_of(file: Path) -> bytes:
 
 
 def _refuse_damaged_calibration(spec: Spec) -> None:
-    if _has_damaged_calibration(spec):
-        path = calibration_path(spec.path)
+    for damaged in filter(_has_damaged_calibration, spec.with_inner().values()):
+        path = calibration_path(damaged.path)
         raise SolviError(f"{path} is damaged; restore it, or run `solvi calibrate`")
 
 
@@ -109,6 +109,7 @@ def _holds_replaced_calibration(spec: Spec) -> bool:
 
 
 def _warn_of_idle_guarantees(spec: Spec) -> None:
-    for name, guarantee in guarantees_of(spec).items():
-        if guarantee.problem:
-            log("question_abstains", "warning", question=name, why=guarantee.problem)
+    for start, each in spec.with_inner().items():
+        for name, guarantee in guarantees_of(each).items():
+            if guarantee.problem:
+                log("question_abstains", "warning", question=start + name, why=guarantee.problem)

@@ -10,10 +10,10 @@ from solvi_cli.spec.loader import Spec
 
 def spec_data(spec: Spec, reads: DataReads, root: str = "") -> SpecData:
     """`reads` was made before the spec loaded. A cluster's worker has its copy under `root`."""
-    code = set(map(os.path.abspath, spec.linker.sources.texts))
+    code = set(map(os.path.abspath, spec.linker.originals.files))
     return SpecData(reads, str(spec.path.parent), code, names_in(spec), root)
 
 
 def names_in(spec: Spec) -> Names:
-    code = [text.decode(errors="replace") for text in spec.linker.sources.texts.values()]
+    code = [text.decode(errors="replace") for text in spec.linker.originals.code_texts.values()]
     return Names(spec.fingerprints.constants, [*code, *spec.fingerprints.expressions])

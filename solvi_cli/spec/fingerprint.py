@@ -1,12 +1,12 @@
 """Digests of a spec's settings and code, for telling later what has changed."""
 
 from collections.abc import Iterator
-from functools import cache
 from typing import Any
 
 import msgspec
 
 from solvi_cli.binding.linker import Linker
+from solvi_cli.engine.names import inner_name
 from solvi_cli.errors import Place
 from solvi_cli.spec.environment import PRIVATE_KEYS
 from solvi_cli.trace.records import Header
@@ -47,26 +47,33 @@ class Fingerprints(msgspec.Struct, frozen=True):
         stale = {*entries, *(f"{name}?" for name in entries)}
         stale.update(_differing(header.get("learned", {}), self.learned))
         if stale:  # these depend on every part before them
-            stale.update(self.learned, ["search"])
+            searches = (name for name in self.parts if name.endswith(inner_name("", "search")))
+            stale.update(self.learned, ["search"], searches)
         return frozenset(stale)
 
 
 def take_fingerprints(document: dict[str, Any], linker: Linker) -> Fingerprints:
     contents: dict[str, list[Json]] = {}
-    code_behind = cache(linker.sources.behind)
     for place, settings in _entries(document).items():
-        code = code_behind(frozenset(linker.modules_used.get(place, ())))
+        code = linker.code_behind(place)
         contents.setdefault(str(place[-1]), []).append([place[0], encode(settings), code])
+    inner = {name: spec.fingerprints for name, spec in linker.inner.items()}
+    for name, own in inner.items():
+        # With what it has learned, since a calibration of this spec rests on that.
+        contents[name].append(["inner", own.whole, own.learned])
     parts = {name: digest(sorted(found))[:16] for name, found in contents.items()}
+    parts |= {inner_name(n, part): of for n, own in inner.items() for part, of in own.parts.items()}
+    constants = list(_texts_under(("with", "default"), document))
+    expressions = list(_texts_under(("expr",), document))
     # The order of checks is the order of their reasons, which a re-ask quotes.
     whole = digest([parts, list(document.get("checks") or ())])
     return Fingerprints(
         whole,
         parts,
-        code=dict(sorted(linker.sources.digests.items())),
+        code=dict(sorted(linker.originals.code_digests.items())),
         learned=linker.learned,
-        constants=list(_texts_under(("with", "default"), document)),
-        expressions=list(_texts_under(("expr",), document)),
+        constants=constants + [text for own in inner.values() for text in own.constants],
+        expressions=expressions + [text for own in inner.values() for text in own.expressions],
     )
 
 

@@ -3,15 +3,17 @@
 import gc
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 import msgspec
 
 from solvi_cli.binding.inputs import Inputs
 from solvi_cli.binding.linker import Linker, SpecFile
-from solvi_cli.binding.originals import Originals
+from solvi_cli.binding.originals import LearnedFiles, Originals
 from solvi_cli.engine.catalog import Catalog
-from solvi_cli.errors import Place, SolviError, SpecError
+from solvi_cli.engine.names import inner_name
+from solvi_cli.errors import Place, SpecError
 from solvi_cli.features.feature import Feature
 from solvi_cli.features.procedure import Loop
 from solvi_cli.models.gateway import Gateway
@@ -20,10 +22,11 @@ from solvi_cli.spec.environment import Environment
 from solvi_cli.spec.fingerprint import Fingerprints, take_fingerprints
 from solvi_cli.spec.sections import ENTRIES, LOOPS
 from solvi_cli.spec.settings import SpecSettings
+from solvi_cli.spec.source import SpecSource
+from solvi_cli.spec.source import spec_text as spec_text
 from solvi_cli.spec.validation import validated
-from solvi_cli.spec.yaml_reader import YamlReader
 
-MAX_SPEC_BYTES = 8 << 20
+MAX_INNER_SPECS = 256
 
 
 class Spec(msgspec.Struct, frozen=True, eq=False):
@@ -37,7 +40,7 @@ class Spec(msgspec.Struct, frozen=True, eq=False):
     environment: Environment
     gateway: Gateway
     linker: Linker
-    source: YamlReader
+    source: SpecSource
 
     @property
     def name(self) -> str:
@@ -50,10 +53,24 @@ class Spec(msgspec.Struct, frozen=True, eq=False):
 
     @property
     def memory_files(self) -> list[Path]:
-        return [path for feature in self.features for path in feature.memory_files()]
+        features = (feature for spec in self.with_inner().values() for feature in spec.features)
+        return list(dict.fromkeys(path for feature in features for path in feature.memory_files()))
+
+    @property
+    def inner(self) -> dict[str, "Spec"]:
+        """The specs that its entries run, by the entry's name."""
+        return self.linker.inner
+
+    def with_inner(self) -> dict[str, "Spec"]:
+        """This spec and those that it runs, at any depth, by what their steps' names start with."""
+        return {"": self} | {
+            inner_name(name, start): spec
+            for name, inner in self.inner.items()
+            for start, spec in inner.with_inner().items()
+        }
 
     def where(self, at: Place) -> str:
-        return _where(self.source, at)
+        return self.source.where(at)
 
 
 @contextmanager
@@ -86,40 +103,18 @@ def load_spec(
     if path.is_dir():
         path = path / "spec.yaml"
     originals = originals or Originals()
-    source = YamlReader(originals.read(path, spec_text), str(path))
-    document = source.document()
+    source = SpecSource(path, originals)
     environment = environment or Environment(recorded_env, replaying=recorded_env is not None)
-    try:
-        environment.expand(document, path.parent)
-        settings = validated(document)
-        lenient = environment.replaying or not learned
-        names = link.fact_names(settings)
-        file = SpecFile(path.resolve(), dict(settings), LOOPS, names, source.numerals)
-        linker = Linker(file, gateway or Gateway(), lenient, originals)
-        link.link_sections(settings, linker)
-        inputs = wiring.resolve_inputs(linker, rows_folder or linker.folder)
-        if inputs.documents:
-            wiring.keep_pages(linker.catalog)
-        linker.catalog.close()
-        wiring.refuse_idle_checks(linker)
-        fingerprints = take_fingerprints(document, linker)
-        for feature in linker.linked:
-            feature.finish(inputs, fingerprints.whole)
-    except SpecError as error:
-        raise SpecError(f"{_where(source, error.at)}: {error}", error.at) from None
-    return Spec(
-        path=linker.path,
-        settings=settings,
-        catalog=linker.catalog,
-        inputs=inputs,
-        features=linker.linked,
-        loops=linker.all(Loop),
-        fingerprints=fingerprints,
-        environment=environment,
-        gateway=linker.gateway,
-        linker=linker,
-        source=source,
-    )
+    lenient = environment.replaying or not learned
+    rows_folder = rows_folder or source.path.parent
+    spec = _Loader(gateway or Gateway(), environment, originals, lenient, rows_folder).load(source)
+    specs = spec.with_inner().values()
+    if any(each.inputs.documents for each in specs):
+        from solvi_cli.spec.documents import keep_pages
+
+        for each in specs:
+            keep_pages(each.catalog)
+    return spec
 
 
 def relink(spec: Spec) -> Spec:
@@ -127,23 +122,63 @@ def relink(spec: Spec) -> Spec:
     return load_spec(spec.path, spec.gateway, spec.environment, originals=spec.linker.originals)
 
 
-def spec_text(path: Path) -> str:
-    try:
-        with path.open("rb") as file:
-            data = file.read(MAX_SPEC_BYTES + 1)
-        if len(data) > MAX_SPEC_BYTES:
-            raise SolviError(f"{path}: a spec may be {MAX_SPEC_BYTES >> 20} MiB at most")
-        return data.decode("utf-8-sig")
-    except FileNotFoundError:
-        raise SolviError(f"{path}: no such spec; `solvi init` writes a starter") from None
-    except OSError as error:
-        raise SolviError(f"{path}: {error.strerror}") from None
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise SolviError(f"{path}:{line}: this is not UTF-8; save the spec as UTF-8") from None
+class _Loader(msgspec.Struct):
+    """What a spec shares with those that it runs."""
 
+    gateway: Gateway
+    environment: Environment
+    originals: Originals
+    lenient: bool
+    rows_folder: Path
+    learned_files: LearnedFiles = msgspec.field(default_factory=LearnedFiles)
+    inner_specs: int = 0
 
-def _where(source: YamlReader, at: Place) -> str:
-    while at and at not in source.lines:
-        at = at[:-1]
-    return f"{source.name}:{source.lines.get(at, 1)}"
+    def load(self, source: SpecSource) -> Spec:
+        try:
+            return self._link(source)
+        except SpecError as error:
+            raise source.located(error) from None
+
+    def _load_inner(self, outer: SpecSource, path: str, at: Place) -> Spec:
+        self.inner_specs += 1
+        if self.inner_specs > MAX_INNER_SPECS:
+            raise SpecError(f"a spec may run {MAX_INNER_SPECS} others at most, at any depth", at)
+        return self.load(outer.named(path, at))
+
+    def _link(self, source: SpecSource) -> Spec:
+        if isinstance(source.document, dict) and "include" in source.document:
+            from solvi_cli.spec.includes import merge_includes
+
+            merge_includes(source)
+        self.environment.expand(source.document, source.path.parent)
+        settings = validated(source.document)
+        file = SpecFile(
+            source.path,
+            dict(settings),
+            LOOPS,
+            link.fact_names(settings),
+            source.numerals,
+            source.folder_of,
+            partial(self._load_inner, source),
+        )
+        linker = Linker(file, self.gateway, self.lenient, self.originals, self.learned_files)
+        link.link_sections(settings, linker)
+        inputs = wiring.resolve_inputs(linker, self.rows_folder)
+        linker.catalog.close()
+        wiring.refuse_idle_checks(linker)
+        fingerprints = take_fingerprints(source.document, linker)
+        for feature in linker.linked:
+            feature.finish(inputs, fingerprints.whole)
+        return Spec(
+            path=linker.path,
+            settings=settings,
+            catalog=linker.catalog,
+            inputs=inputs,
+            features=linker.linked,
+            loops=linker.all(Loop),
+            fingerprints=fingerprints,
+            environment=self.environment,
+            gateway=self.gateway,
+            linker=linker,
+            source=source,
+        )

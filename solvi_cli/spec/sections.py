@@ -24,6 +24,7 @@ class Section(NamedTuple):
 
 # They are linked in this order, so each may build on those above it.
 SECTIONS = (
+    Section("uses", "entries", "uses", "Uses", "Other specs, run once or for each item of a list."),
     Section("generators", "entries", "generate", "Generator", "Facts that models write."),
     Section("agreements", "entries", "vote", "Agreement", "Votes among candidates."),
     Section("ensembles", "entries", "ensemble", "Ensemble", "Many draws, reduced to one."),

@@ -1,12 +1,12 @@
 """A whole spec: the sections that every spec may have, and one for each feature in the table."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from pydantic import Field, create_model
 
 from solvi_cli.binding.deferred import deferred
 from solvi_cli.features.rules.settings import CheckEntry, FactEntry, InputEntry, QuestionSettings
-from solvi_cli.settings import Settings
+from solvi_cli.settings import ONE_OR_MORE, Settings
 from solvi_cli.spec.sections import SECTIONS, Section
 
 if TYPE_CHECKING:
@@ -20,6 +20,9 @@ class CoreSettings(Settings):
 
     name: str | None = Field(None, description="What traces and reports call this spec.")
     description: str | None = Field(None, description="What it is for. It changes no decision.")
+    include: Annotated[list[str], ONE_OR_MORE] = Field(
+        [], description="Files whose entries are merged in. This file's own entries win."
+    )
     inputs: dict[str, InputEntry] | None = Field(
         None, description="The fields that rows give. Without it, any name that no part gives."
     )

@@ -10,16 +10,14 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from solvi_cli.binding.inputs import ABSENT, Input, Inputs
+from solvi_cli.binding.inputs import ABSENT, Input, Inputs, Mask
 from solvi_cli.binding.linker import Linker, Read
-from solvi_cli.binding.types import NAMED_TYPES, Convert, core_type, type_label
-from solvi_cli.engine.catalog import Catalog
+from solvi_cli.binding.types import NAMED_TYPES, core_type, type_label
 from solvi_cli.engine.names import StepName
-from solvi_cli.engine.parts import Facts
-from solvi_cli.engine.tape import Tape
 from solvi_cli.errors import Place, SpecError, suggest
 from solvi_cli.features.rules.settings import InputSettings
 from solvi_cli.settings import FunctionSettings
+from solvi_cli.values.document import Document
 
 
 def refuse_idle_checks(linker: Linker) -> None:
@@ -71,6 +69,12 @@ def resolve_inputs(linker: Linker, rows_folder: Path) -> Inputs:
             inputs.append(Input(name, hint, default, required, untyped))
         else:
             _refuse_unknown(name, places, chain(declared, linker.given, providers))
+    for read in (read for read in linker.reads if read.mask):
+        inputs = [_with_mask_of(read, item) if item.name == read.fact else item for item in inputs]
+    if any(read.sees_pictures for read in linker.reads):
+        from solvi_cli.spec.documents import accept_scans
+
+        inputs = accept_scans(inputs, linker)
     defaulted = {read.fact for read in linker.reads if read.optional}
     defaulted |= {item.name for item in inputs if item.default is not ABSENT}
     defaulted -= linker.given.keys()  # a loop supplies those, so rows seldom do
@@ -78,18 +82,6 @@ def resolve_inputs(linker: Linker, rows_folder: Path) -> Inputs:
     return Inputs(
         (replace(item, parameters=parameters.get(item.name, ())) for item in inputs), rows_folder
     )
-
-
-def keep_pages(catalog: Catalog) -> None:
-    """Have the pieces that a fact cuts from a document know their pages, however it cuts them."""
-    from solvi_cli.documents.pieces import with_pages
-
-    def run_with_pages(run: Any, reads: tuple[str, ...], facts: Facts, tape: Tape) -> Any:
-        return with_pages(run(facts, tape), map(facts.get, reads))
-
-    for part in catalog.parts.values():
-        if part.at[0] == "facts":
-            part.run, part.call = partial(run_with_pages, part.run, part.reads), None
 
 
 def _declared(name: str, settings: InputSettings, required: bool, linker: Linker) -> Input:
@@ -113,7 +105,7 @@ def _declared(name: str, settings: InputSettings, required: bool, linker: Linker
     return declared(linker.typed(settings.default, hint, (*at, "default")), required=False)
 
 
-def _mask(settings: FunctionSettings, at: Place, linker: Linker) -> Convert:
+def _mask(settings: FunctionSettings, at: Place, linker: Linker) -> Mask:
     call = linker.function(settings, at, subject="value", reads_facts=False)
     if others := [name for name in call.reads if name not in call.optional]:
         raise SpecError(
@@ -121,7 +113,15 @@ def _mask(settings: FunctionSettings, at: Place, linker: Linker) -> Convert:
             "give that under `with:`",
             at,
         )
-    return partial(call.invoke, {})
+    identity = repr([settings, linker.code_behind(linker.entry_of(at))])
+    return Mask(partial(call.invoke, {}), frozenset([identity]))
+
+
+def _with_mask_of(read: Read, item: Input) -> Input:
+    """A reader that opens the input as a path masks the document, which is not the input."""
+    if read.mask is None or (core_type(read.hint) is Document and item.label != "document"):
+        return item
+    return replace(item, mask=item.mask.followed_by(read.mask) if item.mask else read.mask)
 
 
 def _annotated(name: str, places: list[Read]) -> Any:

@@ -25,6 +25,7 @@ class Row(msgspec.Struct):
     line: int  # 0 in a folder
     problem: str | None = None  # why it cannot be decided
     earlier: Recording | None = None  # replies already paid for
+    attachments: tuple[bytes, ...] = ()  # once it is decided, the files that its record names
 
     @property
     def where(self) -> str:

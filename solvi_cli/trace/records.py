@@ -1,5 +1,6 @@
 """What the lines of a trace hold. docs/trace-format.md is the description for users."""
 
+from collections.abc import Iterator
 from typing import Any, TypedDict
 
 from solvi_cli.engine.plan import Answer
@@ -8,7 +9,7 @@ from solvi_cli.values.jsontext import Json
 
 FORMAT = 2
 # The keys of a decision that are about its record, and do not follow from its input.
-ABOUT_THE_RECORD = ("hash", "run", "salt", "time", "seconds", "files", "errors")
+ABOUT_THE_RECORD = ("hash", "run", "salt", "time", "seconds", "files", "errors", "attachments")
 
 
 class Asked(TypedDict):
@@ -20,7 +21,16 @@ class Asked(TypedDict):
     text: str | None
 
 
-class Header(TypedDict, total=False):
+class Outline(TypedDict, total=False):
+    """What explaining a decision needs to know of its spec."""
+
+    checks: dict[str, bool]  # each check, and whether it is hard
+    entries: dict[str, str]  # the section of each of the spec's entries
+    texts: dict[str, str]  # of the questions that have one
+    inner: dict[str, "Outline"]  # of the specs that entries run
+
+
+class Header(Outline, total=False):
     """A run's first line. The writer adds the keys up to `trace`."""
 
     run: str
@@ -39,8 +49,6 @@ class Header(TypedDict, total=False):
     asked: dict[str, Asked]
     audit: int
     evaluation: bool  # its rows are labelled ones, and no traffic
-    checks: dict[str, bool]  # each check, and whether it is hard
-    texts: dict[str, str]  # of the questions that have one
     fingerprint: str
     parts: dict[str, str]
     code: dict[str, str]
@@ -48,7 +56,6 @@ class Header(TypedDict, total=False):
     env: dict[str, str]
     memories: list[str]  # their files, and the folder of cached replies, as `spec` is given
     cache: str
-    entries: dict[str, str]  # the section of each of the spec's entries
     data: dict[str, str | None]  # for `--resume`: digests of the data files known at the start
 
 
@@ -83,15 +90,27 @@ class Decision(TypedDict, total=False):
     outage: str
     interrupted: bool  # Ctrl-C cut a search short
     stopped: bool  # a deadline or a close ended it; every answer abstains
+    scope: str  # of an inner decision: what its parts' names start with in the outer `recorded`
 
 
-def needs_person(decision: Decision) -> bool:
-    if "refine" in decision:
-        if not decision["refine"]["accepted"]:
-            return True
-    elif "search" in decision and decision["search"]["escalation"]:
-        return True
-    return any(answer["status"] == "abstain" for answer in decision["answers"].values())
+class InnerDecisions(TypedDict):
+    """The note of an entry that runs another spec."""
+
+    each: bool  # False: it ran once, and has one item
+    input: dict[str, Json]  # what every item was given, beside its own `input`
+    items: list[Decision]
+
+
+def inner_decisions(decision: Decision, entry: str) -> Iterator[Decision]:
+    """Those that an entry made, in any round."""
+    for ask in (*decision.get("rounds", ()), decision):
+        yield from ask.get("notes", {}).get(entry, {}).get("items", ())
+
+
+def escalation_of(decision: Decision) -> str | None:
+    """Why a loop gave up. After a search that finds nothing, the refinement has the last word."""
+    loop = decision.get("refine") or decision.get("search")
+    return loop["escalation"] if loop else None
 
 
 def is_final(decision: Decision) -> bool:

@@ -4,7 +4,8 @@ import dataclasses
 from collections.abc import Callable
 from typing import Any
 
-# A spec's own modules live in a package named with this prefix and a number.
+# A spec's own modules live in a package named with this prefix and a number. Those of another
+# folder that it draws on also have `_` and that folder's tag.
 SPEC_PACKAGE = "_solvi_spec_"
 
 FindType = Callable[[str], type | None]
@@ -14,7 +15,9 @@ def type_name(kind: type) -> str:
     """The name that the spec knows a class by, the same in every process."""
     module = kind.__module__
     if module.startswith(SPEC_PACKAGE):
-        module = module.partition(".")[2]
+        package, _, module = module.partition(".")
+        if tag := package.removeprefix(SPEC_PACKAGE).partition("_")[2]:
+            module = f"{tag}/{module}"
     return f"{module}:{kind.__qualname__}"
 
 

@@ -36,7 +36,7 @@ class SharedFiles:
         self._spec = spec
         self._folder = str(spec.path.parent)
         self._sent: dict[str, int] = {}  # sizes
-        starts = {self._folder, os.getcwd()}
+        starts = {*spec.linker.originals.folders, os.getcwd()}
         names = names_in(spec)
         above = map(str, spec.path.parents[1:3] if names.climbs else ())
         # A path that is written out in full means the worker's own disk.
@@ -45,9 +45,10 @@ class SharedFiles:
 
     def at_start(self) -> Files:
         """The spec, its code and the files that they name, and the names of the files near them."""
-        spec = self._spec
-        own = [spec.path, *spec.linker.learned_files.stamps]
-        own += (file for file in spec.linker.sources.texts if file.is_relative_to(self._folder))
+        linker = self._spec.linker
+        folders = linker.originals.folders
+        own = [file for file in linker.originals.files if any(map(file.is_relative_to, folders))]
+        own += map(Path, linker.learned_files.stamps)
         files = self._with_content({*map(str, own), *filter(self._may_send, self._named)})
         # A folder that is named, but none of its files, may be handed whole to native code.
         for folder in filter(os.path.isdir, self._named - set(map(os.path.dirname, self._named))):

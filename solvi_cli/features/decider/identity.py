@@ -18,12 +18,13 @@ def decider_name(at: Place) -> str:
 
 def code_behind(dotted: str, linker: Linker, at: Place) -> list[str]:
     """Digests of the function's code. Editing a rule that shares its file does not change them."""
-    _, module = linker.modules.resolve(dotted, at)
-    files = linker.sources.behind([module])
+    modules, sources = linker.code_at(at)
+    _, module = modules.resolve(dotted, at)
+    files = sources.behind([module])
     own = f"{module.replace('.', '/')}.py"
     if own in files:
         name = dotted.replace(":", ".").removeprefix(f"{module}.").partition(".")[0]
-        source = linker.originals.read(linker.folder / own, Path.read_bytes)
+        source = linker.originals.read(modules.folder / own, Path.read_bytes)
         files[own] = digest(_statements_behind(name, source))
     return sorted(files.values())
 

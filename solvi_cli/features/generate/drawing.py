@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from solvi_cli.engine.parts import Facts
@@ -44,10 +45,15 @@ class Drawing:
         self._stand_in = reask.models.get(generator.name)
         self._source = generator.reader.source_text(facts)
         self.messages = self._timed("prompt", lambda: generator.prompt.messages(facts))
+        self._attached = generator.attached(facts, tape)
+        if self._attached:
+            self.messages = self._attached.added_to(self.messages)
         self._samples: list[Json] = []
         # A re-ask notes only its new turns; the earlier rounds have noted the rest.
         prompt = encode(self._reask.turns(0)[-2:] or self.messages)
         self._note = {"prompt": prompt, "samples": self._samples}
+        if self._attached and self._attached.notes and not self._reask.earlier:
+            self._note["images"] = self._attached.notes
         if generator.settings.quotes:
             self._note["quoted"] = generator.settings.quotes.text
 
@@ -90,8 +96,9 @@ class Drawing:
 
     def _draw(self, plan: list[tuple[int, Model, int]]) -> list[Draw]:
         generator, reask = self._generator, self._reask
+        request = partial(generator.request, round=reask.index, attached=self._attached)
         asks = [
-            (model, generator.request(model, self.messages + reask.turns(index), n, reask.index))
+            (model, request(model, self.messages + reask.turns(index), n))
             for index, model, n in plan
         ]
         replies = ask_models(self._tape, generator.name, asks)

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import Any
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
+from solvi_cli.binding.inputs import Inputs
 from solvi_cli.binding.linker import Linker
 from solvi_cli.engine.parts import Facts, Part
-from solvi_cli.engine.tape import Tape
+from solvi_cli.engine.tape import Scratch, Tape
 from solvi_cli.features.estimate import Demand, RowSizes, Size, most_tokens
 from solvi_cli.features.feature import Doubt, FactUses, Feature
 from solvi_cli.features.generate.drawing import Drawing
@@ -15,7 +17,10 @@ from solvi_cli.features.generate.quotes import Evidence
 from solvi_cli.features.generate.reader import Reader
 from solvi_cli.features.generate.settings import GeneratorSettings
 from solvi_cli.models.model import Model
-from solvi_cli.models.request import Message, Request
+from solvi_cli.models.request import Message, Request, most_image_tokens
+
+if TYPE_CHECKING:
+    from solvi_cli.features.generate.attachments import Attached, Attachments
 
 
 class Generator(Feature):
@@ -32,6 +37,14 @@ class Generator(Feature):
         self._response_format = self.reader.response_format
         calls = [call for call in (self.prompt.call, self.reader.parse) if call]
         needed = [*self.prompt.template_reads, *self.reader.quoted]
+        self._attachments: Attachments | None = None
+        if settings.attach:
+            from solvi_cli.features.generate import attachments
+
+            in_prompt = self.prompt.call.reads if self.prompt.call else self.prompt.template_reads
+            place = (*at, "attach")
+            self._attachments = attachments.Attachments(settings.attach, in_prompt, linker, place)
+            needed += self._attachments.reads
         needed += [fact for call in calls for fact in call.reads if fact not in call.optional]
         optional = frozenset(fact for call in calls for fact in call.optional).difference(needed)
         reads = (*dict.fromkeys(needed), *sorted(optional))
@@ -39,6 +52,10 @@ class Generator(Feature):
         if settings.quotes:
             self.part.evidence = self._evidence
         linker.catalog.add(self.part)
+
+    def finish(self, inputs: Inputs, fingerprint: str) -> None:
+        if self._attachments:
+            self._attachments.rows_folder = inputs.folder
 
     def lint(self, uses: FactUses) -> Iterator[Doubt]:
         if (k := self.settings.k or 1) > 1 and self.settings.temperature == 0:
@@ -54,18 +71,34 @@ class Generator(Feature):
 
     def prompt_size(self, row: RowSizes) -> Size:
         facts = row.of(fact for fact in self.part.reads if fact not in self.part.optional)
+        attached = None
+        with suppress(Exception):  # the documents may not be known yet
+            attached = self.attached(row.walk.view, Scratch())
         if not facts.guessed:
             with suppress(Exception, SystemExit):  # such a row asks nothing, so any size will do
                 messages = self.prompt.messages(row.walk.view)
-                return Size(self.request(self.models[0], messages, 0, 0).most_input_tokens, False)
+                messages = attached.added_to(messages) if attached else messages
+                request = self.request(self.models[0], messages, 0, 0, attached)
+                return Size(request.most_input_tokens, False)
         written = [self.settings.model_dump(include={"prompt"}), self.reader.instruction]
-        return Size(facts.tokens + most_tokens(written), True)
+        images = attached.images.values() if attached else [None] * len(self.settings.attach)
+        return Size(facts.tokens + most_tokens(written) + sum(map(most_image_tokens, images)), True)
+
+    def attached(self, facts: Facts, tape: Tape) -> "Attached | None":
+        return self._attachments.of(facts, tape) if self._attachments else None
 
     def start(self, facts: Facts, tape: Tape) -> Drawing:
         """Makes the prompt for a row, and draws nothing yet."""
         return Drawing(self, facts, tape)
 
-    def request(self, model: Model, messages: list[Message], sample: int, round: int) -> Request:
+    def request(
+        self,
+        model: Model,
+        messages: list[Message],
+        sample: int,
+        round: int,
+        attached: "Attached | None" = None,
+    ) -> Request:
         """A later round's request is a new one, even if its prompt happens to be the same."""
         settings = self.settings
         temperature = settings.temperature
@@ -73,7 +106,7 @@ class Generator(Feature):
         lone_and_warm = settings.k is None and "temperature" in settings.model_fields_set
         if self.seeds and sample == 0 and temperature is not None and not lone_and_warm:
             temperature = 0
-        return model.chat_request(
+        request = model.chat_request(
             messages,
             sample + round * settings.samples,
             settings,
@@ -81,6 +114,7 @@ class Generator(Feature):
             seed=sample if self.seeds and sample else None,
             response_format=self._response_format,
         )
+        return replace(request, images=attached.images) if attached else request
 
     def failures(self, tape: Tape) -> dict[int, str]:
         """Why each null of its fact is one, by position, for the ask that drew the samples."""

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import cycle
 from typing import Any, NotRequired, TypedDict
 
+from solvi_cli.documents.content import PICTURE_NOTE
 from solvi_cli.models.reply import Rejected
 from solvi_cli.values.document import Document
 from solvi_cli.values.objects import fields_of
@@ -43,7 +44,8 @@ def locate_quotes(value: Any, paths: Sequence[str], text: str, nullable: bool) -
     faults: list[tuple[Path, Any]] = []
     places: dict[str, Iterator[Span]] = {}
     failed: set[str] = set()
-    plain = str(text)  # slicing a Document works out the slice's pages
+    # What stands for a scanned page is not the document's own words.
+    plain = str(text).replace(PICTURE_NOTE, "\0" * len(PICTURE_NOTE))
     for path in paths:
         for steps, quote in _leaves(value, [step for step in path.split(".") if step], ()):
             outermost = "".join(steps[:1])

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Discriminator, Field, Tag, model_validator
+from pydantic import BeforeValidator, Discriminator, Field, Tag, model_validator
 
 from solvi_cli.models.settings import TokenCap
 from solvi_cli.settings import ONE_OR_MORE, Function, FunctionSettings, Settings, Share
@@ -27,6 +27,9 @@ Prompt = Annotated[
 ]
 
 
+_ONE_WILL_DO = BeforeValidator(ONE_OR_MORE.func, str | list[str] | dict[str, str | None])
+
+
 class QuoteSettings(Settings):
     text: str = Field(description="The fact that the quotes must be copied from.")
     fields: Annotated[list[str], ONE_OR_MORE] = Field(
@@ -42,6 +45,11 @@ class GeneratorSettings(TokenCap):
     )
     prompt: Prompt = Field(
         description="A template, a list of `{role, content}` templates, or `{call:}`."
+    )
+    attach: Annotated[list[str] | dict[str, str | None], _ONE_WILL_DO] = Field(
+        [],
+        description="Documents whose images and scanned pages are sent with the prompt. "
+        "As a mapping, each names the fact that holds the page numbers to send.",
     )
     parse: Function | None = Field(
         None, description="Turns the reply's text into the value. Raising or None rejects it."

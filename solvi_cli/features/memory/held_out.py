@@ -11,3 +11,7 @@ class HeldOut(Tape):
     @classmethod
     def in_place_of(cls, unused: Tape) -> "HeldOut":
         return cls(unused._earlier if unused.is_repeat else None)
+
+    def _of_the_same_kind(self) -> Tape:
+        """Even while the outer spec is calibrated, an inner one's guarantees hold as they will."""
+        return HeldOut()

@@ -36,7 +36,8 @@ class Memory:
     ) -> None:
         self.decider, self.about, self.settings, self.at = decider, about, settings, at
         self.name, self.question = decider.name, decider.question
-        self.path = (linker.folder / (settings.file or f"{self.name}.memory.jsonl")).resolve()
+        folder = linker.folder_of(at) if settings.file else linker.folder
+        self.path = (folder / (settings.file or f"{self.name}.memory.jsonl")).resolve()
         self._folder = linker.folder
         self.embedder = self.embedding = None
         if settings.embedding is not None:

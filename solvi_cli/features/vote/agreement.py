@@ -20,6 +20,7 @@ from solvi_cli.features.vote.settings import AgreementSettings
 from solvi_cli.features.vote.tally import Failed, Tally
 from solvi_cli.keys.plain import exact
 from solvi_cli.models.asking import embed
+from solvi_cli.models.request import text_in
 from solvi_cli.stats.stopping import StoppingRule
 from solvi_cli.trace.records import Decision
 
@@ -153,6 +154,8 @@ class Agreement(Feature):
             return self._task.render(facts)
         generator = self._candidates.generator
         messages = generator.start(facts, tape).messages if generator else []
+        if generator and generator.settings.attach:
+            return "\n\n".join(map(text_in, messages))
         return "\n\n".join(turn["content"] for turn in messages if isinstance(turn["content"], str))
 
 

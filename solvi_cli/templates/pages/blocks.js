@@ -33,6 +33,9 @@ const BLOCKS = {
   document: ({ label, pieces }) => el("figure.document", el("figcaption", label),
     scrolling(pieces.map(([text, fields]) => (fields ? el("mark", { title: `Quoted for ${fields}` }, text) : text)))),
 
+  picture: ({ label, note, url }) =>
+    pairs([[label, url && el("img.attached", { src: url, alt: note }), el("p.aside.dim", note)]]),
+
   candidates: ({ candidates }) => el("div.candidates", candidates.map((each) => candidateCard(each))),
 
   table({ columns, rows, label, note }) {

@@ -1,0 +1,1 @@
+"""Another spec as a part: run once, or for each item of a list."""

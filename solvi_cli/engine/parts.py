@@ -16,6 +16,8 @@ from solvi_cli.values.jsontext import Json
 from solvi_cli.values.secrets import passwords_in
 
 Facts = Mapping[str, Any]
+# From a fact's value and the other facts, where the value's quotes stand.
+FindQuotes = Callable[[Any, Facts], list[Any]]
 YES_NO = ("yes", "no")
 _PLAIN_RESULTS: dict[str, frozenset[type]] = {
     "fact": PLAIN,
@@ -50,8 +52,7 @@ class Part(msgspec.Struct, eq=False):
     hard: bool = False
     then: Mapping[str, Any] = {}
     reason: Reason | None = None  # every check has one
-    # From the value of its fact `name` and the other facts, where the value's quotes stand.
-    evidence: Callable[[Any, Facts], list[Any]] | None = None
+    evidence: Mapping[str, FindQuotes] = {}  # for those of its facts that hold quotes
     # Two shortcuts for the walk, which `prepare` works out.
     plain_types: frozenset[type] = frozenset()  # of results that are kept as they are
     looks_up_first: bool = False  # an absent fact raises KeyError before any user's code runs

@@ -5,7 +5,7 @@ from itertools import chain
 from typing import Any, Literal, NotRequired, TypedDict
 
 from solvi_cli.engine.catalog import Catalog
-from solvi_cli.engine.parts import Part, Question, Ruling
+from solvi_cli.engine.parts import FindQuotes, Part, Question, Ruling
 from solvi_cli.engine.walk import Walk
 from solvi_cli.errors import Undecided
 from solvi_cli.values.codec import encode
@@ -33,7 +33,7 @@ class QuestionPlan:
         self.cheap = tuple(check.name for check in checks if check not in catalog.needs_model)
         self.then = {check.name: check.then.get(question.name) for check in checks}
         self.targets = (question.rule, question.returns) if question.returns else (question.rule,)
-        self._quoting = _quoting_parts(catalog, question.returns) if question.returns else []
+        self._quoting = _quoted_facts(catalog, question.returns) if question.returns else []
         self._why_ok = ALL_PASSED if checks else NO_CHECKS
         read = catalog.parts_for([*self.checks, *self.targets])
         self._soft = [part.name for part in read if part.kind == "check" and part not in checks]
@@ -104,10 +104,10 @@ class QuestionPlan:
     def _evidence(self, walk: Walk) -> list[Json]:
         """A field of another fact than the returned one starts with that fact's name."""
         evidence = []
-        for part in self._quoting:
-            if part.evidence and part.name in walk.facts:
-                owner = "" if part.name == self.question.returns else f"{part.name}."
-                quotes = part.evidence(walk.facts[part.name], walk.facts)
+        for fact, find_quotes in self._quoting:
+            if fact in walk.facts:
+                owner = "" if fact == self.question.returns else f"{fact}."
+                quotes = find_quotes(walk.facts[fact], walk.facts)
                 evidence += [quote | {"field": owner + quote["field"]} for quote in quotes]
         return evidence
 
@@ -174,18 +174,18 @@ def why_answered(usual: str, soft: Iterable[str], reasons: Mapping[str, list[str
     return "; ".join(false) or usual
 
 
-def _quoting_parts(catalog: Catalog, fact: str) -> list[Part]:
-    """The nearest parts behind a fact that give evidence, with no model between them and it."""
-    facts, seen, found = [fact], {fact}, []
+def _quoted_facts(catalog: Catalog, fact: str) -> list[tuple[str, FindQuotes]]:
+    """The nearest facts behind one that have evidence, with no model between them and it."""
+    facts, seen, found = [fact], {fact}, dict[Part, tuple[str, FindQuotes]]()
     for name in facts:
-        if (part := catalog.parts.get(name)) is None:
+        if (part := catalog.providers.get(name)) is None:
             continue
-        if part.evidence:
-            found.append(part)
-        elif not part.uses_model:
+        if name in part.evidence:
+            found.setdefault(part, (name, part.evidence[name]))  # its facts have the same quotes
+        elif name == part.name and not part.uses_model:
             facts += [read for read in part.reads if read not in seen]
             seen.update(part.reads)
-    return found
+    return list(found.values())
 
 
 def _unmet_among(checks: tuple[str, ...], walk: Walk) -> list[str]:

@@ -208,6 +208,31 @@ def test_ctrl_c_keeps_the_replies_that_were_paid_for(solvi, flags):
     assert len(stub.requests) == 5
 
 
+def test_a_cluster_gets_what_a_spec_includes_and_uses_from_other_folders(solvi, cluster):
+    reading = "from pathlib import Path\ndef read(n):\n"
+    reading += "    return (Path(__file__).parent / f'{n}.txt').read_text(), __file__"
+    for folder in "common", "inner":
+        solvi.write(f"{folder}/rules.py", reading)
+        solvi.write(f"{folder}/1.txt", folder)
+    solvi.write("common/facts.yaml", "facts: {read: rules.read}")
+    solvi.write(
+        "inner/spec.yaml", "facts: {own: rules.read}\nquestions: {q: {expr: 'True', returns: own}}"
+    )
+    solvi.write(
+        "app/spec.yaml",
+        """
+        include: ../common/facts.yaml
+        uses: {used: {spec: ../inner}}
+        facts: {both: {expr: "[read, used]"}}
+        questions: {q: {expr: "True", returns: both}}
+        """,
+    )
+    flags = ("--cluster", cluster)
+    found = solvi("run", "-", *flags, stdin='{"n": 1}', cwd=solvi.folder / "app").answer["value"]
+    assert [text for text, _ in found] == ["common", "inner"]
+    assert not any(Path(file).is_relative_to(solvi.folder) for _, file in found)
+
+
 def test_a_cluster_sees_the_files_that_a_local_run_sees(solvi, cluster):
     solvi.write(
         "project/rules.py",

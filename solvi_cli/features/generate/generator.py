@@ -50,7 +50,7 @@ class Generator(Feature):
         reads = (*dict.fromkeys(needed), *sorted(optional))
         self.part = Part(name, self._run, reads, at, optional=optional, uses_model=True, slow=True)
         if settings.quotes:
-            self.part.evidence = self._evidence
+            self.part.evidence = {name: self._evidence}
         linker.catalog.add(self.part)
 
     def finish(self, inputs: Inputs, fingerprint: str) -> None:

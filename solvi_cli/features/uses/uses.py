@@ -50,7 +50,8 @@ class Uses(Feature):
         self._results = f"{name}_results"
         parts = inner.catalog.parts.values()
         self._part = part = Part(name, self._run, self.arguments.facts, at, also=(self._results,))
-        part.optional, part.evidence = self.arguments.optional, self._evidence
+        part.optional = self.arguments.optional
+        part.evidence = {name: self._quotes_in_value, self._results: self._quotes_in_results}
         part.uses_model = any(own.uses_model for own in parts)
         part.slow = any(own.slow for own in parts)
         linker.catalog.add(part)
@@ -161,15 +162,26 @@ class Uses(Feature):
     def _of_item(self, index: int, why: str) -> str:
         return f"item {index}: {why}" if self.settings.each else why
 
-    def _evidence(self, value: Any, facts: Facts) -> list[Any]:
-        results = facts[self._results]
-        if not self.settings.each:
-            return list(results[self._question].get("evidence", ()))
+    def _quotes_in_value(self, value: Any, facts: Facts) -> list[Any]:
         return [
-            quote | {"field": f"{index}.{quote['field']}"}
-            for index, answers in enumerate(results)
+            quote | {"field": start + quote["field"]}
+            for start, answers in self._by_item(facts[self._results])
             for quote in answers[self._question].get("evidence", ())
         ]
+
+    def _quotes_in_results(self, results: Any, facts: Facts) -> list[Any]:
+        return [
+            quote | {"field": f"{start}{question}.value.{quote['field']}"}
+            for start, answers in self._by_item(results)
+            for question, answer in answers.items()
+            for quote in answer.get("evidence", ())
+        ]
+
+    def _by_item(self, results: Any) -> list[tuple[str, Any]]:
+        """Each item's answers, after what the paths into them start with."""
+        if not self.settings.each:
+            return [("", results)]
+        return [(f"{index}.", answers) for index, answers in enumerate(results)]
 
 
 def _question_of(settings: UsesSettings, inner: "Spec", name: str) -> str:

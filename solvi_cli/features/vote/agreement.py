@@ -55,7 +55,7 @@ class Agreement(Feature):
         run = partial(self._once_ready, self.run) if self._to_check else self.run
         self._candidates.add_part(name, run, also, calls, reads, bool(judge or cluster))
         if quotes and (generator := self._candidates.generator):
-            linker.catalog.parts[name].evidence = generator.reader.evidence
+            linker.catalog.parts[name].evidence = {name: generator.reader.evidence}
         if settings.stop and (generator := self._candidates.generator):
             generator.at_once = settings.stop.step or 1
         self._linker = linker

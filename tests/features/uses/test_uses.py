@@ -5,6 +5,7 @@ import json
 import pytest
 from chat_stub import ChatStub, completion, failure
 from document_samples import pdf
+from served import Served
 
 import solvi_cli
 
@@ -291,6 +292,13 @@ def test_a_merged_quote_keeps_its_page_up_to_the_table(solvi, stub):
         ("labels.1.quote", 4),
     ]
 
+    edit(
+        solvi, "spec.yaml", "labels[0]['quote']", "labels_results[0]['labelled']['value']['quote']"
+    )
+    edit(solvi, "spec.yaml", ", 'last': labels[-1]['quote']", "")
+    first = solvi("run", "spec.yaml", "in").answer["evidence"][0]
+    assert (first["field"], first["page"]) == ("labels_results.0.labelled.value.quote", 2)
+
 
 def test_documents_that_items_open_are_recorded_and_watched(solvi):
     solvi.write("inner.yaml", "inputs: {file: document}\nquestions: {q: {expr: \"'fee' in file\"}}")
@@ -383,3 +391,29 @@ def test_a_deadline_stops_the_items(solvi, stub):
         loaded.run({"document": "quick"})
         result = loaded.run({"document": "quick|" + "|".join(map(str, range(50)))}, timeout=1)
     assert "timeout" in result["outage"] and len(stub.requests) < 10
+
+
+def test_a_server_opens_the_specs_own_files_and_no_callers(solvi):
+    solvi.write("rules.py", "def read(own, theirs): return own.read_text() + theirs.read_text()")
+    solvi.write("own.txt", "own")
+    solvi.write("private.txt", "private")
+    solvi.write(
+        "inner.yaml",
+        """
+        inputs: {own: path, theirs: {type: path, default: own.txt}}
+        facts: {text: rules.read}
+        questions: {q: {expr: "True", returns: text}}
+        """,
+    )
+    solvi.write(
+        "spec.yaml",
+        """
+        inputs: {own: {type: path, default: own.txt}, names: list}
+        uses: {texts: {spec: inner.yaml, each: {theirs: names}}}
+        questions: {q: {expr: "True", returns: texts}}
+        """,
+    )
+    with Served(solvi, "serve") as server:
+        assert server.run({"names": [None]}).json()["answers"]["q"]["value"] == ["ownown"]
+        refused = server.run({"names": ["private.txt"]})
+    assert refused.status_code != 200 and "may not open" in refused.text

@@ -18,7 +18,8 @@ class Reviewable(NamedTuple):
     """A row of the trace. An answer that nobody was asked about, or spoke of, keeps no decision."""
 
     record: str
-    key: bytes | None  # the same for copies of a row that has an id
+    key: bytes  # the same for copies of a row
+    has_id: bool  # without one, equal inputs may be different rows
     answered: bool
     in_queue: bool  # escalated, or drawn for a spot check
     is_withheld: bool
@@ -54,8 +55,9 @@ class ReviewSample:
         self._last: _Period | None = None
         self._calibration: str | None = None
         self._order: dict[str, int] = {}
+        self._last_copies: dict[bytes, str] = {}
 
-    def add(self, decision: Decision, key: bytes | None, correction: Correction | None) -> None:
+    def add(self, decision: Decision, key: bytes, correction: Correction | None) -> None:
         record = guarantee_of(decision, self.question)
         status = decision["answers"][self.question]["status"]
         escalated = self.question in questions_for_a_person(decision)
@@ -68,9 +70,11 @@ class ReviewSample:
             self._last = self._periods.setdefault(name, _Period(rate))
         in_queue = escalated or is_spot_check(decision, self.question)
         self._order[decision["hash"]] = len(self._order)
+        self._last_copies[key] = decision["hash"]
         row = Reviewable(
             decision["hash"],
             key,
+            "id" in decision["input"],
             answered,
             in_queue,
             is_withheld=record is not None and "withheld" in record,
@@ -85,13 +89,14 @@ class ReviewSample:
         start, seen, left_out = self._order.get(first or "", 0), set[bytes](), 0
         for number, period in reversed(list(enumerate(self._periods.values()))):
             rows = [row for row in period.rows if self._order[row.record] >= start]
+            rows = [row for row in rows if not self._is_superseded(row)]
             reviewed = _reviewed_part(rows, period.rate)
             rate = self._rate_of(reviewed, period.rate)
             left_out += len(rows) - len(reviewed) * bool(rate)
             for row in reversed(reviewed) if rate else ():
                 if row.key in seen:
                     continue
-                if row.key:
+                if row.has_id:
                     seen.add(row.key)
                 # A correction that somebody volunteered is no random sample.
                 if row.decision and (rate == 1 or row.in_queue or not row.answered):
@@ -102,6 +107,11 @@ class ReviewSample:
                 f"{left_out:,} rows were left out, as review has not reached them, or as no "
                 "answers among them were drawn for a spot check"
             )
+
+    def _is_superseded(self, row: Reviewable) -> bool:
+        """An escalation no longer waits for a person once its row was decided again."""
+        waits = row.in_queue and not row.answered and row.correction is None
+        return waits and self._last_copies[row.key] != row.record
 
     def _rate_of(self, rows: list[Reviewable], rate: float) -> float:
         """The chance that an answer among these rows was reviewed."""

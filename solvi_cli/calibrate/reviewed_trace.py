@@ -16,6 +16,7 @@ from solvi_cli.models.reply import Reply
 from solvi_cli.review.corrections import latest_corrections
 from solvi_cli.review.health import Health
 from solvi_cli.review.monitor import Watches
+from solvi_cli.review.queue import is_traffic
 from solvi_cli.review.verdicts import bears_out
 from solvi_cli.runtime.outcome import questions_for_a_person
 from solvi_cli.spec.loader import Spec
@@ -55,11 +56,11 @@ def _read(spec: Spec, traces: Traces, samples: dict[str, ReviewSample]) -> dict[
     corrections, watches = latest_corrections(TraceReader(traces)), Watches(spec)
     for header, record in TraceReader(traces).records():
         watches.add(header, record)
-        if "kind" in record or header.get("evaluation"):
+        if "kind" in record or not is_traffic(header):
             continue
         if not is_final(record) or is_of_another_spec(header, spec):
             continue
-        key = row_digest(spec, record["input"]) if "id" in record["input"] else None
+        key = row_digest(spec, {**record["input"], "id": record["id"]})
         for name in samples.keys() & record["answers"].keys():
             samples[name].add(record, key, corrections.get((record["hash"], name)))
     return watches.health()

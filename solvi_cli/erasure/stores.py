@@ -10,6 +10,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import cast
 
+from solvi_cli.erasure.calibrations import erase_marks
 from solvi_cli.erasure.memories import erase_cases
 from solvi_cli.erasure.scope import Scope, named_by
 from solvi_cli.models.cache_erasure import erase_replies
@@ -97,7 +98,11 @@ def _erase_torn_lines(scope: Scope) -> int:
 
 
 # By the key that reports them. These can take long, so the traces' writers go on meanwhile.
-BESIDE_WRITERS: dict[str, Store] = {"memory_cases": erase_cases, "replies": _erase_replies}
+BESIDE_WRITERS: dict[str, Store] = {
+    "memory_cases": erase_cases,
+    "calibration_marks": erase_marks,
+    "replies": _erase_replies,
+}
 # The traces' writers add to these, so they wait.
 WITHOUT_WRITERS: dict[str, Store] = {
     "attachments": _erase_attachments,

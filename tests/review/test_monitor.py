@@ -94,7 +94,8 @@ def test_picked_spot_checks_raise_no_alarm_and_calibrate_nothing(solvi, calibrat
 
 def test_reviews_are_weighted_by_their_chance_and_rows_not_yet_reached_are_left_out(solvi):
     solvi.write("spec.yaml", SPEC)
-    week(solvi, traffic(1, 100))
+    solvi.run(*({"id": row["id"], "score": row["score"]} for row in traffic(1, 100)))
+    week(solvi, traffic(1, 100))  # the same rows again
     assert solvi("calibrate", "--trace", "traces.jsonl").json["spam"]["n"] == 100
     week(solvi, traffic(2, 8000))
     solvi.run(*traffic(3, 500))

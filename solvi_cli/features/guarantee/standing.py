@@ -47,7 +47,7 @@ class Standings:
     @cached_property
     def in_force(self) -> Calibration | str:
         """The calibration; or why none stands, and what to do."""
-        saved, found = self._saved, self.calibration
+        saved, found, folder = self._saved, self.calibration, self._linker.folder
         if self._data and saved is None:
             return _unusable(f"a calibration that cannot be read, {self._path.name}")
         if saved is None or found is None:
@@ -59,10 +59,10 @@ class Standings:
             )
         if saved.fingerprint != self.fingerprint:
             return _unusable("a stale calibration, as the spec or its code has changed")
-        if changed := changed_data(found.data, self._linker.folder):
+        if changed := changed_data(found.data, folder):
             return _unusable(f"a stale calibration, as {changed[0]} has changed")
         for name, digest in found.data.items():
-            if self._linker.originals.data.setdefault(name, digest) != digest:
+            if self._linker.originals.data.setdefault(str(folder / name), digest) != digest:
                 return f"the guarantee was calibrated for a newer {name}; load the spec again"
         if found.memories != self._guarantee.memories():
             return _unusable("a stale calibration, as the memory has changed")

@@ -156,6 +156,14 @@ def test_each_group_has_its_own_threshold_and_an_unseen_one_has_none(solvi):
     assert "language = es" in found[3]["why"]
 
 
+def test_an_erased_row_leaves_no_mark_in_a_calibration_which_still_stands(solvi):
+    solvi.write("spec.yaml", SCORED)
+    calibrate(solvi, rows := list(scored(0, 100)))
+    solvi.run(rows[0])
+    assert solvi("erase", "traces.jsonl", "--id", rows[0]["id"]).json["calibration_marks"] == 1
+    assert answers(solvi, [{"score": 1}])[0]["status"] == "ok"
+
+
 def test_a_calibration_of_format_2_is_still_read(solvi):
     for path in (ROOT / "tests/golden/calibration-v2").iterdir():
         solvi.write(path.name, path.read_bytes())

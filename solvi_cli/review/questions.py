@@ -78,7 +78,11 @@ class RecordedQuestions:
 
 
 def spec_document(file: Path) -> Any:
-    from solvi_cli.spec.loader import spec_text
-    from solvi_cli.spec.yaml_reader import YamlReader
+    """With what it includes. No code is imported."""
+    from solvi_cli.binding.originals import Originals
+    from solvi_cli.spec.includes import merge_includes
+    from solvi_cli.spec.source import SpecSource
 
-    return YamlReader(spec_text(file), str(file)).document()
+    source = SpecSource(file, Originals())
+    merge_includes(source)
+    return source.document

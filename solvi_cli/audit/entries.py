@@ -18,9 +18,12 @@ def entries_in(header: Header, ask: Decision) -> Iterator[tuple[str, Explainer]]
 
 def shares_of(header: Header, decision: Decision) -> dict[str, float]:
     """How far the candidates of each vote and ensemble agree."""
-    facts = decision["facts"]
-    named = ((name, of.share_fact(name)) for name, of in entries_in(header, decision))
-    return {name: facts[fact] for name, fact in named if fact in facts}
+    facts, shares = decision["facts"], {}
+    for name, explainer in entries_in(header, decision):
+        record = facts.get(explainer.record_fact(name) or "")
+        if record and (share := explainer.share_of(record)) is not None:
+            shares[name] = share
+    return shares
 
 
 def _format_1_entries(ask: Decision) -> Iterator[tuple[str, str]]:

@@ -8,10 +8,14 @@ from typing import Any, Literal, NamedTuple
 
 from solvi_cli.audit.entries import shares_of
 from solvi_cli.audit.usage import Usage
+from solvi_cli.runtime.outcome import questions_for_a_person
 from solvi_cli.trace.records import Decision, Header
 from solvi_cli.values.display import as_text, shown
+from solvi_cli.values.jsontext import Json
 
-Kind = Literal["outcome", "answer", "reason", "check", "agreement", "confidence", "rounds", "cost"]
+Kind = Literal[
+    "outcome", "answer", "reason", "check", "review", "agreement", "confidence", "rounds", "cost"
+]
 
 _PARTICULARS = re.compile(
     r"""(?<!\w)(?<!input )(?<!model )('[^']*'|"[^"]*"|-?\d[\d.,:/-]*(?<![.,:]))"""
@@ -28,13 +32,13 @@ class Facet(NamedTuple):
 
 def facets_of(header: Header, decision: Decision, outcome: str, usage: Usage) -> Iterator[Facet]:
     yield Facet("outcome", "", outcome)
-    for question, answer in decision["answers"].items():
-        given = answer["answer"]
+    for question, given in given_answers(decision).items():
         for option in given if isinstance(given, list) and given else [given]:
             yield Facet("answer", question, None if option is None else as_text(shown(option)))
-        if isinstance(confidence := answer.get("confidence"), float):
+        if isinstance(confidence := decision["answers"][question].get("confidence"), float | int):
             yield Facet("confidence", question, _tenth(confidence))
-    for check in decision.get("reasons", ()):
+    asks = [*decision.get("rounds", ()), decision]
+    for check in dict.fromkeys(check for ask in asks for check in ask.get("reasons", ())):
         yield Facet("check", "", check)
     if outcome in ("escalated", "outage"):
         yield Facet("reason", "", _reason(header, decision))
@@ -47,6 +51,23 @@ def facets_of(header: Header, decision: Decision, outcome: str, usage: Usage) ->
         yield Facet("cost", "cost", _bin(usage["cost"]))
     elif tokens := usage["input_tokens"] + usage["output_tokens"]:
         yield Facet("cost", "tokens", _bin(tokens))
+
+
+def review_facets(corrections: list[Json]) -> tuple[Facet, ...]:
+    def verdict(made: Json) -> str:
+        if made["was"] is None:
+            return "A person settled it"
+        return "A person agreed" if made["answer"] == made["was"] else "A person disagreed"
+
+    latest = {made["question"]: made for made in corrections}.values()
+    verdicts = {verdict(made) for made in latest if "undone" not in made}
+    return tuple(Facet("review", "", said) for said in sorted(verdicts))
+
+
+def given_answers(decision: Decision) -> dict[str, Json]:
+    """None for a question that was left to a person, whatever a loop's last try answered."""
+    answers = {question: answer["answer"] for question, answer in decision["answers"].items()}
+    return answers | dict.fromkeys(questions_for_a_person(decision))
 
 
 def why_of(decision: Decision) -> str:
@@ -62,7 +83,17 @@ def _gravest(decision: Decision) -> str:
 def _reason(header: Header, decision: Decision) -> str:
     false = () if "outage" in decision else decision.get("reasons", ())
     check = next((check for check in false if header.get("checks", {}).get(check)), None)
-    return f"check {check} is false" if check else _in_general(why_of(decision))
+    if check:
+        return f"The check {check} failed"
+    answers: Any = () if "outage" in decision else decision["answers"].values()
+    for answer in (each for each in answers if each["status"] == "abstain"):
+        if "withheld" in answer.get("guarantee", ()):
+            return "The promise did not cover the answer"
+        if answer.get("memory", {}).get("action") == "escalated":
+            return "Similar cases were decided otherwise"
+        if "probabilities" in answer:
+            return "The model was not sure enough"
+    return _in_general(why_of(decision))
 
 
 @lru_cache(4096)

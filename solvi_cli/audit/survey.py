@@ -1,29 +1,29 @@
 """A whole trace summed up for its report, without holding its decisions in memory."""
 
 from collections import Counter, deque
-from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice, zip_longest
 from pathlib import Path
-from typing import Generic, TypeVar
+from typing import TYPE_CHECKING
 
 import msgspec
 
 from solvi_cli.audit.entries import shares_of
-from solvi_cli.audit.facets import Facet, facets_of, why_of
+from solvi_cli.audit.facets import Facet, facets_of, given_answers, why_of
 from solvi_cli.audit.usage import usage_of
+from solvi_cli.audit.wording import reworded
 from solvi_cli.errors import Exit, SolviError
 from solvi_cli.runtime.outcome import OUTCOMES, Outcome, outcome_of
 from solvi_cli.trace.line import Position
-from solvi_cli.trace.lookup import opened
 from solvi_cli.trace.reader import TraceReader
 from solvi_cli.trace.records import ABOUT_THE_RECORD, Decision, Header
 from solvi_cli.trace.selection import Traces
 from solvi_cli.values.display import shortened
 from solvi_cli.values.jsontext import Json, dumps
 
-T = TypeVar("T")
+if TYPE_CHECKING:
+    from solvi_cli.review.monitor import Watches
 
-OTHER_REASONS = Facet("reason", "", "other reasons")
+OTHER_REASONS = Facet("reason", "", "Other reasons")
 _MOST_FACETS = 5000
 _MOST_ENDINGS = 4096
 _LONGEST_WHY = 140
@@ -45,13 +45,14 @@ class Place(msgspec.Struct, gc=False):
     number: int  # among the records of all the traces, from 1
     trace: Path
     position: Position
+    run: str
+    size: int  # in bytes
 
 
-class Survey(Generic[T]):
-    """Counts every decision, and keeps the latest `most` of each outcome."""
+class Survey:
+    """Counts every decision, and keeps the place of the latest `most` of each outcome."""
 
-    def __init__(self, traces: Traces, most: int, label: Callable[[Decision], T]) -> None:
-        """`label` gives what is kept of a decision, beside its place and its ending."""
+    def __init__(self, traces: Traces, most: int) -> None:
         if pipe := next((path for path in traces.paths if not path.is_file()), None):
             raise SolviError(f"{pipe}: a report reads its trace twice, so give a file, not a pipe")
         reader = TraceReader(traces)
@@ -62,36 +63,38 @@ class Survey(Generic[T]):
         self.usage: Counter[str] = Counter()
         self._most = most
         self._uncounted: dict[object, Ending] = {}
-        self._kept = {kind: deque[tuple[Place, Ending, T]](maxlen=most) for kind in OUTCOMES[::-1]}
+        self._kept = {kind: deque[tuple[Place, Ending]](maxlen=most) for kind in OUTCOMES[::-1]}
+        self.watches: Watches | None = None  # from the first answer under a guarantee on
+        self.times: list[str] = []  # of the first decision and of the last
         for header, record in reader.records():
             if not reader.sound:  # an edited line is a problem of the chain, and nothing more
                 continue
             if "kind" not in record:
-                ending = self._ending_of(header, record)
+                ending, line = self._ending_of(header, record), reader.line
                 ending.decisions += 1
-                place = Place(self.verification.records, reader.path, reader.line.position)
-                self._kept[ending.outcome].append((place, ending, label(record)))
+                place = Place(
+                    self.verification.records,
+                    reader.path,
+                    line.position,
+                    header["run"],
+                    len(line.data),
+                )
+                self._kept[ending.outcome].append((place, ending))
+                self.times[1:] = [record.get("time") or header["time"]]
             elif record["kind"] == "correction":
                 self.corrections.setdefault(record["record"], []).append(record)
+            if self.watches:
+                self.watches.add(header, record)
         self._count()
 
     @property
     def exit_code(self) -> Exit:
         return self.verification.exit_code if self.decisions else Exit.GATE_FAILED
 
-    def chosen(self) -> list[tuple[Place, Ending, T]]:
+    def chosen(self) -> list[tuple[Place, Ending]]:
         """From each outcome in turn, so that a common one crowds out no rare one."""
         turns = zip_longest(*map(reversed, self._kept.values()))
         return list(islice(filter(None, chain.from_iterable(turns)), self._most))
-
-    def read(self, places: Iterable[Place]) -> Iterator[tuple[Place, Header, Decision]]:
-        """Those that are still there."""
-        with opened(self.traces) as files:
-            by_path = {file.path: file for file in files}
-            for place in places:
-                line = by_path[place.trace].fetch(place.position)
-                if line and line.kind == "decision":
-                    yield place, self.headers[line.run], line.record()
 
     def _ending_of(self, header: Header, decision: Decision) -> Ending:
         gist = None
@@ -103,10 +106,15 @@ class Survey(Generic[T]):
                 return known
         if len(self._uncounted) == _MOST_ENDINGS:
             self._count()
+        if not self.watches and any("guarantee" in each for each in decision["answers"].values()):
+            from solvi_cli.review.monitor import Watches  # it brings NumPy
+
+            self.watches = Watches()
+        decision = reworded(header, decision)
         outcome, usage = outcome_of(decision), usage_of(decision)
         if usage["replies"]:
             self.usage.update({key: amount for key, amount in usage.items() if amount is not None})
-        answers = {question: answer["answer"] for question, answer in decision["answers"].items()}
+        answers = given_answers(decision)
         why = shortened(why_of(decision), _LONGEST_WHY)
         facets = tuple(facets_of(header, decision, outcome, usage))
         key = gist or (dumps(answers), why, facets)

@@ -21,8 +21,9 @@ def report(
         int, Option(min=0, metavar="N", help="The most decisions that the table lists.")
     ] = 100_000,
     max_explained: Annotated[
-        int, Option(min=0, metavar="N", help="The most that open to their explanation.")
-    ] = 2000,
+        int | None,
+        Option(min=0, metavar="N", help="The most that open to their explanation, if not all."),
+    ] = None,
     since: opt.Since = None,
     until: opt.Until = None,
     as_json: opt.Json = False,
@@ -31,12 +32,12 @@ def report(
 
     Example: solvi report traces.jsonl -o report.html
     """
-    from solvi_cli.render.report import Page
+    from solvi_cli.render.report import Report
 
     output = Output(as_json)
     refuse_data_file(path)
     traces = opt.traces_of(paths, since, until)
-    page = Page(traces, max_rows, max_explained)
+    page = Report(traces, max_rows, max_explained)
     survey = page.survey
     with open_report(path) as file:
         file.writelines(page.html())

@@ -18,8 +18,8 @@ class Explainer:
         """The fact that holds the record of the entry `name`."""
         return None
 
-    def share_fact(self, name: str) -> str | None:
-        """The fact that holds how far the entry's candidates agree."""
+    def share_of(self, record: Shown) -> float | None:
+        """How far the entry's candidates agree, among those that were drawn."""
         return None
 
     def completed(self, record: Shown, facts: Shown) -> Shown:

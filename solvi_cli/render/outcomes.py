@@ -8,7 +8,7 @@ from solvi_cli.runtime.outcome import Outcome
 OUTCOME_WORDS: dict[Outcome, tuple[str, str]] = {
     "ok": ("Answered", "Every hard check passed, and the rules or the model gave an answer."),
     "forced": ("Forced", "A hard check failed, and gave the answer that was set for that case."),
-    "escalated": ("Escalated", "The system abstained: it gave no answer, and left it to a person."),
+    "escalated": ("Escalated", "The system abstained: it left the answer to a person."),
     "outage": ("Outage", "A service was down or a budget ran out, so nothing was decided."),
 }
 

@@ -54,10 +54,10 @@ def page_of(title: str, subtitle: str, blocks: Sequence[AnyBlock]) -> Iterator[s
     return Shell("page.js").html(f"{title} · solvi", [embedded("page", content)])
 
 
-def embedded(name: str, tree: Json) -> str:
-    """An element that a script reads with `readEmbedded(name)`."""
+def embedded(name: str, tree: Json, packed: bool = False) -> str:
+    """An element that a script reads with `readEmbedded(name)`. Much is always `packed`."""
     data = dumps(tree)
-    if len(data) > _LARGEST_PLAIN:
+    if packed or len(data) > _LARGEST_PLAIN:
         kind, data = "application/gzip", b64encode(gzip.compress(data, 6, mtime=0))
     else:  # no text may end the element
         kind, data = "application/json", data.replace(b"<", b"\\u003c").replace(b">", b"\\u003e")

@@ -11,6 +11,10 @@ from solvi_cli.values.display import counted
 
 _SPANS = 24
 _MOST_GROUPS = 20
+_NO_CALIBRATION = (
+    "No answer was drawn for a spot check: either it had not been calibrated, or these decisions "
+    "are from a release without spot checks."
+)
 _DRIFTED = (
     "Recent inputs do not look like those that the promise was measured on. That can be harmless; "
     "only spot checks can tell."
@@ -37,11 +41,7 @@ def _verdict(found: Health) -> tuple[str, Tone, str]:
     if found.broken:
         return "Broken", "error", _capitalised(found.why)
     if found.calibration is None:
-        return (
-            "Not in force",
-            "forced",
-            "It has not been calibrated, so every row goes to a person.",
-        )
+        return "Untested", "forced", _NO_CALIBRATION
     if not found.checked:
         return (
             "Untested",

@@ -1,142 +1,113 @@
-"""A trace as one HTML page that fetches nothing. Users' text reaches it escaped, or as JSON."""
+"""Traces as one page: what it says of them all, and then its rows, a part at a time."""
 
-import re
-from base64 import b64encode
+from collections import Counter
 from collections.abc import Iterator
-from hashlib import sha256
-from operator import itemgetter
-from pathlib import Path
 from typing import Any
 
-import msgspec
-from jinja2 import Environment, StrictUndefined
-from markupsafe import Markup
-
-from solvi_cli.audit.explanation import explanation_of
-from solvi_cli.audit.facets import Facet
+from solvi_cli.audit.facets import Facet, review_facets
 from solvi_cli.audit.survey import Ending, Place, Survey
-from solvi_cli.features.blocks import Section, answer_text
-from solvi_cli.render.console import safe
-from solvi_cli.render.outline import money, outline
-from solvi_cli.render.report_charts import charts_of, outcome_marks
-from solvi_cli.trace.records import Decision
+from solvi_cli.features.blocks import Paragraph, answer_text
+from solvi_cli.render.charts import AnyBlock, Card
+from solvi_cli.render.page import Shell, embedded
+from solvi_cli.render.report_charts import charts_of
+from solvi_cli.render.report_rows import Part, parts_of, written
 from solvi_cli.trace.selection import Traces
-from solvi_cli.values.display import as_text, shortened, shown
-from solvi_cli.values.jsontext import Json, dumps
+from solvi_cli.values.display import counted, shortened, shown
+from solvi_cli.values.jsontext import Json
 
-_ASSETS = Path(__file__).parent.parent / "templates" / "report"
-_EXPLANATION_BYTES = 16 << 20  # of all of them together
-_LONGEST_TEXT = 6000
-_INPUT_SHOWN = 80
-_CONTROL_ESCAPE = re.compile(rb"\\[ubfr]")
+_ASSETS = ("report.html", "report.css", "rows.js", "summary.js", "table.js", "report.js")
+_INTACT = (
+    "Chain intact: each record is sealed together with the one before it, and every seal holds. "
+    "So none has been changed, removed or reordered, unless the whole file was written anew."
+)
 
 
-class Page:
-    def __init__(self, traces: Traces, max_rows: int, max_explained: int) -> None:
-        self.survey = survey = Survey(traces, max_rows, _label)
-        self._charts = list(charts_of(survey.counts))
-        self._outcomes = outcome_marks(survey.counts)
-        marks = [*self._outcomes, *(mark for chart in self._charts for mark in chart.marks)]
-        self._facets: dict[Facet, int] = {mark.facet: n for n, mark in enumerate(marks)}
-        self._rows = survey.chosen()
-        self._explained = dict(self._explain([row[0] for row in self._rows[:max_explained]]))
-        self.listed, self.explained = len(self._rows), len(self._explained)
+class Report:
+    def __init__(self, traces: Traces, max_rows: int, max_explained: int | None) -> None:
+        self.survey = survey = Survey(traces, max_rows)
+        chosen = survey.chosen()
+        self._to_explain = {place.number for place, _ in chosen[:max_explained]}
+        self._rows = sorted(chosen, key=lambda row: -row[0].number)
+        self._runs = [header for header in survey.headers.values() if "fingerprint" in header]
+        self.listed, self.explained = len(chosen), 0  # the second, once `html` has ended
 
     def html(self) -> Iterator[str]:
-        survey, script = self.survey, _asset("report.js")
-        runs = [header for header in survey.headers.values() if "fingerprint" in header]
-        environment = Environment(
-            autoescape=True, undefined=StrictUndefined, finalize=_as_safe, trim_blocks=True
-        )
-        environment.filters |= {"number": "{:,}".format, "money": money, "percent": _percent}
-        return environment.from_string(_asset("report.html")).generate(
-            title=", ".join(dict.fromkeys(run.get("name") or run["spec"] for run in runs)),
-            runs=runs,
-            survey=survey,
-            page=self,
-            outcomes=self._outcomes,
-            charts=self._charts,
-            facets=self._facets,
-            style=Markup(_asset("report.css")),
-            script=Markup(script),
-            script_hash=b64encode(sha256(script.encode()).digest()).decode(),
-            table=_embedded(dumps(self._table())),
-            explanations={at: _embedded(data) for at, data in self._explained.items()},
-        )
+        title = ", ".join(dict.fromkeys(run.get("name") or run["spec"] for run in self._runs))
+        shell = Shell(*(f"report/{name}" for name in _ASSETS))
+        return shell.html(f"{title or 'Trace'} · solvi report", self._data(title or "Trace"))
 
-    def _explain(self, places: list[Place]) -> Iterator[tuple[int, bytes]]:
-        room = _EXPLANATION_BYTES
-        for place, header, decision in self.survey.read(places):
-            corrections = self.survey.corrections.get(decision["hash"], ())
-            sections = outline(explanation_of(header, decision, corrections))
-            data = _fitted(sections)
-            if (room := room - len(data)) < 0:
-                return
-            yield place.number, data
+    def _data(self, title: str) -> Iterator[str]:
+        survey = self.survey
+        parts = list(parts_of(survey, [place for place, _ in self._rows], self._to_explain))
+        for part in written(parts):
+            yield from (part.rows, part.texts, part.steps)
+            self.explained += part.explained
+        yield embedded("report", self._summary(title, parts))
 
-    def _table(self) -> Json:
-        endings: dict[Ending, int] = {}
-        numbered = [(place.number, ending, label) for place, ending, label in self._rows]
-        rows = [
-            (*label, endings.setdefault(ending, len(endings)), at * (at in self._explained))
-            for at, ending, label in sorted(numbered, key=itemgetter(0), reverse=True)
-        ]
-        return {"rows": rows, "endings": list(map(self._worded, endings))}
+    def _summary(self, title: str, parts: list[Part]) -> dict[str, Any]:
+        survey, endings = self.survey, dict[tuple[Ending, tuple[Facet, ...]], int]()
+        keys = [(ending, self._reviews(place)) for place, ending in self._rows]
+        ending_of = [endings.setdefault(key, len(endings)) for key in keys]
+        charts, numbers = charts_of(survey.counts + Counter(f for _, own in keys for f in own))
+        return {
+            "title": title,
+            "subtitle": " · ".join(self._about()),
+            "traces": " ".join(path.name for path in survey.traces.paths),
+            "is_intact": survey.verification.ok,
+            "integrity": list(self._integrity()),
+            "head": survey.verification.ok and survey.verification.head,
+            "decisions": survey.decisions,
+            "explained": self.explained,
+            "usage": survey.usage,
+            "charts": charts,
+            "promises": list(self._promises()),
+            "parts": len(parts),
+            "endings": [_worded(ending, own, numbers) for ending, own in endings],
+            "ending_of": ending_of,
+        }
 
-    def _worded(self, ending: Ending) -> Json:
-        said = [
-            f"{name}: " * (len(ending.answers) > 1) + answer_text(shown(answer))
-            for name, answer in ending.answers.items()
-        ]
-        facets = [self._facets[facet] for facet in ending.facets if facet in self._facets]
-        return ending.outcome, safe(shortened("; ".join(said), 140)), safe(ending.why), facets
+    def _reviews(self, place: Place) -> tuple[Facet, ...]:
+        corrections = self.survey.corrections.get(place.position.hash)
+        return review_facets(corrections) if corrections else ()
 
+    def _about(self) -> Iterator[str]:
+        traces, survey = self.survey.traces, self.survey
+        yield ", ".join(path.name for path in traces.paths)
+        yield counted(len(self._runs), "run")
+        if days := sorted({time[:10] for time in survey.times}):
+            yield " to ".join(days)
+        for word, time in ("from", traces.since), ("up to", traces.until):
+            if time:
+                yield f"only decisions {word} {time[:16].replace('T', ' ')} UTC"
 
-def _label(decision: Decision) -> tuple[str, str, str]:
-    """A row's id, its record and the start of its input."""
-    fields, start = shown(decision["input"]), ""
-    named = len(fields) - ("id" in fields) > 1
-    for name, value in fields.items():
-        if name != "id":
-            text = as_text(value[:_INPUT_SHOWN] if type(value) is list else value)
-            start += f", {name}: {text}" if named else f", {text}"
-            if len(start) > _INPUT_SHOWN + 2:
-                break
-    row_id = shortened(as_text(shown(decision["id"])), 200)
-    return safe(row_id), decision["hash"][:12], safe(shortened(start[2:], _INPUT_SHOWN))
+    def _integrity(self) -> Iterator[AnyBlock]:
+        found = self.survey.verification
+        if found.ok:
+            yield Paragraph(_INTACT, "dim")
+        else:
+            lines = [f"Line {problem['line']}: {problem['why']}" for problem in found.problems[:5]]
+            advice = "Records that were changed are left out. `solvi verify` lists every problem."
+            blocks: list[AnyBlock] = [Paragraph("\n".join(lines), "error")]
+            yield Card("This trace is not as it was written", blocks, advice)
+        if found.erased:
+            yield Paragraph(
+                f"{counted(found.erased, 'record')} erased on request, and not counted here.", "dim"
+            )
+        yield from (Paragraph(f"Note: {note}.", "dim") for note in found.notes[:5])
 
+    def _promises(self) -> Iterator[AnyBlock]:
+        if watches := self.survey.watches:
+            from solvi_cli.render.promises import promise_cards
 
-def _fitted(sections: list[Section]) -> bytes:
-    """JSON in which no text is too long or unsafe. Most has none, which its bytes show."""
-    data = dumps(sections)
-    if len(data) > _LONGEST_TEXT or _CONTROL_ESCAPE.search(data) or not data.decode().isprintable():
-        return dumps(_cut(msgspec.to_builtins(sections)))
-    return data
-
-
-def _cut(tree: Json) -> Json:
-    if isinstance(tree, str):
-        more = len(tree) - _LONGEST_TEXT
-        rest = f"\n… {more:,} more characters, which `solvi explain` shows" if more > 0 else ""
-        return safe(tree[:_LONGEST_TEXT]) + rest
-    if isinstance(tree, dict):
-        return {key: _cut(item) for key, item in tree.items()}
-    return [_cut(item) for item in tree] if isinstance(tree, list | tuple) else tree
+            yield from promise_cards(watches.health())
 
 
-def _embedded(data: bytes) -> Markup:
-    """JSON that cannot end the element that it stands in."""
-    return Markup(data.replace(b"<", b"\\u003c").replace(b">", b"\\u003e").decode())
-
-
-def _as_safe(value: Any) -> Any:
-    return safe(value) if type(value) is str else value
-
-
-def _percent(share: float) -> str:
-    """Nearly all is not all, and a few are not none."""
-    return "<0.1%" if 0 < share < 0.001 else ">99.9%" if 0.999 < share < 1 else f"{share:.1%}"
-
-
-def _asset(name: str) -> str:
-    return (_ASSETS / name).read_text(encoding="utf-8")
+def _worded(ending: Ending, reviews: tuple[Facet, ...], numbers: dict[Facet, int]) -> Json:
+    said = [
+        f"{name}: " * (len(ending.answers) > 1) + answer_text(shown(answer))
+        for name, answer in ending.answers.items()
+        if answer is not None
+    ]
+    facets = [numbers[facet] for facet in (*ending.facets, *reviews) if facet in numbers]
+    review = ", ".join(facet.bar for facet in reviews)
+    return ending.outcome, shortened("; ".join(said), 140), ending.why, review, facets

@@ -15,8 +15,8 @@ class EnsembleExplainer(Explainer):
     def record_fact(self, name: str) -> str:
         return f"{name}_ensemble"
 
-    def share_fact(self, name: str) -> str:
-        return f"{name}_agreement"
+    def share_of(self, record: Shown) -> float:
+        return float(record["agreement"])
 
     def of_record(self, name: str, record: Shown) -> Iterator[Section]:
         low, high = record["agreement_ci"]

@@ -25,8 +25,8 @@ class AgreementExplainer(Explainer):
     def record_fact(self, name: str) -> str:
         return f"{name}_tally"
 
-    def share_fact(self, name: str) -> str:
-        return f"{name}_agreement"
+    def share_of(self, record: Shown) -> float:
+        return float(record["support"] / (record["drawn"] or 1))
 
     def completed(self, record: Any, facts: Shown) -> Shown:
         return {**record, "leaders": leaders_of(record, facts)}

@@ -27,6 +27,7 @@ OTHER_REASONS = Facet("reason", "", "Other reasons")
 _MOST_FACETS = 5000
 _MOST_ENDINGS = 4096
 _LONGEST_WHY = 140
+_ATTACHMENT_BYTES = 200_000
 # A decision with no other keys asked no model and ran no loop.
 _PLAIN = frozenset({*ABOUT_THE_RECORD, "id", "input", "facts", "reasons", "missing", "answers"})
 
@@ -46,7 +47,7 @@ class Place(msgspec.Struct, gc=False):
     trace: Path
     position: Position
     run: str
-    size: int  # in bytes
+    size: int  # in bytes, with a guess for its attachments
 
 
 class Survey:
@@ -77,7 +78,7 @@ class Survey:
                     reader.path,
                     line.position,
                     header["run"],
-                    len(line.data),
+                    len(line.data) + _ATTACHMENT_BYTES * len(record.get("attachments", ())),
                 )
                 self._kept[ending.outcome].append((place, ending))
                 self.times[1:] = [record.get("time") or header["time"]]

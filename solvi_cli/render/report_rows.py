@@ -18,6 +18,7 @@ from solvi_cli.audit.usage import Usage, usage_of
 from solvi_cli.errors import Outage
 from solvi_cli.render.outline import outline
 from solvi_cli.render.page import embedded
+from solvi_cli.render.pictures import load_pictures
 from solvi_cli.trace.file import TraceFile
 from solvi_cli.trace.records import Decision, Header
 from solvi_cli.values.display import as_text, shortened, shown
@@ -31,6 +32,7 @@ _FEWEST_PARTS_TO_SHARE = 4
 _MOST_EXPLANATION_BYTES = 256 << 20  # compressed; a browser would be slow to open more
 _MOST_PROCESSES = 8
 _LONGEST_TEXT = 20_000
+_PICTURE_BYTES = 8 << 20  # for one row
 _LONGEST_CELL = 120
 
 
@@ -124,7 +126,7 @@ def _write(part: Part, has_room: bool) -> Written:
         values = [answer["value"] for answer in decision["answers"].values() if "value" in answer]
         rows.append(_row(header, decision, values, found["cost"] if found else usage_of(decision)))
         texts.append(searchable([decision["input"], values]))
-        steps.append(found and _fitted(found))
+        steps.append(found and _fitted(found, header if "attachments" in decision else None))
     contents = {"rows": rows, "texts": texts, "steps": steps}
     elements = [
         embedded(f"{name}-{part.number}", tree, not part.is_alone)
@@ -159,8 +161,11 @@ def _row(header: Header, decision: Decision, values: list[Json], usage: Usage) -
     )
 
 
-def _fitted(found: Explanation) -> msgspec.Raw:
-    data = dumps(sections := outline(found))
+def _fitted(found: Explanation, with_pictures: Header | None) -> msgspec.Raw:
+    sections = outline(found)
+    if with_pictures:
+        load_pictures(sections, with_pictures, _PICTURE_BYTES)
+    data = dumps(sections)
     return msgspec.Raw(
         dumps(_cut(msgspec.to_builtins(sections))) if len(data) > _LONGEST_TEXT else data
     )
@@ -170,5 +175,5 @@ def _cut(tree: Json) -> Json:
     if isinstance(tree, str) and (more := len(tree) - _LONGEST_TEXT) > 0:
         return f"{tree[:_LONGEST_TEXT]}\n… {more:,} more characters, which `solvi explain` shows"
     if isinstance(tree, dict):
-        return {key: _cut(item) for key, item in tree.items()}
+        return {key: item if key == "url" else _cut(item) for key, item in tree.items()}
     return [_cut(item) for item in tree] if isinstance(tree, list | tuple) else tree

@@ -11,6 +11,7 @@ from solvi_cli.features.blocks import (
     Candidate,
     Candidates,
     Document,
+    Picture,
     Section,
     Table,
     answer_text,
@@ -24,13 +25,12 @@ from solvi_cli.render.review_reason import why_here
 from solvi_cli.review.corrections import Correction, ReviewItem, standing
 from solvi_cli.review.proposals import proposals_for
 from solvi_cli.review.queue import input_fields, is_blind
+from solvi_cli.review.quotes import Span, quotes_in
 from solvi_cli.review.similar import SimilarCase
-from solvi_cli.trace.records import Decision
+from solvi_cli.trace.records import Decision, Header
 from solvi_cli.values.display import shortened, shown
 
 _LONGEST_ENTRY = 40  # a longer text is set as a document
-
-Span = tuple[int, int, str]  # a quote's start, its end and its field
 
 
 class ItemView(msgspec.Struct):
@@ -48,7 +48,13 @@ def view_of(
     """Of a blind spot check, nothing that would give the automatic answer away."""
     decision, returns = item.decision, item.question.returns
     corrections = [correction_entries(correction_shown(c), c is standing(history)) for c in history]
-    view = ItemView(list(_input(decision)), why_here(item), [], [], [*corrections], [])
+    view = ItemView(list(_input(item.header, decision)), why_here(item), [], [], [*corrections], [])
+    steps = outline(explanation_of(item.header, decision, ()))
+    pictures = {b.digest: b for b in _leaves(steps) if isinstance(b, Picture)}
+    view.input[:0] = [
+        msgspec.structs.replace(each, note=each.note.partition(", kept as")[0])
+        for each in pictures.values()
+    ]
     is_hidden = is_blind(item) and not standing(history)
     if item.asks_about_value:
         view.proposals = [
@@ -60,7 +66,7 @@ def view_of(
             Section("What it returns", [block_of(returns, shown(decision["facts"][returns]))])
         )
     if not is_hidden:
-        view.details = outline(explanation_of(item.header, decision, ()))
+        view.details = steps
         view.help += [] if view.proposals else _votes(view.details)
         view.help += [Section("Similar cases that people decided", [_similar(similar)])] * bool(
             similar
@@ -68,9 +74,9 @@ def view_of(
     return view
 
 
-def _input(decision: Decision) -> Iterator[Block]:
+def _input(header: Header, decision: Decision) -> Iterator[Block]:
     """Texts first, with their quotes marked; then tables; then the short fields."""
-    fields, quotes = input_fields(decision), _quotes(decision)
+    fields, quotes = input_fields(decision), quotes_in(header, decision)
     quoted = {name: shown(decision["facts"][name]) for name in quotes if name in decision["facts"]}
     short: dict[str, Any] = {}
     tables = []
@@ -92,16 +98,9 @@ def _input(decision: Decision) -> Iterator[Block]:
         yield entries_of(short)
 
 
-def _quotes(decision: Decision) -> dict[str, list[Span]]:
-    """Of the last try, by the text that they are from."""
-    found: dict[str, list[Span]] = {}
-    for ask in [*decision.get("rounds", ())[-1:], decision]:
-        for note in ask.get("notes", {}).values():
-            if isinstance(note, dict) and "quoted" in note:
-                quotes = (quote for sample in note["samples"] for quote in sample.get("quotes", ()))
-                spans = found.setdefault(note["quoted"], [])
-                spans += ((quote["start"], quote["end"], quote["field"]) for quote in quotes)
-    return found
+def _leaves(blocks: Sequence[Block]) -> Iterator[Block]:
+    for block in blocks:
+        yield from _leaves(block.blocks) if isinstance(block, Section) else [block]
 
 
 def _pieces(text: str, spans: list[Span]) -> Iterator[tuple[str, str]]:

@@ -44,6 +44,7 @@ def _obstacle(item: ReviewItem, decision: Decision) -> str:
         if vote and vote["why"] and vote["why"] in answer["why"]:
             return f"The vote among the candidates had no winner: {how_it_went(vote)}."
     why = decision.get("refine", {}).get("escalation") if answer["answer"] else answer["why"]
+    why = why.removeprefix("the rule could not run: ")
     return _sentence(f"It could not be decided automatically: {why}")
 
 

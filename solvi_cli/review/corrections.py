@@ -8,6 +8,7 @@ from typing import Any, NotRequired, TypedDict
 
 from solvi_cli import __version__
 from solvi_cli.audit.entries import shares_of
+from solvi_cli.audit.usage import replies_of
 from solvi_cli.engine.parts import Question
 from solvi_cli.errors import SolviError, Undecided
 from solvi_cli.features.blocks import answer_text
@@ -67,12 +68,12 @@ class ReviewItem:
     def asks_about_value(self) -> bool:
         """Whether it is about a value that was written or found, which "yes" only accepts."""
         question, decision = self.question, self.decision
-        answer = decision["answers"][question.name]
-        is_made = not {"recorded", "search"}.isdisjoint(decision) or bool(
-            shares_of(self.header, decision)
-        )
+        answer: Any = decision["answers"][question.name]
         is_plain_no = answer["status"] == "ok" and answer["answer"] == "no"
-        return bool(question.yes_no and question.returns) and is_made and not is_plain_no
+        if not (question.yes_no and question.returns) or is_plain_no or "probabilities" in answer:
+            return False
+        has_replies = next(replies_of(decision), None) is not None
+        return has_replies or "search" in decision or bool(shares_of(self.header, decision))
 
     def correction_to_value(self, value: Any, source: str, by: str | None) -> Correction:
         """Any other value than the decision's own says that that one is wrong."""

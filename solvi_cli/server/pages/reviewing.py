@@ -8,6 +8,7 @@ from solvi_cli.audit.explanation import correction_shown
 from solvi_cli.errors import SolviError
 from solvi_cli.features.blocks import answer_text, table_of
 from solvi_cli.render.outline import correction_entries
+from solvi_cli.render.pictures import load_pictures
 from solvi_cli.render.review_item import view_of
 from solvi_cli.review.corrections import Correction, ReviewItem, in_words, standing
 from solvi_cli.review.inbox import START, Conflict, Filter, Inbox, Reviewer
@@ -19,6 +20,8 @@ from solvi_cli.server.pages.api import LONGEST_NOTE, item_named
 from solvi_cli.server.pages.handling import Call, Refusal, as_cursor, cursor_text
 from solvi_cli.values.display import as_text, shown
 from solvi_cli.values.jsontext import Json
+
+_PICTURE_BYTES = 24 << 20
 
 
 class Asked(msgspec.Struct):
@@ -115,8 +118,10 @@ class Reviewing:
         inbox, question, decision = self._inbox, item.question, item.decision
         history, place = inbox.history(item), inbox.index.place_of(*item.key)
         last, proposals = standing(history), proposals_for(item) if item.asks_about_value else []
+        view = view_of(item, history, self._similar.to(item))
+        load_pictures(view.input, item.header, _PICTURE_BYTES)
         return {
-            **msgspec.structs.asdict(view_of(item, history, self._similar.to(item))),
+            **msgspec.structs.asdict(view),
             "key": item.key,
             "cursor": cursor_text(place or START),
             "id": as_text(shown(decision["id"])),

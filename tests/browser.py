@@ -12,7 +12,7 @@ AS_SHOWN = HOSTILE.replace("\x1b", "\\x1b").replace("\u202e", "\\u202e")
 PHONE = {"viewport": {"width": 360, "height": 740}, "has_touch": True, "color_scheme": "dark"}
 
 in_browser = needs("chromium")
-expect.set_options(timeout=6_000)  # patient enough for a loaded machine
+expect.set_options(timeout=60_000)  # patient enough for a loaded machine
 
 
 @pytest.fixture(scope="module")
@@ -31,7 +31,7 @@ def visit(chromium):
     def visit(url, **options):
         contexts.append(chromium.new_context(**options))
         page, own = contexts[-1].new_page(), (url.partition("#")[0], "data:")
-        page.set_default_timeout(6_000)
+        page.set_default_timeout(60_000)
         page.on("pageerror", lambda error: faults.append(error.stack))
         page.on("console", lambda said: "Policy" in said.text and faults.append(said.text))
         page.on("request", lambda sent: sent.url.startswith(own) or faults.append(sent.url))

@@ -4,13 +4,18 @@ To cover a new command, add a line to STEPS. To plant a new kind of secret, add 
 put it into the spec, the rows or the environment.
 """
 
+import base64
 import gzip
 import json
+import re
 import shlex
 import stat
 import zipfile
+from functools import partial
 
 from chat_stub import ChatStub, failure
+from project import Outcome
+from served import Served
 
 from solvi_cli.cli.app import COMMANDS
 
@@ -107,6 +112,8 @@ STEPS = [
     ("explain traces.jsonl {record}", [0]),
     ("correct traces.jsonl {record} --answer other --question team --by me", [0]),
     ("review traces.jsonl", [0, 3]),
+    ("review traces.jsonl --export waiting.csv", [0]),
+    ("review traces.jsonl --web", [0]),
     ("report traces.jsonl -o report.html", [0]),
     ("monitor spec.yaml --trace traces.jsonl --dry-run", [0, 1]),
     ("export-cache cache", [0]),
@@ -149,7 +156,8 @@ def test_no_marker_is_in_any_file_or_output(solvi):
         }
         for line, exits in STEPS:
             record = solvi.decisions()[1]["hash"] if "{record}" in line else ""
-            result = solvi(*shlex.split(line.format(record=record)), env=env)
+            run = partial(visit_inbox, solvi) if "--web" in line else solvi
+            result = run(*shlex.split(line.format(record=record)), env=env)
             assert result.code in exits, (line, result.stdout, result.stderr)
             seen[line] = result.stdout + result.stderr
             # After each, since a later command may rewrite what this one left.
@@ -160,6 +168,23 @@ def test_no_marker_is_in_any_file_or_output(solvi):
     assert [(m, at) for at, text in seen.items() for m in MARKERS if MARKERS[m] in text] == []
     readable = [p for p in made if stat.S_IMODE(p.stat().st_mode) & 0o077]
     assert [path.name for path in readable if not any(p in str(path) for p in PUBLIC)] == []
+
+
+def visit_inbox(solvi, *arguments, env):
+    """All that the inbox's routes give, of every item."""
+    with Served(solvi, *arguments, env=env) as server:
+        sent = [server.get("/"), server.get("/v1/reviews")]
+        for review in sent[1].json()["reviews"]:
+            sent.append(server.get(f"/v1/decisions/{review['record']}"))
+            asked = {"session": "s", "item": [review["record"], review["question"]]}
+            sent += (server.post(f"/inbox/{name}", json=asked) for name in ("item", "rows"))
+        for name in "queue", "overview", "promises", "next", "answer":
+            sent.append(server.post(f"/inbox/{name}", json=asked))
+        sent.append(server.post("/v1/corrections", json=review | {"right": False, "value": None}))
+    assert {response.status_code for response in sent} == {200}
+    log = server.stderr
+    next(solvi.folder.glob("server-*.log")).unlink()  # the test's own file
+    return Outcome(0, "".join(response.text for response in sent), log)
 
 
 def echo(body, headers):
@@ -174,4 +199,6 @@ def text_of(path):
         with zipfile.ZipFile(path) as archive:
             return "".join(archive.read(name).decode("latin-1") for name in archive.namelist())
     content = path.read_bytes()
+    for packed in re.findall(rb'"application/gzip" id="[\w-]+">([^<]+)', content):  # in a page
+        content += gzip.decompress(base64.b64decode(packed))
     return (gzip.decompress(content) if path.suffix == ".gz" else content).decode("latin-1")

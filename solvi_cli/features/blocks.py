@@ -148,7 +148,12 @@ def table_of(value: Any, label: str = "") -> Table | None:
         rows = [[item[column] for column in columns] for item in value]
     else:
         return None
-    return Table(list(map(as_text, columns)), [list(map(as_text, row)) for row in rows], label)
+    return Table(list(map(as_text, columns)), [list(map(_cell, row)) for row in rows], label)
+
+
+def _cell(value: Any) -> str:
+    is_texts = type(value) is list and value and all(type(item) is str for item in value)
+    return " · ".join(value) if is_texts else as_text(value)
 
 
 def block_of(name: str, value: Any) -> Block:

@@ -43,8 +43,10 @@ def _obstacle(item: ReviewItem, decision: Decision) -> str:
         vote = decision["facts"].get(f"{name}_tally")
         if vote and vote["why"] and vote["why"] in answer["why"]:
             return f"The vote among the candidates had no winner: {how_it_went(vote)}."
+    causes = (cause for cause in decision.get("missing", {}).values() if cause in answer["why"])
+    if cause := next(causes, None):
+        return _sentence(f"A step could not be completed: {cause}")
     why = decision.get("refine", {}).get("escalation") if answer["answer"] else answer["why"]
-    why = why.removeprefix("the rule could not run: ")
     return _sentence(f"It could not be decided automatically: {why}")
 
 

@@ -165,6 +165,8 @@ class Index:
         line = self._file(self.members[trace]).line_at(offset)
         if line and line.sound and line.hash.startswith(record):
             return None if line.kind == "erased" else line
+        if line and not line.sound:
+            self.db.execute("UPDATE traces SET damaged = damaged + 1 WHERE id = ?", (trace,))
         self._read_anew(trace)
         return None
 

@@ -15,11 +15,7 @@ class Pass:
         self._inbox, self._chosen, self._after = inbox, chosen, START
         self._all = self._uncorrected() if everything else None
         with inbox.open():
-            if damaged := inbox.index.damaged():
-                raise SolviError(
-                    f"{', '.join(damaged)}: some lines are not as they were written; corrections "
-                    "are taken only from a trace that passes `solvi verify`"
-                )
+            self._refuse_damage()
             headers = inbox.index.headers() if chosen.question else ()
             asked = {name for header in headers for name in inbox.questions.names(header)}
         if chosen.question and chosen.question not in asked:
@@ -31,13 +27,15 @@ class Pass:
         while True:
             with self._inbox.open():
                 item = self._take(reviewer)
+                self._refuse_damage()
             if item is None:
                 return
             yield item
 
     def rest(self) -> Iterator[ReviewItem]:
         """With the inbox open."""
-        return self._all or (item for _, item in self._inbox.waiting(self._chosen, self._after))
+        yield from self._all or (item for _, item in self._inbox.waiting(self._chosen, self._after))
+        self._refuse_damage()
 
     def count_rest(self) -> int:
         if self._all or self._chosen.search:
@@ -45,6 +43,13 @@ class Pass:
         return sum(
             1 for _ in self._inbox.index.waiting(self._inbox.queues(self._chosen), self._after)
         )
+
+    def _refuse_damage(self) -> None:
+        if damaged := self._inbox.index.damaged():
+            raise SolviError(
+                f"{', '.join(damaged)}: some lines are not as they were written; corrections "
+                "are taken only from a trace that passes `solvi verify`"
+            )
 
     def _take(self, reviewer: Reviewer) -> ReviewItem | None:
         if self._all:

@@ -10,9 +10,9 @@ Span = tuple[int, int, str]  # a quote's start, its end and its field
 
 
 def quotes_in(header: Header, decision: Decision) -> dict[str, list[Span]]:
-    """Those of the last try, by the input or the fact that they are from."""
+    """Those of the last try that has any, by the input or the fact that they are from."""
     found: dict[str, list[Span]] = {}
-    for ask in [*decision.get("rounds", ())[-1:], decision]:
+    for ask in [decision, *reversed(decision.get("rounds", ()))]:
         for part, note in ask.get("notes", {}).items():
             if part in header.get("inner", ()):
                 for name, span in _of_inner(header["inner"][part], note, decision):
@@ -21,6 +21,8 @@ def quotes_in(header: Header, decision: Decision) -> dict[str, list[Span]]:
                 quotes = (quote for sample in note["samples"] for quote in sample.get("quotes", ()))
                 spans = found.setdefault(note["quoted"], [])
                 spans += ((quote["start"], quote["end"], quote["field"]) for quote in quotes)
+        if ask is not decision and any(found.values()):
+            break
     return found
 
 

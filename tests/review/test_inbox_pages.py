@@ -127,6 +127,7 @@ def test_a_written_value_is_picked_by_what_it_returns_or_edited(visit, solvi):
     solvi.write("spec.yaml", spec.replace("    then: {answer: no}\n", ""))
     queries = ["SELECT 40 + 2 AS n", "SELECT 6 * 9 AS n", "SELECT 'x' || 'yz' AS n"]
     solvi.run(*({"id": name, "candidates": queries} for name in "ab"))
+    solvi.run({"id": "c", "candidates": [*queries, "SELECT 54"], "min_agreement": 1})
     solvi("run", ROOT / "specs/extract", ROOT / "examples/extract/invoices.jsonl")
     with Served(solvi, "review", "--web", "--by", "analyst") as server:
         page = visit(f"{server.url}/#token={server.token}")
@@ -136,15 +137,16 @@ def test_a_written_value_is_picked_by_what_it_returns_or_edited(visit, solvi):
         press(page, "2", "Row b")
         page.keyboard.press("=")
         page.keyboard.type(" + 1")
-        press(page, "Control+Enter", "Row wrong-total")
+        press(page, "Control+Enter", "Row c")
+        press(page, "1", "Row wrong-total")
         expect(page.locator("#item .document mark").last).to_contain_text("Total")
         page.keyboard.press("=")
         page.keyboard.type("oops")
         page.keyboard.press("Control+Enter")
         expect(page.locator("#trouble")).to_contain_text("as JSON")
         page.click("text=Cancel")
-        press(page, "1", "Nothing is waiting")
-    *edited, accepted = (each for each in solvi.trace() if each.get("kind") == "correction")
-    values = [(each["answer"], each["value"], each["by"]) for each in edited]
-    assert values == [(None, queries[1], "analyst"), (None, f"{queries[0]} + 1", "analyst")]
-    assert accepted["answer"] == "yes"
+        press(page, "-", "Nothing is waiting")
+    made = [each for each in solvi.trace() if each.get("kind") == "correction"]
+    values = [(None, queries[1]), (None, f"{queries[0]} + 1"), ("yes", queries[1]), (None, None)]
+    assert [(each["answer"], each.get("value")) for each in made] == values
+    assert {each["by"] for each in made} == {"analyst"}

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from solvi_cli.binding.originals import Originals
 from solvi_cli.errors import SolviError
 from solvi_cli.review.health import Health
+from solvi_cli.review.trace_set import TraceSet
 from solvi_cli.server.live_spec import LiveSpec
 from solvi_cli.server.loaded import guarantees_of
 from solvi_cli.server.logs import log
@@ -41,9 +42,13 @@ class Monitoring:
     def _look(self, spec: Spec) -> bool:
         from solvi_cli.review.monitor import Monitor, withdraw  # it brings NumPy
 
-        if self._watched is None or self._watched[0] is not spec.linker.originals:
-            self._watched = spec.linker.originals, Monitor(Traces((self._trace,)), spec)
         try:
+            if (
+                self.is_failing
+                or not self._watched
+                or self._watched[0] is not spec.linker.originals
+            ):
+                self._watched = spec.linker.originals, Monitor(self._traces(), spec)
             health = self._watched[1].update()
             for name in withdraw(spec, health):
                 log("promise_withdrawn", "error", question=name, why=health[name].why)
@@ -58,3 +63,9 @@ class Monitoring:
                 log("drift", "warning", question=name)
         self.health = health
         return True
+
+    def _traces(self) -> Traces:
+        """The rotated ones too: a spot check there may be reviewed only now."""
+        members = TraceSet((self._trace,), with_rotated=True).members()
+        rotated = (member.path for member in members if member.path.name != self._trace.name)
+        return Traces((*rotated, self._trace))

@@ -33,12 +33,16 @@ def test_the_monitor_withdraws_a_broken_promise_by_itself(solvi):
         calibration.write_bytes(saved)
 
         records = [server.run({"score": 0.9}).json()["record"] for _ in range(40)]
-        solvi.write("reviews.jsonl", [{"record": record, "answer": "no"} for record in records])
-        assert solvi("correct", "--from", "reviews.jsonl").code == 0
+
+    (solvi.folder / "traces.jsonl").rename(solvi.folder / "traces.jsonl.1")
+    with Served(solvi, "serve") as server:
+        for record in records:
+            wrong = {"record": record, "question": "spam", "answer": "no"}
+            assert server.post("/v1/corrections", json=wrong).is_success
         eventually(lambda: server.events("promise_withdrawn"))
         assert "withdrawn" in answer()["why"]
         eventually(lambda: server.metrics()['solvi_promise_broken{question="spam"}'] == 1)
-    assert solvi("replay").json["ok"]
+    assert solvi("replay", "traces.jsonl.1", "traces.jsonl").json["ok"]
 
 
 def test_a_memory_is_taken_up_and_a_broken_one_cannot_keep_a_withdrawn_promise_alive(solvi):

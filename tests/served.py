@@ -37,7 +37,7 @@ class Served:
 
     def events(self, name):
         """The log's lines of one kind."""
-        lines = [json.loads(line) for line in self.stderr.split("\n")[:-1] if line[:1] == "{"]
+        lines = [json.loads(line) for line in self.stderr.split("\n")[:-1] if line[:2] == '{"']
         return [line for line in lines if line["event"] == name]
 
     def metrics(self):

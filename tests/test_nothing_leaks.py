@@ -106,6 +106,8 @@ STEPS = [
     ("evaluate spec.yaml rows.jsonl --question team --by ticket --against spec.yaml", [0]),
     ("evaluate spec.yaml rows.jsonl --by database --html scores.html --markdown scores.md", [0]),
     ("tune spec.yaml rows.jsonl --within 0.5 --question send -o tuned.yaml --html t.html", [0]),
+    ("serve spec.yaml --shadow spec.yaml --cache cache", [0]),
+    ("mcp spec.yaml", [0]),
     ("verify traces.jsonl", [0]),
     ("replay traces.jsonl", [0]),
     ("diff traces.jsonl --junit diff.xml", [0]),
@@ -147,6 +149,11 @@ def test_no_marker_is_in_any_file_or_output(solvi):
         solvi.write("rows.jsonl", rows),
         solvi.write("bad.jsonl", bad),
     }
+    clients = {
+        "--web": partial(visit_inbox, solvi),
+        "serve": partial(post_rows, solvi, rows + bad),
+        "mcp": partial(call_tool, solvi, rows + bad),
+    }
     seen = {}
     with ChatStub() as stub:
         stub.respond = lambda body: echo(body, stub.requests[-1].headers)
@@ -156,7 +163,7 @@ def test_no_marker_is_in_any_file_or_output(solvi):
         }
         for line, exits in STEPS:
             record = solvi.decisions()[1]["hash"] if "{record}" in line else ""
-            run = partial(visit_inbox, solvi) if "--web" in line else solvi
+            run = clients.get("--web" if "--web" in line else line.split()[0], solvi)
             result = run(*shlex.split(line.format(record=record)), env=env)
             assert result.code in exits, (line, result.stdout, result.stderr)
             seen[line] = result.stdout + result.stderr
@@ -182,9 +189,40 @@ def visit_inbox(solvi, *arguments, env):
             sent.append(server.post(f"/inbox/{name}", json=asked))
         sent.append(server.post("/v1/corrections", json=review | {"right": False, "value": None}))
     assert {response.status_code for response in sent} == {200}
+    return outcome_of(solvi, server, sent)
+
+
+def post_rows(solvi, rows, *arguments, env):
+    """With the spans on standard error."""
+    with Served(solvi, *arguments, env=env | {"OTEL_TRACES_EXPORTER": "console"}) as server:
+        sent = [
+            server.post("/v1/ask?facts=true", json=row, headers={"Idempotency-Key": str(number)})
+            for number, row in enumerate(rows)
+        ]
+        sent += server.get("/metrics"), server.get("/openapi.json")
+    assert {200, 422} <= {response.status_code for response in sent}
+    assert "gen_ai.usage.input_tokens" in server.stderr
+    return outcome_of(solvi, server, sent)
+
+
+def call_tool(solvi, rows, *arguments, env):
+    client = {"protocolVersion": "2025-06-18", "capabilities": {}}
+    requests = [("initialize", client | {"clientInfo": {"name": "test", "version": "1"}})]
+    requests += [("tools/list", {})]
+    requests += [("tools/call", {"name": "leaks", "arguments": row}) for row in rows]
+    lines = (
+        json.dumps({"jsonrpc": "2.0", "id": number, "method": method, "params": params})
+        for number, (method, params) in enumerate(requests)
+    )
+    result = solvi(*arguments, stdin="\n".join(lines), env=env)
+    assert "structuredContent" in result.stdout
+    return result
+
+
+def outcome_of(solvi, server, responses):
     log = server.stderr
     next(solvi.folder.glob("server-*.log")).unlink()  # the test's own file
-    return Outcome(0, "".join(response.text for response in sent), log)
+    return Outcome(0, "".join(response.text for response in responses), log)
 
 
 def echo(body, headers):

@@ -49,7 +49,7 @@ class Log:
         self._is_closing = False
         self._writer = threading.Thread(target=self._write, name="solvi-log", daemon=True)
         self._writer.start()
-        for library in map(logging.getLogger, ("uvicorn", "asyncio", "opentelemetry")):
+        for library in map(logging.getLogger, ("uvicorn", "asyncio", "mcp", "opentelemetry")):
             library.handlers, library.propagate = [_LibraryHandler(logging.WARNING)], False
 
     def __exit__(self, *_: object) -> None:

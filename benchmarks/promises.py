@@ -83,11 +83,13 @@ def escalations_added_weekly(desk: Desk) -> Rates:
 
 
 def weekly_from_the_trace(desk: Desk, promise: dict[str, float] = RISK) -> Rates:
-    """`calibrate --trace` every week, from a first week that people decide"""
+    """`monitor` and `calibrate --trace` every week, from a first week that people decide"""
     desk.write_spec(promise)
+    threshold = np.inf
     for _ in range(WEEKS):
         desk.week(desk.traffic(1_000))
-        threshold = desk.calibrate()["threshold"]
+        desk.solvi("monitor")
+        threshold = desk.calibrate().get("threshold", threshold)
     return desk.pool.rates(threshold)
 
 

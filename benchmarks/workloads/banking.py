@@ -101,14 +101,14 @@ class Desk:
         env = {**os.environ, "DRAW_SEED": str(self.random.random()), "SERVED": self.served}
         command = [SOLVI, *map(str, arguments)]
         done = subprocess.run(command, cwd=self.folder, env=env, capture_output=True)
-        if done.returncode not in (0, 1, 3):
+        if done.returncode not in (0, 1, 3) and b"nothing was saved" not in done.stderr:
             raise RuntimeError(done.stderr.decode()[-2000:])
         return list(map(json.loads, done.stdout.splitlines()))
 
     def calibrate(self, rows: Sequence[Row] | None = None) -> Row:
-        """Without rows, from the trace."""
+        """Without rows, from the trace. Empty if it refuses."""
         flags = ("--trace", "traces.jsonl") if rows is None else ()
-        return self.solvi("calibrate", "spec.yaml", *flags, rows=rows)[0]["intent"]
+        return self.solvi("calibrate", "spec.yaml", *flags, rows=rows)[0].get("intent", {})
 
     def week(self, rows: Sequence[Row]) -> list[Row]:
         """Decide the rows, and have a person answer all that waits. Gives the answers."""

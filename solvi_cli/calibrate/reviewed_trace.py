@@ -82,10 +82,12 @@ def _chosen(sample: ReviewSample, health: Health, guarantee: Guarantee) -> list[
         needed = max(needed, _FEWEST_SPOT_CHECKS)
     if not labels or whole + (sample.spot_checks or 0) < needed:
         found = f"{sample.spot_checks or 0:,} spot checks among {labels:,} usable reviews{since}"
+        advice = "Run `solvi review`, raise `spot_check`, or calibrate on a labelled file"
+        if health.broken:
+            advice = "Once `solvi monitor` has withdrawn the promise, every row is reviewed"
         raise SolviError(
             f"{sample.question}: {guarantee.limit} needs at least {needed} spot checks, or as many "
-            f"rows that were all reviewed, and there are {found}; nothing was saved. "
-            "Run `solvi review`, raise `spot_check`, or calibrate on a labelled file"
+            f"rows that were all reviewed, and there are {found}; nothing was saved. {advice}"
         )
     return rows
 

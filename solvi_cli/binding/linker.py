@@ -67,7 +67,7 @@ class Linker:
         learned_files: LearnedFiles,
     ) -> None:
         self.path = spec.path
-        self.folder = spec.path.parent
+        self.folder = spec.folder_of(())
         self.sections = spec.sections
         self.loops = spec.loops
         self.fact_names = spec.fact_names

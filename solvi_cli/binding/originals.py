@@ -32,7 +32,7 @@ class Originals:
         """As if the file held this. The imported code is shared."""
         changed = Originals()
         changed._contents, changed._code = self._contents | {path.resolve(): text}, self._code
-        changed._by_tag = self._by_tag
+        changed._by_tag, changed.data = self._by_tag, self.data
         return changed
 
     def code(self, folder: Path) -> tuple[Modules, Sources]:
@@ -51,7 +51,7 @@ class Originals:
     @property
     def folders(self) -> set[str]:
         """Where the paths that the specs write start."""
-        return {str(path.parent) for path in self._contents}
+        return set(map(str, [*(path.parent for path in self._contents), *self._code]))
 
     @property
     def code_texts(self) -> dict[Path, bytes]:

@@ -26,7 +26,7 @@ def errors_of(
         file, line, function, module = frame
         return module if is_library(file) else os.path.relpath(file, folder), line, function
 
-    folder = spec.path.parent
+    folder = spec.linker.folder
     found = {(cause, tuple(map(shown, filter(is_own, frames)))) for cause, frames in raised}
     if not any(frames for _, frames in found):
         return []

@@ -11,7 +11,7 @@ from solvi_cli.spec.loader import Spec
 def spec_data(spec: Spec, reads: DataReads, root: str = "") -> SpecData:
     """`reads` was made before the spec loaded. A cluster's worker has its copy under `root`."""
     code = set(map(os.path.abspath, spec.linker.originals.files))
-    return SpecData(reads, str(spec.path.parent), code, names_in(spec), root)
+    return SpecData(reads, str(spec.linker.folder), code, names_in(spec), root)
 
 
 def names_in(spec: Spec) -> Names:

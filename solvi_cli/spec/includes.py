@@ -10,7 +10,7 @@ from solvi_cli.spec.sections import ENTRIES
 from solvi_cli.spec.source import SpecSource
 from solvi_cli.values.jsontext import texts_in
 
-_OF_ONE_FILE = ("include", "name", "description")
+_OF_ONE_FILE = ("include", "name", "description", "folder")
 _BY_NAME = {"inputs", "models", "facts", "checks", "questions", *(s.key for s in ENTRIES)}
 
 
@@ -87,7 +87,7 @@ def _includes(source: SpecSource) -> Iterator[tuple[str, Place]]:
 
 def _mean_the_same(one: _Entry, other: _Entry) -> bool:
     """In two folders, the same words can name two modules or files."""
-    folders = {one.origin.path.parent, other.origin.path.parent}
+    folders = {one.origin.folder, other.origin.folder}
     named = (
         folder / name
         for folder in folders

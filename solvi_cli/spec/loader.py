@@ -106,7 +106,7 @@ def load_spec(
     source = SpecSource(path, originals)
     environment = environment or Environment(recorded_env, replaying=recorded_env is not None)
     lenient = environment.replaying or not learned
-    rows_folder = rows_folder or source.path.parent
+    rows_folder = rows_folder or source.folder
     spec = _Loader(gateway or Gateway(), environment, originals, lenient, rows_folder).load(source)
     specs = spec.with_inner().values()
     if any(each.inputs.documents for each in specs):
@@ -150,7 +150,7 @@ class _Loader(msgspec.Struct):
             from solvi_cli.spec.includes import merge_includes
 
             merge_includes(source)
-        self.environment.expand(source.document, source.path.parent)
+        self.environment.expand(source.document, source.folder)
         settings = validated(source.document)
         file = SpecFile(
             source.path,

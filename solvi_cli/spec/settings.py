@@ -20,6 +20,9 @@ class CoreSettings(Settings):
 
     name: str | None = Field(None, description="What traces and reports call this spec.")
     description: str | None = Field(None, description="What it is for. It changes no decision.")
+    folder: str | None = Field(
+        None, description="Where its modules and relative paths start, if not beside this file."
+    )
     include: Annotated[list[str], ONE_OR_MORE] = Field(
         [], description="Files whose entries are merged in. This file's own entries win."
     )

@@ -18,19 +18,19 @@ class SpecSource:
     ) -> None:
         """`named_by` are the files that lead to this one, outermost first."""
         self.name, self.path = str(path), path.resolve()
-        self._folder = self.path.parent
         self._originals, self._chain = originals, (*named_by, self)
         self._reader = YamlReader(originals.read(path, spec_text), self.name)
         self.document: Any = self._reader.document()
         self.numerals = self._reader.numerals
         # The file that defines each included entry, as ("models", "writer") or ("refine",).
         self.included: dict[Place, SpecSource] = {}
+        self.folder = self._named_folder()  # where its code and its relative paths start
 
     def origin(self, at: Place) -> "SpecSource":
         return self.included.get(at[:2]) or self.included.get(at[:1]) or self
 
     def folder_of(self, at: Place) -> Path:
-        return self.origin(at)._folder
+        return self.origin(at).folder
 
     def where(self, at: Place) -> str:
         origin = self.origin(at)
@@ -48,7 +48,7 @@ class SpecSource:
     def named(self, text: str, at: Place) -> "SpecSource":
         """The file that the path `text`, written at `at`, leads to. Raises SpecError."""
         origin = self.origin(at)
-        path = origin._folder / text.replace("\0", "\\0")
+        path = origin.folder / text.replace("\0", "\\0")
         path = Path(os.path.realpath(path / "spec.yaml" if os.path.isdir(path) else path))
         shown = path if os.path.isabs(self.name) else Path(os.path.relpath(path))
         if path in (source.path for source in self._chain):
@@ -61,6 +61,16 @@ class SpecSource:
                 f"there is no file {shown}; a path starts at the folder of {origin.path.name}", at
             )
         return SpecSource(shown, self._originals, self._chain)
+
+    def _named_folder(self) -> Path:
+        named = self.document.get("folder") if isinstance(self.document, dict) else None
+        if not isinstance(named, str):
+            return self.path.parent
+        folder = Path(os.path.realpath(self.path.parent / named.replace("\0", "\\0")))
+        if not os.path.isdir(folder):
+            why = f"there is no folder {named}; a path starts at the folder of {self.path.name}"
+            raise self.located(SpecError(why, ("folder",)))
+        return folder
 
 
 def spec_text(path: Path) -> str:

@@ -7,12 +7,13 @@ without a look at the mismatches that lie ahead. The matches may be used freely.
 """
 
 import math
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 # How many mismatches it takes for a kind's own record to weigh as much as that of all kinds.
-_PRIOR_MISMATCHES = 1.0
+_PRIOR_MISMATCHES = 0.5
+_ODDS_AT_THE_TOP = 0.2  # as a share of the mean
 
 
 @dataclass
@@ -30,12 +31,13 @@ def lowest_thresholds(
     """From the scores of each kind, from 0 to 1. At most `allowed` mismatches reach a threshold."""
     kinds = [_Kind(sorted(a), sorted(b)) for a, b in zip(matches, mismatches, strict=True)]
     ranked = sorted(score for scores in matches for score in scores)
-    # The chance of a mismatch is taken to grow with the square of the rank from the top.
-    scale = 3 * (sum(map(len, mismatches)) + 1) / (len(ranked) + 1)
+    mean_odds = (sum(map(len, mismatches)) + 1) / (len(ranked) + 1)
 
     def usual_odds(kind: _Kind) -> float:
-        above = len(ranked) - bisect_right(ranked, kind.matches[-1])
-        return scale * ((above + 1) / (len(ranked) + 1)) ** 2
+        """A guess that grows from the highest score to the lowest."""
+        score = kind.matches[-1]
+        rank = 1 - (bisect_left(ranked, score) + bisect_right(ranked, score)) / 2 / len(ranked)
+        return mean_odds * (_ODDS_AT_THE_TOP + 3 * (1 - _ODDS_AT_THE_TOP) * rank**2)
 
     def odds(kind: _Kind) -> float:
         if not kind.matches:

@@ -3,15 +3,17 @@
 import json
 import os
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from copy import deepcopy
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from yaml import YAMLError
 
 from solvi_cli.errors import Place, SolviError
-from solvi_cli.spec.loader import Spec, load_spec, spec_text
+from solvi_cli.spec.loader import Spec, load_spec
+from solvi_cli.spec.source import spec_text
 from solvi_cli.spec.yaml_reader import YamlReader
 from solvi_cli.tune.yaml_edits import Shared, YamlText
 
@@ -58,17 +60,21 @@ class SpecText:
 
     def for_file(self, path: Path, edits: Iterable[Edit], heading: Iterable[str]) -> str:
         """In another folder, it names the one that its code and its files are in."""
-        edits, home = list(edits), path.resolve().parent
-        if home == self._spec.linker.folder:
+        edits, home, folder = list(edits), path.resolve().parent, self._spec.linker.folder
+        if home == folder:
             edits.append(Remove(("folder",)))
         elif home != self._spec.path.parent:
-            edits.append(Set(("folder",), os.path.relpath(self._spec.linker.folder, home)))
+            is_near = os.path.commonpath([folder, home]) != folder.anchor
+            edits.append(
+                Set(("folder",), os.path.relpath(folder, home) if is_near else str(folder))
+            )
         comments = (f"{_HEADING}{' '.join(line.split())}\n" for line in heading)
         text = "".join(() if self._is_json else comments) + self._edited(edits)
         return text.replace("\n", self._newline)
 
     def _edited(self, edits: list[Edit]) -> str:
         wanted = _document(self._text)
+        edits = [*self._copies(edits, wanted), *edits]
         for edit in edits:
             _apply(edit, wanted)
         if self._is_json:
@@ -87,6 +93,22 @@ class SpecText:
             "write it as plain `key: value` lines"
         )
 
+    def _copies(self, edits: list[Edit], document: Any) -> Iterator[Edit]:
+        """An included entry is copied in before it is changed, and then wins over the original."""
+        source, sections = self._spec.source, set(document)
+        for at in dict.fromkeys(edit.at[:2] for edit in edits):
+            if (origin := source.origin(at)) is source:
+                continue
+            if origin.folder != source.folder:
+                raise SolviError(
+                    f"{origin.where(at)}: tune changes {at[0]}.{at[1]}, whose modules and files "
+                    f"start in another folder; tune {origin.name}, or copy it into {source.name}"
+                )
+            text = self._spec.linker.originals.read(origin.path, spec_text)
+            entry = _document(text)[at[0]][at[1]]
+            yield Set(at, entry) if at[0] in sections else Set(at[:1], {at[1]: entry})
+            sections.add(at[0])
+
 
 def _document(text: str) -> Any:
     """In which no two places are one object, as those of an alias are."""
@@ -104,7 +126,7 @@ def _apply(edit: Edit, document: Any) -> None:
     for step in above:
         document = document[step]
     if isinstance(edit, Set):
-        document[key] = edit.value
+        document[key] = deepcopy(edit.value)
     elif isinstance(edit, Keep):
         document[key] = [document[key][index] for index in edit.indexes]
     else:

@@ -51,9 +51,6 @@ class YamlText:
     def __init__(self, text: str) -> None:
         self.text = text if text.endswith("\n") else f"{text}\n"
 
-    def has(self, at: Place) -> bool:
-        return any(place == tuple(at) for place, _ in self._root().walk())
-
     def set(self, at: Place, value: Any) -> None:
         """The mapping that is to hold it must be there."""
         mapping = self._find(at[:-1])

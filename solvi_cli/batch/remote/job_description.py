@@ -36,6 +36,7 @@ _loading = threading.Lock()
 
 class JobDescription(msgspec.Struct, frozen=True):
     spec: Path
+    folder: Path  # where the relative paths of rows start
     command: str
     questions: list[str] | None
     audit: int
@@ -56,6 +57,7 @@ class JobDescription(msgspec.Struct, frozen=True):
         spec = job.spec
         return cls(
             spec=spec.path,
+            folder=spec.linker.folder,
             command=job.command,
             questions=job.questions,
             audit=job.audit,
@@ -85,7 +87,7 @@ class JobDescription(msgspec.Struct, frozen=True):
             Path(f"{root}{self.spec}"),
             Gateway(self.cache, self.offline, governor=governor),
             Environment(self.variables, self.replaying, prefer_given=True),
-            rows_folder=self.spec.parent,
+            rows_folder=self.folder,
         )
         job = Job(spec, self.command, self.questions, self.audit)
         if _fingerprints(job) != self.fingerprints:

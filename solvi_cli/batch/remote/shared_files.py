@@ -34,11 +34,11 @@ class SharedFiles:
 
     def __init__(self, spec: Spec) -> None:
         self._spec = spec
-        self._folder = str(spec.path.parent)
+        self._folder = str(spec.linker.folder)
         self._sent: dict[str, int] = {}  # sizes
         starts = {*spec.linker.originals.folders, os.getcwd()}
         names = names_in(spec)
-        above = map(str, spec.path.parents[1:3] if names.climbs else ())
+        above = map(str, spec.linker.folder.parents[:2] if names.climbs else ())
         # A path that is written out in full means the worker's own disk.
         self._named = set(names.paths([*starts, *above], absolute=False))
         self._offered = [*sorted(filter(os.path.isdir, self._named)), *starts]

@@ -6,13 +6,14 @@ from functools import partial
 from typing import Any, TypedDict
 
 from solvi_cli.batch.threads import decide_all
+from solvi_cli.engine.names import inner_name
 from solvi_cli.errors import BadRow, Exit, Outage, Undecided
 from solvi_cli.evaluate.judge import Judge
 from solvi_cli.evaluate.labels import difference, expectation, is_about_status
 from solvi_cli.runtime.job import Job
 from solvi_cli.spec.loader import Spec
 from solvi_cli.tables.row import Row
-from solvi_cli.trace.records import Decision
+from solvi_cli.trace.records import Decision, inner_decisions
 from solvi_cli.trace.results import result_of
 from solvi_cli.values.codec import encode
 from solvi_cli.values.display import shown
@@ -65,7 +66,9 @@ def run_cases(
     column: str | None = None,
 ) -> CaseReport:
     """`seen` is told each case's place and id. `column` is the one that holds the labels."""
-    report = CaseReport(min_pass_rate, never_false=list(job.spec.settings.checks))
+    specs = job.spec.with_inner().items()
+    checks = [start + check for start, spec in specs for check in spec.settings.checks]
+    report = CaseReport(min_pass_rate, never_false=checks)
     judged = (name for name in judged_by_function(job.spec) if name in job.plan.questions)
     judges = {name: Judge(job.spec, name, column, needs_value=True) for name in judged}
     waiting: dict[int, list[Test]] = {}
@@ -80,14 +83,16 @@ def run_cases(
 
     try:
         for row, decision in decide_all(job, rows()):
-            _judge(row, waiting.pop(id(row)), decision, report)
+            _judge(job.spec, row, waiting.pop(id(row)), decision, report)
             seen(row.where, shown(encode(row.id)))
     except Outage as error:
         report.halted = str(error)
     return report
 
 
-def _judge(row: Row, tests: list[Test], decision: Decision | None, report: CaseReport) -> None:
+def _judge(
+    spec: Spec, row: Row, tests: list[Test], decision: Decision | None, report: CaseReport
+) -> None:
     if decision is None:
         kind, why = "bad row", str(row.problem)
     elif "outage" in decision:  # even if an abstention is expected, this is not the one
@@ -101,7 +106,7 @@ def _judge(row: Row, tests: list[Test], decision: Decision | None, report: CaseR
         except BadRow as error:
             kind, why = "bad row", str(error)
         if report.never_false:
-            false = _false_checks(decision)
+            false = _false_checks(spec, decision)
             report.never_false = [check for check in report.never_false if check not in false]
     if why:
         row_id = shown(encode(row.id))
@@ -133,8 +138,11 @@ def _by_function(judge: Judge, row: Row, label: Any, decision: Decision) -> str:
     return escalated if verdict.outcome == "escalated" else verdict.why
 
 
-def _false_checks(decision: Decision) -> set[str]:
+def _false_checks(spec: Spec, decision: Decision) -> set[str]:
     search = decision.get("search", {})
     asks = (decision, *decision.get("rounds", ()))
     false = {check for ask in asks for check in ask.get("reasons", ())}
+    for entry, inner in spec.inner.items():
+        for item in inner_decisions(decision, entry):
+            false.update(inner_name(entry, check) for check in _false_checks(inner, item))
     return false.union(search.get("rejected", ()), search.get("pruned", ()))

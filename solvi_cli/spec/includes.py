@@ -24,10 +24,8 @@ _Entries = dict[Place, _Entry]
 
 def merge_includes(source: SpecSource) -> None:
     """Included entries come first, in the order of the files. The spec's own win whole."""
-    entries = _entries_of(source, merged={})
-    document: Any = {
-        key: source.document[key] for key in _OF_ONE_FILE[1:] if key in source.document
-    }
+    entries, own = _entries_of(source, merged={}), source.document or {}
+    document: Any = {key: own[key] for key in _OF_ONE_FILE[1:] if key in own}
     for place, entry in entries.items():
         section = document.setdefault(place[0], {}) if place[1:] else document
         section[place[-1]] = entry.settings

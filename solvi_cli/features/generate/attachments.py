@@ -180,7 +180,7 @@ def _opened(path: Path, fact: str) -> Document:
 def _page_numbers(value: Any, document: Document) -> list[int]:
     numbers = list(value) if isinstance(value, list | tuple | range) else [value]
     count = len(document.page_starts) or 1
-    for number in numbers or [None]:
+    for number in numbers:
         if type(number) is not int or not 1 <= number <= count:
             raise Undecided(f"{brief(number)} is not a page's number, from 1 to {count:,}")
     return sorted(set(numbers))

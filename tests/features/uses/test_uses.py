@@ -344,7 +344,9 @@ def test_an_inner_guarantee_holds_while_the_outer_one_is_calibrated(solvi):
     solvi.write("rows.jsonl", [{"score": n, "expected": {"q": "yes"}} for n in range(30)])
 
     def answered():
-        with solvi_cli.load(solvi.folder / "spec.yaml") as loaded:
+        with solvi_cli.load(
+            solvi.folder / "spec.yaml", trace=solvi.folder / "traces.jsonl"
+        ) as loaded:
             return loaded.run({"score": 25})["answers"]["q"]
 
     assert solvi("calibrate", "spec.yaml", "rows.jsonl").json["q"]["answered"] == 0
@@ -354,13 +356,20 @@ def test_an_inner_guarantee_holds_while_the_outer_one_is_calibrated(solvi):
     solvi.write("rows.jsonl", [{"score": n, "expected": {"q": "yes"}} for n in range(10, 50)])
     solvi("calibrate", "inner.yaml", "rows.jsonl")
     assert "stale calibration" in answered()["why"]
+    (solvi.folder / "inner.calibration.json").unlink()
+    assert solvi("replay").json["ok"]
 
 
-def test_check_looks_inside(solvi, stub):
+def test_check_and_test_look_inside(solvi, stub):
     edit(solvi, "inner/spec.yaml", "checks:", "facts: {idle: {expr: '1'}}\nchecks:")
     found = solvi("check", "--graph", "--json").json
     assert [warning["where"] for warning in found["warnings"]] == ["inner/spec.yaml:6"]
     assert 'subgraph n2["labels: spec.yaml"]' in found["graph"] and '"short"' in found["graph"]
+    cases = [{"document": "a", "expected": {"all": "yes"}}]
+    solvi.write("cases.jsonl", cases)
+    assert solvi("test", "spec.yaml", "cases.jsonl").json["never_false"] == ["labels/short"]
+    solvi.write("cases.jsonl", [{"document": "a" * 30, "expected": {"all": {"status": "abstain"}}}])
+    assert solvi("test", "spec.yaml", "cases.jsonl").json["never_false"] == []
 
 
 @pytest.mark.parametrize(

@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
+from msgspec.structs import replace
 from typer import Argument, Option
 
 from solvi_cli.batch.tracking import Tracker, journal_for
@@ -27,6 +28,7 @@ from solvi_cli.spec.loader import Spec, load_spec
 from solvi_cli.tables.labelled import read_labelled
 from solvi_cli.tables.reader import estimate_rows
 from solvi_cli.tables.row import ReadOptions
+from solvi_cli.tables.source import STDIN
 
 _GATES = "Gates: exit 1 unless they hold for every question"
 
@@ -89,7 +91,7 @@ def evaluate(
     opt.refuse_trace_clashes(source, kept_in, resume)
     if not_worse and against is None:
         raise SolviError("--not-worse compares two specs; add --against OTHER_SPEC")
-    if against and source.exists() == source.is_fifo():
+    if against and (source == STDIN or source.is_fifo()):
         raise SolviError("--against reads LABELLED once for each spec, so give a file")
     if html:
         refuse_data_file(html)
@@ -99,30 +101,34 @@ def evaluate(
         closing(DataReads()) as reads,
     ):
 
-        def scorer(loaded: Spec, trace: Path | None) -> Scorer:
-            job = EvaluationJob(loaded, questions=[question] if question else None)
+        def scorer(loaded: Spec, questions: list[str] | None, trace: Path | None) -> Scorer:
+            job = EvaluationJob(loaded, questions=questions)
             tracker = None
             if trace:
                 tracker = Tracker(job, spec_data(loaded, reads), journal_for(job, trace), resume)
             return Scorer(job, tracker, label, by)
 
         def scores_of(scorer: Scorer, trace: Path | None) -> Scores:
-            rows = read_labelled(source, scorer.job.spec, reading, label, question)
+            # The labels are those of SPEC's questions, whichever spec's inputs the rows are.
+            reader = replace(loaded, inputs=scorer.job.spec.inputs)
+            rows = read_labelled(source, reader, reading, label, question)
             with Progress("rows", partial(estimate_rows, source)) as progress:
                 complain = Printer(output.write, progress, None).complain
-                return scorer.score(rows, trace, progress.advance, complain)
+                return scorer.score(rows, trace, against is not None, progress.advance, complain)
 
         loaded, theirs = load_spec(spec, gateway), None
+        asked = [question] if question else None
         # Apart, so that a row's id names one decision in each.
         other_trace = against and kept_in and kept_in.with_stem(f"{kept_in.stem}.against")
         if against:
             loaded, other = judged_alike(loaded, load_spec(against, gateway))
-            if loaded.catalog.questions.keys().isdisjoint(other.catalog.questions):
+            shared = [q for q in asked or loaded.catalog.questions if q in other.catalog.questions]
+            if not shared:
                 raise SolviError(f"{spec} and {against} have no question in common")
-            theirs = scorer(other, other_trace)
+            theirs = scorer(other, shared, other_trace)
         else:
             loaded = with_row_fields(loaded, loaded.catalog.questions)
-        scores = scores_of(scorer(loaded, kept_in), kept_in)
+        scores = scores_of(scorer(loaded, asked, kept_in), kept_in)
         found = Evaluation(spec, kept_in, scores, by, limits, not_worse, against, other_trace)
         if theirs and scores.rows and not scores.halted:
             found.other = scores_of(theirs, other_trace)

@@ -3,6 +3,7 @@
 import os
 import stat
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -71,7 +72,7 @@ def tune(
         raise SolviError("--confidence is a share from 0.5 to under 1, such as 0.9")
     if html:
         refuse_data_file(html)
-    with closing(models.gateway()) as gateway, Progress("rows") as progress:
+    with closing(models.gateway()) as gateway:
         loaded = load_spec(spec, gateway)
         if target:
             _prepare_target(target, loaded, source)
@@ -86,12 +87,15 @@ def tune(
         if label and not no_labels and not any(judges.values()):
             raise SolviError(f"--label {label}: no row of {source} has this field")
         promise = Promise(within, confidence)
+        progress = Progress("rows", lambda: len(cases))
+        tell_done = partial(setattr, progress, "done")
         tunings = [
-            Tuning(typed, parts, cases, {q: judges[q] for q in own}, promise, progress.advance)
+            Tuning(typed, parts, cases, {q: judges[q] for q in own}, promise, tell_done)
             for parts, own in groups
         ]
         try:
-            results = [tuning.run() for tuning in tunings]
+            with progress:
+                results = [tuning.run() for tuning in tunings]
         except Outage as error:
             kept = "the cache has the replies" if models.cache else "--cache DIR keeps the replies"
             raise Outage(f"{error}; nothing was written, and {kept} for a next try") from None

@@ -136,7 +136,8 @@ class QuestionScores:
 class Scores:
     """One spec's. `rows` counts those that were judged; usage counts all that were decided."""
 
-    def __init__(self, questions: list[str]) -> None:
+    def __init__(self, questions: list[str], is_compared: bool) -> None:
+        self._is_compared = is_compared
         self._questions = {name: QuestionScores() for name in questions}
         self.rows = self.bad_rows = self.outages = 0
         self.halted: str | None = None
@@ -157,9 +158,10 @@ class Scores:
         self.bad_rows += "error" in row
         self.outages += "outage" in row
         self.has_groups |= row.get("group") is not None
-        self.ids.append(row["id"])
-        for name, rights in self.is_right.items():
-            rights.append(judged[name]["outcome"] == "right" if name in judged else None)
+        if self._is_compared:
+            self.ids.append(row["id"])
+            for name, rights in self.is_right.items():
+                rights.append(judged[name]["outcome"] == "right" if name in judged else None)
         for name, own in judged.items():
             self._questions[name].add(row, own)
         if usage := row.get("usage"):

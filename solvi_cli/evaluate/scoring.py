@@ -37,7 +37,7 @@ class EvaluationJob(Job):
         """Every row is timed, not only those that waited."""
         started = perf_counter()
         decision = super().decide(row_id, row, HeldOut.in_place_of(tape or Tape()))
-        decision.setdefault("seconds", round(perf_counter() - started, 6))
+        decision["seconds"] = round(perf_counter() - started, 6)
         return decision
 
 
@@ -59,10 +59,11 @@ class Scorer(Worker):
         self,
         labelled: Iterable[tuple[Row, dict[str, Any]]],
         trace: Path | None,
+        is_compared: bool,
         advance: Callable[[], None],
         complain: Callable[[str], None],
     ) -> Scores:
-        scores = Scores(list(self._judges))
+        scores = Scores(list(self._judges), is_compared)
         output = _ScoreOutput(scores, advance, complain)
         scores.halted = run_batch(self, self._judgeable(labelled), output, trace).halted
         return scores

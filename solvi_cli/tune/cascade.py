@@ -49,7 +49,6 @@ class TunableCascade(Tunable[Chain]):
         self.fact, self._question = rule_name(decider.name), decider.question
         self._at, self._members = (*decider.at, "cascade"), decider.source.members
         self._settings = spec.linker.sections["questions"][decider.name].decider.cascade
-        self._models = spec.settings.models
         self._last = len(self._members) - 1
         self.reference = (Stage(self._last),)
         self._heard: dict[Case, list[Heard]] = {}
@@ -151,14 +150,10 @@ class TunableCascade(Tunable[Chain]):
                 "the last member has no `cost:` or `price:`, so the saving is in calls of it, and "
                 "the others count as free"
             ]
-        unpriced = [
-            self._name_of(member)
-            for member, own in enumerate(self._settings)
-            if (own.call and own.cost is None) or (own.model and not self._models[own.model].price)
-        ]
-        return [f"counted as free, having no `cost:` or `price:`: {', '.join(unpriced)}"] * bool(
-            unpriced
-        )
+        costs = self._own[..., Spending._fields.index(unit)].sum(axis=1)
+        unpriced = (m for m, own in enumerate(self._settings) if own.cost is None and not costs[m])
+        free = ", ".join(map(self._name_of, unpriced))
+        return [f"counted as free, as their replies have no cost: {free}"] if free else []
 
     def _hear(self, case: Case, trial: Trial) -> Heard:
         decision, question = trial.decision, self._question

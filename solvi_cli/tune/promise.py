@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from solvi_cli.stats.noninferiority import is_within
 from solvi_cli.stats.risk import at_most
-from solvi_cli.tune.trials import DIFFERS, NOT_RIGHT, WRONG, Results
+from solvi_cli.tune.trials import DIFFERS, ESCALATED, NOT_RIGHT, WRONG, Results
 
 
 class Terms(NamedTuple):
@@ -46,7 +46,7 @@ class Promise(NamedTuple):
         if terms.by_labels:
             clauses.append(
                 f"its accuracy is at most {points} points below that of {reference}, and its "
-                f"share of wrong answers at most {points} points above"
+                f"shares of wrong answers and of escalations at most {points} points above"
             )
         if terms.by_agreement:
             clauses.append(f"it answers otherwise than {reference} on at most {points}% of rows")
@@ -57,6 +57,7 @@ class Promise(NamedTuple):
         if terms.by_agreement and at_most(int(ours[:, DIFFERS].sum()), n, within) > level:
             return False
         lost, won = (ours & ~theirs).sum(axis=0), (theirs & ~ours).sum(axis=0)
-        # Accuracy alone would let a spec guess where the reference asks a person.
-        faults = (NOT_RIGHT, WRONG) if terms.by_labels else ()
+        # Accuracy alone would let it guess where the reference asks a person, or save on models
+        # by asking one.
+        faults = (NOT_RIGHT, WRONG, ESCALATED) if terms.by_labels else ()
         return all(is_within(lost[fault], won[fault], n, within, level) for fault in faults)

@@ -121,6 +121,8 @@ def _settings(tuned: Tuned, variant: Variant) -> dict[str, Any]:
 
 def _notes(tuned: Tuned, name: str, spec: Spec, target: Path | None) -> Iterator[str]:
     yield from tuned.notes
+    if not tuned.terms[name].by_labels:
+        yield "no labels were used; with them (`expected`, or --label) it can often save more"
     if spec.settings.questions[name].guarantee:
         yield (
             "the guarantee was left out of these figures, and the question abstains until you "

@@ -91,7 +91,7 @@ class Trials:
         spec: Spec,
         cases: Sequence[Case],
         judges: dict[str, Judge | None],
-        advance: Callable[[], None],
+        tell_done: Callable[[int], None],
     ) -> None:
         """A question without labels has no judge."""
         self.spec, self.cases, self.judges = spec, cases, judges
@@ -99,7 +99,7 @@ class Trials:
         # Whether a decision's returned values count as those of the case's reference.
         self.same_values: Callable[[Case, Decision], bool] = lambda case, decision: False
         self.failures: dict[str, str] = {}  # by question: why its `correct` could not tell
-        self._advance = advance
+        self._tell_done = tell_done
         self._verdicts: dict[tuple[Case, str, str], str] = {}
 
     def job(self, edits: Iterable[Edit], command: str = "run") -> Job:
@@ -114,7 +114,7 @@ class Trials:
                 done[case] = work(case)
             except BadRow as error:
                 raise BadRow(f"{case.row.where}: {error}") from None
-            self._advance()
+            self._tell_done(len(done))
 
         for_each(self.cases, run, self.spec.gateway)
         if self.spec.gateway.halted:

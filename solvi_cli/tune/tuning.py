@@ -19,7 +19,7 @@ from solvi_cli.tune.cases import Case
 from solvi_cli.tune.promise import Promise, Terms
 from solvi_cli.tune.spec_text import Edit
 from solvi_cli.tune.spending import Spending, Unit
-from solvi_cli.tune.trials import Results, Trial, Trials
+from solvi_cli.tune.trials import NOT_RIGHT, Results, Trial, Trials
 from solvi_cli.tune.tunable import Rows, Tunable
 
 # Of the cases, the share that the search takes, and the fewest and the most.
@@ -72,11 +72,11 @@ class Tuning:
         cases: Sequence[Case],
         judges: dict[str, Judge | None],
         promise: Promise,
-        advance: Callable[[], None],
+        tell_done: Callable[[int], None],
     ) -> None:
         """Whatever is wrong with the spec or the cases shows here, before any model is asked."""
         self._parts, self._cases, self._promise = parts, cases, promise
-        self._trials = trials = Trials(spec, cases, judges, advance)
+        self._trials = trials = Trials(spec, cases, judges, tell_done)
         trials.same_values = self._has_same_winners
         self._terms = {name: _terms(judge, cases) for name, judge in judges.items()}
         self._reference = tuple(part.reference for part in parts)
@@ -97,6 +97,7 @@ class Tuning:
         if not (self._can_simulate() and self._choose(tuned, variants, rows, self._simulate)):
             self._choose(tuned, _spread(variants), rows, self._decide)
         tuned.notes = [note for part in self._parts for note in part.notes(self._unit)]
+        tuned.notes += (f"counted as wrong: {why}" for why in self._trials.failures.values())
         return tuned
 
     def _measure(self) -> None:
@@ -116,7 +117,7 @@ class Tuning:
         )
         self._measured = Results.of((marks, spent.amount(self._unit)) for marks, spent in measured)
         for at, (name, judge) in enumerate(trials.judges.items()):
-            if judge and self._measured.marks[:, at, 0].all():
+            if judge and self._measured.marks[:, at, NOT_RIGHT].all():
                 why = trials.failures.get(name, "check the labels and `correct:`")
                 raise SolviError(
                     f"the reference is right about '{name}' on no row, so anything would be as "

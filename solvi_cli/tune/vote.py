@@ -1,88 +1,39 @@
-"""Tuning a vote: which models, in which order, how many samples, and when to stop.
+"""Tuning a vote: which models, in which order, how many samples, and when to stop."""
 
-The full vote is drawn once. A smaller one asks for some of the same samples, so it is counted
-again from them, by the agreement's own code.
-"""
-
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
 import numpy as np
-from msgspec.structs import replace
 
-from solvi_cli.engine.parts import Several
-from solvi_cli.engine.walk import Walk
-from solvi_cli.features.procedure import answer
-from solvi_cli.features.vote.agreement import Agreement, next_look
-from solvi_cli.features.vote.polls import Poll, Standing
+from solvi_cli.features.vote.agreement import Agreement
 from solvi_cli.features.vote.settings import StopSettings
-from solvi_cli.features.vote.tally import Tally
 from solvi_cli.models.reply import Reply
 from solvi_cli.spec.loader import Spec
 from solvi_cli.stats.stopping import StoppingRule
 from solvi_cli.trace.records import Decision
 from solvi_cli.tune.cases import Case
 from solvi_cli.tune.promise import Promise, Terms
+from solvi_cli.tune.recount import AfterVote, Recount
 from solvi_cli.tune.spec_text import Edit, Remove, Set
-from solvi_cli.tune.spending import Sample, Spending, Unit, prompts_sent_again, samples_of
-from solvi_cli.tune.trials import Mark, Results, Trial, Trials, TrialTape
+from solvi_cli.tune.spending import Spending, Unit, samples_of
+from solvi_cli.tune.trials import Mark, Results, Trial, Trials
 from solvi_cli.tune.tunable import Rows, Tunable
 from solvi_cli.tune.vote_search import VoteConfig, search_votes
-
-Drawn = tuple[int, ...]  # positions in the full vote
-_UNITS: tuple[Unit, ...] = ("cost", "tokens", "requests")
-_SUMMARY = ("k", "drawn", "counted", "support", "lead", "outcome", "settled_by")
-
-
-class FullVote:
-    """One case's, with all that has been worked out from it."""
-
-    def __init__(self, case: Case, poll: Poll, samples: list[Sample], trial: Trial) -> None:
-        self.case, self.poll, self.samples = case, poll, samples
-        self.own = Spending.total(sample.spent for sample in samples)
-        self.whole = trial.spending(case)
-        self.walk: Walk | None = None  # that has what the vote reads
-        self.by_draws: dict[Hashable, list[Mark]] = {}
-        self.by_facts: dict[Hashable, list[Mark]] = {}
-        self._standings: dict[Drawn, list[Standing]] = {}
-        self._spent: dict[Drawn, Spending] = {}
-
-    def draw(self, order: Drawn, rule: StoppingRule | None, unit: Unit) -> tuple[Drawn, float]:
-        """The samples that a vote would draw, and what the whole decision would then spend."""
-        taken, spent = 0, self.whole.amount(unit) - self.own.amount(unit)
-        while taken < (k := len(order)):
-            look = next_look(rule, self._standings_of(order[:taken]), taken, k) if rule else k
-            if look == taken:
-                break
-            spent += self._spending(order[taken:look]).amount(unit)
-            taken = look
-        return order[:taken], spent
-
-    def _standings_of(self, drawn: Drawn) -> list[Standing]:
-        if drawn not in self._standings:
-            self._standings[drawn] = self.poll.among(drawn).standings()
-        return self._standings[drawn]
-
-    def _spending(self, together: Drawn) -> Spending:
-        if together not in self._spent:
-            samples = [self.samples[at] for at in together]
-            spent = [*(sample.spent for sample in samples), *prompts_sent_again(samples)]
-            self._spent[together] = Spending.total(spent)
-        return self._spent[together]
 
 
 class TunableVote(Tunable[VoteConfig]):
     reference_name = "the full vote"
 
     def __init__(self, agreement: Agreement, spec: Spec) -> None:
-        self._name, self._settings = agreement.name, spec.settings.agreements[agreement.name]  # type: ignore[attr-defined]
+        self._name, sections = agreement.name, spec.linker.sections
+        self._settings = sections["agreements"][agreement.name]
         self.name = self.fact = self._settings.of
-        self._generator = spec.settings.generators[self.fact]  # type: ignore[attr-defined]
+        self._generator = sections["generators"][self.fact]
         self._models: list[str] = self._generator.models
         self._prices = [spec.settings.models[name].price for name in self._models]
         self.reference = VoteConfig(tuple(range(len(self._models))), self._generator.k or 1)
-        self._votes: dict[Case, FullVote] = {}
+        self._votes: dict[Case, Recount] = {}
         self._unvoted: dict[Case, tuple[list[Mark], Spending]] = {}  # a check came first
 
     def edits(self, config: VoteConfig) -> list[Edit]:
@@ -101,36 +52,31 @@ class TunableVote(Tunable[VoteConfig]):
 
     def prepare(self, trials: Trials, others: list[Edit]) -> None:
         self._trials = trials
-        self._job = job = trials.job([*others, *self.edits(self.reference)], "ask")
-        self._part = job.spec.catalog.providers[self._name]
-        rules = (judge.correct.reads for judge in trials.judges.values() if judge and judge.correct)
-        self._read = {
-            fact for part in job.plan.parts if part is not self._part for fact in part.reads
-        }
-        self._read.update(
-            *rules, (plan.question.returns or "" for plan in job.plan.questions.values())
-        )
-        self.simulates_exactly = not (self._settings.judge or self.fact in self._read)
+        self._job = trials.job([*others, *self.edits(self.reference)], "ask")
+        self._after = AfterVote(self._name, self._job, trials)
+        self.simulates_exactly = not (self._settings.judge or self._after.reads_samples)
 
     def measure(self, case: Case, reference: Trial) -> None:
         trial = self._trials.decide(self._job, case) if self._trials.spec.loops else reference
         poll = trial.tape.unrecorded_work.get((Agreement, self._name))
-        if poll is None:
+        noted: Any = trial.decision.get("notes", {}).get(self.fact, {})
+        keys, models = [sample["request"] for sample in noted.get("samples", ())], len(self._models)
+        if poll is None or len(keys) != self.reference.samples:
             self._unvoted[case] = self._trials.marks(case, trial.decision), trial.spending(case)
             return
-        noted: Any = trial.decision["notes"][self.fact]
-        keys, models = [sample["request"] for sample in noted["samples"]], len(self._models)
         replies = (Reply.from_json(case.recorded[self.fact][key]) for key in keys)
         samples = samples_of(
             (self._models[at % models], reply, self._prices[at % models])
             for at, reply in enumerate(replies)
         )
         case.samples.update(zip(keys, samples, strict=True))
-        self._votes[case] = FullVote(case, poll, samples, trial)
+        self._votes[case] = Recount(case, poll, samples, trial.spending(case), self._after)
 
     def finish(self) -> Unit:
-        spent = Spending.total(vote.own for vote in self._votes.values())
-        return next((unit for unit in _UNITS if spent.amount(unit)), "requests")
+        samples = [sample for vote in self._votes.values() for sample in vote.samples]
+        self._paid = {sample.model for sample in samples if sample.spent.cost}
+        counted = {sample.model for sample in samples if sample.spent.tokens}
+        return "cost" if self._paid else "tokens" if counted == set(self._models) else "requests"
 
     def simulate(self, config: VoteConfig, rows: Rows, unit: Unit) -> Results:
         width, rule = len(self._models), _rule_of(config.stop)
@@ -140,8 +86,7 @@ class TunableVote(Tunable[VoteConfig]):
             if case in self._unvoted:
                 marks, spending = self._unvoted[case]
                 return marks, spending.amount(unit)
-            drawn, spent = self._votes[case].draw(order, rule, unit)
-            return self._marks(self._votes[case], drawn, len(order)), spent
+            return self._votes[case].of(order, rule, unit)
 
         return Results.of(outcome(self._trials.cases[row]) for row in rows)
 
@@ -181,51 +126,8 @@ class TunableVote(Tunable[VoteConfig]):
     def notes(self, unit: Unit) -> list[str]:
         if unit != "cost":
             return [f"no reply has a cost, so the saving is in {unit}"]
-        paid = {
-            sample.model for v in self._votes.values() for sample in v.samples if sample.spent.cost
-        }
-        free = [
-            name
-            for name, price in zip(self._models, self._prices, strict=True)
-            if name not in paid and not price
-        ]
-        return [f"counted as free, having no `price:`: {', '.join(free)}"] * bool(free)
-
-    def _marks(self, vote: FullVote, drawn: Drawn, k: int) -> list[Mark]:
-        """The parts after the vote run once for each result of it that they can tell apart."""
-        reads_share, reads_tally = (
-            f"{self._name}_{end}" in self._read for end in ("agreement", "tally")
-        )
-        draws = drawn, k if reads_share or reads_tally else 0
-        if draws not in vote.by_draws:
-            tally: Any = vote.poll.among(drawn).tally(k, self._settings.policies, None)
-            facts = (
-                None if tally["why"] else repr(tally["value"]),
-                reads_share and tally["share"],
-                reads_tally and tuple(tally[field] for field in _SUMMARY),
-            )
-            if facts not in vote.by_facts:
-                vote.by_facts[facts] = self._trials.marks(
-                    vote.case, self._decide(vote, tally, drawn)
-                )
-            vote.by_draws[draws] = vote.by_facts[facts]
-        return vote.by_draws[draws]
-
-    def _decide(self, vote: FullVote, tally: Tally, drawn: Drawn) -> Decision:
-        spec, case = self._job.spec, vote.case
-        if vote.walk is None:
-            vote.walk = Walk(
-                spec.catalog, spec.inputs.facts(case.row.data), TrialTape(case.recorded)
-            )
-            vote.walk.need(self.fact)
-        samples = [vote.walk.facts[self.fact][at] for at in drawn]
-        walk = vote.walk.fork({self.fact: samples}, frozenset(self._part.gives))
-        counted: Several = spec.linker.all(Agreement)[self._name].facts_of(tally, {})
-        walk.run([((replace(self._part, run=lambda facts, tape: counted),), False)])
-        decision = answer(self._job.plan, walk)
-        assert isinstance(walk.tape, TrialTape)
-        walk.tape.add_to(case)
-        return decision
+        free = ", ".join(name for name in self._models if name not in self._paid)
+        return [f"counted as free, as their replies have no cost: {free}"] if free else []
 
 
 @cache

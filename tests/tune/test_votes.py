@@ -94,7 +94,7 @@ def test_the_simulation_and_the_spec_agree_on_every_row(solvi, old, new):
     ((parts, _),) = groups_to_tune(spec, ["send"])
     cases = read_cases(spec, read_labelled(solvi.folder / "rows.jsonl", spec))
     judges = {"send": Judge(spec, "send", needs_value=True)}
-    tuning = Tuning(spec, parts, cases, judges, Promise(0.2, 0.9), lambda: None)
+    tuning = Tuning(spec, parts, cases, judges, Promise(0.2, 0.9), lambda done: None)
     tuning.run()
     asked, rng = spec.gateway.usage.requests, random.Random(0)
     stops = [(), (("rule", "settled"),), *((("rule", "lead"), ("by", by)) for by in (1, 2, 3))]

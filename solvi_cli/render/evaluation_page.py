@@ -71,9 +71,9 @@ def _question(name: str, scores: QuestionScores, found: Evaluation) -> Iterator[
     ]
     marks = [Mark(SHARES[key].capitalize(), shares[key].part, _TONES[key]) for key in _TONES]
     yield Card(name, [Figures(figures), Stack(marks)])
-    cards = []
     if compared := found.comparisons.get(name):
-        cards.append(_comparison(found, shares["accuracy"], compared))
+        yield _comparison(found, shares["accuracy"], compared)
+    cards = []
     if scores.groups:
         by_group = {group: counts.shares["accuracy"] for group, counts in scores.groups.items()}
         cards.append(Card(f"Right, by {found.by}", [_intervals(by_group)]))
@@ -93,8 +93,12 @@ def _question(name: str, scores: QuestionScores, found: Evaluation) -> Iterator[
 def _comparison(found: Evaluation, accuracy: Share, compared: Comparison) -> Card:
     sides = [(found.spec, accuracy), (found.other_spec, compared.other.shares["accuracy"])]
     rows = [
-        [side, f"{len(ids):,}", ", ".join(map(as_text, ids[:_MOST_SHOWN]))]
-        for side, ids in (("won", compared.won), ("lost", compared.lost))
+        [
+            side,
+            f"{len(ids):,}",
+            ", ".join(map(as_text, ids[:_MOST_SHOWN])) + ", ..." * (len(ids) > _MOST_SHOWN),
+        ]
+        for side, ids in (("lost", compared.lost), ("won", compared.won))
     ]
     intervals = Intervals([_interval(str(spec), share) for spec, share in sides])
     note = f"{comparison_text(compared).capitalize()}."

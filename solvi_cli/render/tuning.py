@@ -15,13 +15,13 @@ _HEIGHT, _WIDTH = 11, 56
 _UNITS = {"last_member_calls": "calls of the last member"}
 # In the order of drawing, so that the last are never covered.
 _SYMBOLS = {
-    "not tested": ("·", "dim"),
+    "untested": ("·", "dim"),
     "failed": ("x", "red"),
     "passed": ("o", "cyan"),
     "reference": ("R", "bold"),
     "tuned": ("T", "bold green"),
 }
-_KINDS = {None: "not tested", False: "failed", True: "passed"}
+_KINDS = {None: "untested", False: "failed", True: "passed"}
 
 
 class Dot(NamedTuple):

@@ -20,7 +20,7 @@ from solvi_cli.render.tuning import (
 from solvi_cli.tune.report import Report
 
 _TONES: dict[str, Tone] = {
-    "not tested": "dim",
+    "untested": "dim",
     "failed": "error",
     "passed": "",
     "reference": "forced",

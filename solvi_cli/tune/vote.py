@@ -70,7 +70,7 @@ class TunableVote(Tunable[VoteConfig]):
             for at, reply in enumerate(replies)
         )
         case.samples.update(zip(keys, samples, strict=True))
-        self._votes[case] = Recount(case, poll, samples, trial.spending(case), self._after)
+        self._votes[case] = Recount(case, poll, samples, trial, self._after)
 
     def finish(self) -> Unit:
         samples = [sample for vote in self._votes.values() for sample in vote.samples]

@@ -59,7 +59,7 @@ class Tuned:
     def saving(self) -> float:
         if self.results is None or self.reference is None or self.results is self.reference:
             return 0.0
-        return float(1 - self.results.spent.sum() / self.reference.spent.sum())
+        return round(float(1 - self.results.spent.sum() / self.reference.spent.sum()), 9)
 
 
 class Tuning:

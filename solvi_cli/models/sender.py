@@ -116,7 +116,7 @@ class Sender:
         self._in_flight += 1
         try:
             fitted = replace(request, body=fit_strict_mode(request.body))
-            replies = await _try(transport, as_sent(fitted, self._settings))
+            replies = await _try(transport, as_sent(fitted.with_image_data(), self._settings))
             self._health.note_answer(request)
             replies = [self._secrets.clean_reply(priced(reply, price)) for reply in replies]
             bill = bill_of(replies)

@@ -17,7 +17,7 @@ from urllib.request import urlopen
 
 from benchmarks.harness import SOLVI, Figure, compared, data_folder, run_timed, write_rows
 
-DATABASES = "concert_singer", "employee_hire_evaluation", "orchestra", "tvshow"
+ROWS = 12
 UNSHARED = ", samples_per_request: 1, warm_prompt_cache: false"
 SPEC = """
 models:
@@ -40,28 +40,22 @@ def measure(scratch: Path) -> list[Figure]:
         return []
     write_rows(scratch / "rows.jsonl", _questions(data / "spider"))
     baseline = os.environ.get("SOLVI_BASELINE")
-    seconds, tokens = [], []
+    seconds = []
     for solvi, settings in (SOLVI, ""), (baseline or SOLVI, "" if baseline else UNSHARED):
         with _server(program, model) as url:
             (scratch / "spec.yaml").write_text(SPEC % (url, settings))
             command = [solvi, "run", "spec.yaml", "rows.jsonl", "--no-trace"]
             seconds.append(run_timed(scratch, command, exits=(0, 3)).seconds)
-            tokens.append(_prompt_tokens_computed(url))
-    what = f"{len(DATABASES)} votes of five on llama.cpp with five slots"
-    return [
-        compared(what, *seconds, target="2x"),
-        Figure("prompt tokens computed", f"{tokens[0]:,}", f"{tokens[1]:,}", tokens[1] / tokens[0]),
-    ]
+    return [compared(f"{ROWS} votes of five on llama.cpp with five slots", *seconds, target="2x")]
 
 
 def _questions(spider: Path) -> Iterator[dict[str, str]]:
     """One for each database, so that no two rows share a schema."""
     rows = list(map(json.loads, (spider / "dev.jsonl").read_text().splitlines()))
-    for name in DATABASES:
+    for name, question in sorted({row["db"]: row["question"] for row in rows}.items())[:ROWS]:
         with closing(sqlite3.connect(f"file:{spider}/db/{name}.sqlite?mode=ro", uri=True)) as db:
             tables = db.execute("SELECT sql FROM sqlite_master WHERE type = 'table'").fetchall()
-        question = next(row["question"] for row in rows if row["db"] == name)
-        yield {"schema": "\n".join(sql for (sql,) in tables), "question": question}
+        yield {"schema": "\n".join(sql for (sql,) in tables)[:1000], "question": question}
 
 
 @contextmanager
@@ -69,7 +63,7 @@ def _server(program: str, model: str) -> Iterator[str]:
     """A fresh one, so that its prompt cache is empty."""
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
-    options = f"--host 127.0.0.1 --port {port} -np 5 -c 5120 -t {os.cpu_count()} --metrics".split()
+    options = f"--host 127.0.0.1 --port {port} -np 5 -c 5120 -t {os.cpu_count()}".split()
     url, quiet = f"http://127.0.0.1:{port}", subprocess.DEVNULL
     with subprocess.Popen([program, "-m", model, *options], stdout=quiet, stderr=quiet) as server:
         try:
@@ -80,9 +74,3 @@ def _server(program: str, model: str) -> Iterator[str]:
             yield url
         finally:
             server.terminate()
-
-
-def _prompt_tokens_computed(url: str) -> int:
-    with urlopen(f"{url}/metrics") as response:
-        lines = (line.split() for line in response.read().decode().splitlines())
-        return next(int(float(n[1])) for n in lines if n[0] == "llamacpp:prompt_tokens_total")

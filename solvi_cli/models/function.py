@@ -21,6 +21,8 @@ from solvi_cli.waiting.threads import LimitedCalls
 class FunctionTransport:
     """The function returns text, a vector for each text to embed, or a whole response body."""
 
+    server = ""
+
     def __init__(self, call: Callable[..., Any], settings: ModelSettings) -> None:
         self._call, self._timeout = call, settings.timeout
         self._calls = LimitedCalls(settings.slots)

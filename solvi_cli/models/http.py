@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 
 
 class HttpTransport:
+    server = ""
+
     def __init__(self, settings: ModelSettings) -> None:
         self._settings = settings
         endpoint = Endpoint(settings)
@@ -40,7 +42,7 @@ class HttpTransport:
                 response = await self._connections.post(path, content)
         except TimeoutError:
             raise Fault.timed_out(self._settings.timeout) from None
-        body = _parse(response)
+        body, self.server = _parse(response), response.headers.get("server", "")
         try:
             if not 200 <= response.status < 300:
                 message = wire.error_message(body)

@@ -5,11 +5,11 @@ several requests remain, one goes first, so that the others find the prompt in t
 """
 
 import asyncio
-import json
 import re
 from dataclasses import replace
 
 from solvi_cli.models.faults import stated_limit
+from solvi_cli.models.prompt_cache import PromptCache
 from solvi_cli.models.reply import Reply
 from solvi_cli.models.request import Request
 from solvi_cli.models.sender import Deliver, Sender
@@ -18,8 +18,6 @@ from solvi_cli.models.slots import Turn
 from solvi_cli.models.trials import after_other_trials
 from solvi_cli.waiting.loops import together
 
-# Reading a shorter prompt again is quicker than waiting for a whole reply.
-_WORTH_CACHING = 400  # bytes
 # Some servers answer an `n` with a 500, but so does any server now and then.
 _FAILED_TRIALS = 2
 _ABOUT_N = re.compile(r"\bn(_\w+)?\b|choice|candidate", re.IGNORECASE)
@@ -33,28 +31,30 @@ class Sampler:
         self._proven = 1  # the largest `n` that was honoured
         self._trial = asyncio.Lock()
         self._failed_trials = self._failures_in_question = 0
-        self._warms_cache = settings.warm_prompt_cache and not settings.call
-        self._worth_caching = _WORTH_CACHING
+        warms = settings.warm_prompt_cache and not settings.call
+        self._cache = PromptCache(settings.slots) if warms else None
 
     async def draw(self, samples: list[Request], deliver: Deliver) -> None:
         """`samples` have the same messages."""
         turn, refused = self._sender.next_turn(), list[tuple[Request, Reply]]()
-        cached: list[int | None] = []
+        received: list[Reply] = []
 
         def receive(sample: Request, reply: Reply) -> None:
-            cached.append(reply.cached_tokens)
+            received.append(reply)
             if reply.invalid is None:
                 deliver(sample, reply)
             else:
                 refused.append((sample, reply))
 
-        groups = self._mergeable(samples)
-        size = len(json.dumps(samples[0].body["messages"])) if len(groups) > 1 else 0
-        if self._warms_cache and (size >= self._worth_caching or (size and samples[0].images)):
-            await self._send(groups[0], replace(turn, is_followed=True), receive)
-            cached.clear()
-            await together([self._send(group, turn, receive) for group in groups[1:]])
-            self._note_cache_use(size, cached)
+        first, *others = groups = self._mergeable(samples)
+        if others and (cache := self._cache) and cache.is_worth_filling(samples[0]):
+            async with cache.holding(turn) as cuts:
+                await self._send(first, replace(turn, is_followed=True), receive)
+                await together([self._send(group, turn, receive) for group in others])
+                if self._sender.server == "llama.cpp":
+                    cache.learn_room(received[len(first) :], cuts)
+                else:
+                    cache.learn(samples[0], received[len(first) :])
         else:
             await together([self._send(group, turn, receive) for group in groups])
         for sample, reply in refused:  # last, when it is known what the server does accept
@@ -140,13 +140,6 @@ class Sampler:
             self._failed_trials += 1
             if self._failed_trials >= _FAILED_TRIALS or _ABOUT_N.search(failure.outage or ""):
                 self._most = self._proven
-
-    def _note_cache_use(self, size: int, cached: list[int | None]) -> None:
-        """Hosted servers cache only long prompts. One that reports nothing may cache any."""
-        if 0 in cached and not any(cached):
-            self._worth_caching = max(self._worth_caching, size * 5 // 4)
-        elif any(cached):
-            self._worth_caching = min(self._worth_caching, size)
 
 
 def _follows(sample: Request, last: Request) -> bool:

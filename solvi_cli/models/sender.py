@@ -30,6 +30,8 @@ _SETTLING_SECONDS = 10
 
 
 class Transport(Protocol):
+    server: str  # its software, once it has named that
+
     async def attempt(self, request: Request) -> list[Reply]:
         """At least one reply and at most `n`, within the model's `timeout`. Raises Fault."""
 
@@ -54,6 +56,10 @@ class Sender:
         self._in_flight = 0
         self._health = Health()
         self._check: asyncio.Task[str | None] | None = None  # while it runs, nothing else is sent
+
+    @property
+    def server(self) -> str:
+        return self._transport.server if self._transport else ""
 
     def next_turn(self) -> Turn:
         return Turn(next(self._turns))

@@ -18,12 +18,12 @@ class Turn:
 
 class Slots:
     def __init__(self, count: int) -> None:
-        self._free = count
+        self._count = self._free = count
         self._queue: list[tuple[int, int, asyncio.Future[None]]] = []
         self._arrivals = itertools.count()
 
     async def acquire(self, turn: Turn) -> None:
-        if self._free:
+        if self._free > 0:
             self._free -= 1
             return
         granted: asyncio.Future[None] = asyncio.Future()
@@ -41,8 +41,13 @@ class Slots:
         else:
             self._pass_on()
 
+    def shrink_to(self, count: int) -> None:
+        """Those in use beyond it go as they are released."""
+        self._free -= self._count - count
+        self._count = count
+
     def _pass_on(self) -> None:
-        while self._queue:
+        while self._queue and self._free >= 0:
             if not (granted := heapq.heappop(self._queue)[2]).cancelled():
                 granted.set_result(None)
                 return

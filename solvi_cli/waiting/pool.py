@@ -1,6 +1,7 @@
 """Daemon threads that are started as work needs them, and end when they have been idle."""
 
 import math
+import sys
 import threading
 from collections import deque
 from collections.abc import Callable
@@ -8,6 +9,8 @@ from collections.abc import Callable
 from solvi_cli.waiting.forks import reset_now_and_after_fork
 
 _IDLE_SECONDS = 2
+_SWITCH_SECONDS_PER_THREAD = 50e-6
+_USUAL_SWITCH_SECONDS = sys.getswitchinterval()
 
 
 class Pool:
@@ -57,8 +60,10 @@ class Pool:
         sleep = threading.Lock()
         sleep.acquire()
         self._spare_called = False
+        _fit_switch_interval()
         while self._work_once() or self._rest(sleep):
             pass
+        _fit_switch_interval()
 
     def _work_once(self) -> bool:
         try:
@@ -84,6 +89,16 @@ class Pool:
                     return False
         self._spare_called = False
         return True
+
+
+def _fit_switch_interval() -> None:
+    """A thread that waits for the GIL wakes once an interval to ask for it.
+
+    When a thousand rows get their replies together, that asking alone would fill every core.
+    """
+    needed = threading.active_count() * _SWITCH_SECONDS_PER_THREAD
+    if needed > _USUAL_SWITCH_SECONDS / 2:
+        sys.setswitchinterval(max(needed, _USUAL_SWITCH_SECONDS))
 
 
 shared_pool = Pool()

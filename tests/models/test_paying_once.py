@@ -209,3 +209,22 @@ def test_a_trial_of_n_that_hangs_holds_up_no_other_row(solvi):
         while len(stub.requests) < 2:
             time.sleep(0.01)
         assert not spec.ask({"topic": "tea"}, timeout=60).needs_person
+
+
+def test_llama_cpp_is_sent_no_more_prompts_at_once_than_it_keeps(solvi):
+    kept, hits = [None], []
+
+    def respond(body):
+        prompt = body["messages"][0]["content"]
+        if "n" in body:
+            hits.append(kept[0] == prompt)
+        response, kept[0] = choices(body, cached=99 * (kept[0] == prompt)), prompt
+        return response
+
+    with ChatStub(respond, delay=0.02) as stub:
+        stub.RequestHandlerClass = type(
+            "Llama", (stub.RequestHandlerClass,), {"version_string": lambda _: "llama.cpp"}
+        )
+        write_spec(solvi, stub, LONG + "{{ topic }}")
+        run_topics(solvi, 50)
+    assert all(hits[-10:])

@@ -1,7 +1,5 @@
 """A stored row in a list: a line of its input, and the text that a search reads."""
 
-from collections.abc import Iterator
-
 from solvi_cli.trace.records import Decision
 from solvi_cli.values.display import as_text, shortened, shown
 from solvi_cli.values.jsontext import Json
@@ -22,16 +20,16 @@ def input_line(decision: Decision, most: int) -> str:
 
 def searchable(encoded: Json) -> str:
     """Its values without their keys, in lower case."""
-    return "\n".join(_texts(shown(encoded))).lower()
+    values, texts = [shown(encoded)], []
+    for value in values:
+        if type(value) is str:
+            texts.append(value)
+        elif isinstance(value, dict | list):
+            values += value.values() if isinstance(value, dict) else value
+        elif value is not None:
+            texts.append(as_text(value))
+    return "\n".join(texts).lower()
 
 
 def _is_prose(text: str) -> bool:
     return text.count(" ") >= 3 and text[0] not in "[{"
-
-
-def _texts(value: Json) -> Iterator[str]:
-    if isinstance(value, dict | list):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from _texts(item)
-    elif value is not None:
-        yield as_text(value)

@@ -10,7 +10,7 @@ from solvi_cli.audit.entries import shares_of
 from solvi_cli.audit.usage import Usage
 from solvi_cli.runtime.outcome import questions_for_a_person
 from solvi_cli.trace.records import Decision, Header
-from solvi_cli.values.display import as_text, shown
+from solvi_cli.values.display import as_text, shortened, shown
 from solvi_cli.values.jsontext import Json
 
 Kind = Literal[
@@ -102,7 +102,7 @@ def _in_general(why: str) -> str:
     general = _PARTICULARS.sub(
         "…", why[: 4 * _LONGEST_REASON].partition("\n")[0].partition("; ")[0]
     )
-    return general[:_LONGEST_REASON]
+    return shortened(general, _LONGEST_REASON)
 
 
 def _tenth(share: float) -> int:

@@ -16,6 +16,7 @@ from solvi_cli.features.blocks import (
     Tone,
     entries_of,
     numbered,
+    table_of,
     value_text,
 )
 from solvi_cli.models.request import text_in
@@ -57,13 +58,15 @@ def step_sections(ask: dict[str, Any], earlier: dict[str, Any]) -> Iterator[Sect
     for explainer in explainers().values():
         for record in new(explainer.listed_as) if explainer.listed_as else ():
             yield from explainer.of_record(record["name"], record)
-    facts = entries_of(new("facts") | new("notes")).entries
+    values = new("facts") | new("notes")
+    tables = {name: table for name, value in values.items() if (table := table_of(value, name))}
+    facts = entries_of(values, *tables).entries
     facts += (
         Entry(StepName.parse(name).label, why, "missing", "abstain")
         for name, why in new("missing").items()
     )
-    if facts:
-        yield Section("Facts", [Entries(facts)])
+    if facts or tables:
+        yield Section("Facts", [Entries(facts), *tables.values()])
     if checks := new("checks"):
         yield Section("Checks", [Entries(list(map(_check, checks)))])
 

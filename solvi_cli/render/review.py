@@ -54,7 +54,7 @@ def show_item(item: ReviewItem, view: "ItemView") -> None:
     console, question = Console(stderr=True), item.question
     reason = reasons_to_review(item.decision).get(question.name, "answered")
     why = [Entry(reason, view.why)]
-    if item.proposed is not None and not is_blind(item) and not view.proposals:
+    if item.proposed is not None and reason == "escalated" and not item.asks_about_value:
         why.append(Entry("proposed", answer_text(item.proposed)))
     groups: list[Sequence[Block]] = [
         view.input,

@@ -5,11 +5,10 @@ from typing import Any
 
 import msgspec
 
-from solvi_cli.audit.explanation import correction_shown, explanation_of
+from solvi_cli.audit.explanation import Explanation, correction_shown, explanation_of
 from solvi_cli.features.blocks import (
     Block,
     Candidate,
-    Candidates,
     Document,
     Picture,
     Section,
@@ -27,6 +26,7 @@ from solvi_cli.review.proposals import proposals_for
 from solvi_cli.review.queue import input_fields, is_blind
 from solvi_cli.review.quotes import Span, quotes_in
 from solvi_cli.review.similar import SimilarCase
+from solvi_cli.spec.sections import explainers
 from solvi_cli.trace.records import Decision, Header
 from solvi_cli.values.display import shortened, shown
 
@@ -36,7 +36,7 @@ _LONGEST_ENTRY = 40  # a longer text is set as a document
 class ItemView(msgspec.Struct):
     input: list[Block]
     why: str
-    proposals: list[Candidate]  # to pick from, if the question is about a value
+    proposals: list[Candidate]  # values to pick from
     help: list[Section]
     history: list[Block]
     details: list[Section]  # as `explain` has them
@@ -46,32 +46,35 @@ def view_of(
     item: ReviewItem, history: Sequence[Correction], similar: Sequence[SimilarCase]
 ) -> ItemView:
     """Of a blind spot check, nothing that would give the automatic answer away."""
-    decision, returns = item.decision, item.question.returns
-    corrections = [correction_entries(correction_shown(c), c is standing(history)) for c in history]
-    view = ItemView(list(_input(item.header, decision)), why_here(item), [], [], [*corrections], [])
-    steps = outline(explanation_of(item.header, decision, ()))
-    pictures = {b.digest: b for b in _leaves(steps) if isinstance(b, Picture)}
-    view.input[:0] = [
-        msgspec.structs.replace(each, note=each.note.partition(", kept as")[0])
-        for each in pictures.values()
+    found = explanation_of(item.header, item.decision, ())
+    steps, last = outline(found), standing(history)
+    is_hidden = is_blind(item) and last is None
+    pictures = {block.digest: block for block in _leaves(steps) if isinstance(block, Picture)}
+    was_returned = "value" in found["answers"][item.question.name] and not is_hidden
+    proposals = [
+        Candidate(
+            f"Candidate {at + 1}",
+            value_text(each.value),
+            each.note,
+            each.share,
+            was_returned and not at,
+        )
+        for at, each in enumerate(proposals_for(item))
     ]
-    is_hidden = is_blind(item) and not standing(history)
-    if item.asks_about_value:
-        view.proposals = [
-            Candidate(f"Candidate {number}", value_text(each.value), each.note, each.share)
-            for number, each in enumerate(proposals_for(item), 1)
-        ]
-    elif returns in decision["facts"]:
-        view.help.append(
-            Section("What it returns", [block_of(returns, shown(decision["facts"][returns]))])
-        )
+    helps = []
+    if item.question.returns and item.value is not None and not proposals:
+        helps.append(Section("What it returns", [block_of(item.question.returns, item.value)]))
     if not is_hidden:
-        view.details = steps
-        view.help += [] if view.proposals else _votes(view.details)
-        view.help += [Section("Similar cases that people decided", [_similar(similar)])] * bool(
-            similar
-        )
-    return view
+        helps += _votes(found, besides=item.question.returns if proposals else None)
+        helps += [Section("Similar cases that people decided", [_similar(similar)])] * bool(similar)
+    return ItemView(
+        input=[*pictures.values(), *_input(item.header, item.decision)],
+        why=why_here(item, is_hidden),
+        proposals=proposals,
+        help=helps,
+        history=[correction_entries(correction_shown(made), made is last) for made in history],
+        details=[] if is_hidden else steps,
+    )
 
 
 def _input(header: Header, decision: Decision) -> Iterator[Block]:
@@ -113,16 +116,13 @@ def _pieces(text: str, spans: list[Span]) -> Iterator[tuple[str, str]]:
     yield text[done:], ""
 
 
-def _votes(sections: Sequence[Block]) -> list[Section]:
-    """Those of the last try that has any."""
-    found: list[Section] = []
-    for section in sections:
-        if isinstance(section, Section):
-            if any(isinstance(block, Candidates) for block in section.blocks):
-                found.append(section)
-            elif inner := _votes(section.blocks):
-                found = inner
-    return found
+def _votes(found: Explanation, besides: str | None) -> Iterator[Section]:
+    """The last try's votes and ensembles."""
+    ask = (found.get("rounds") or [found])[-1]
+    for explainer in explainers().values():
+        for record in ask[explainer.listed_as] if explainer.listed_as else ():
+            if record["name"] != besides or not record.get("leaders"):
+                yield from explainer.of_record(record["name"], record)
 
 
 def _similar(cases: Sequence[SimilarCase]) -> Table:

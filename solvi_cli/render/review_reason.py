@@ -6,21 +6,26 @@ from solvi_cli.audit.wording import reworded
 from solvi_cli.features.blocks import answer_text
 from solvi_cli.features.vote.groups import how_it_went
 from solvi_cli.review.corrections import ReviewItem
-from solvi_cli.review.queue import false_checks, is_blind, ranked_options, reasons_to_review
+from solvi_cli.review.queue import false_checks, ranked_options, reasons_to_review
 from solvi_cli.trace.records import Decision
-from solvi_cli.values.display import shortened
+from solvi_cli.values.display import shortened, shown
 
 _DRAWN = "This was answered automatically, and drawn at random to be checked."
 _LONGEST = 400
 
 
-def why_here(item: ReviewItem) -> str:
+def why_here(item: ReviewItem, is_hidden: bool = True) -> str:
+    """`is_hidden` keeps a spot check's answer out of it."""
     decision = reworded(item.header, item.decision)
+    given = answer_text(shown(item.proposed))
     match reasons_to_review(decision).get(item.question.name):
         case None:
-            return "This was answered automatically. You can confirm or correct it."
+            return f"This was answered automatically: {given}. You can confirm or correct it."
+        case "spot check" if item.asks_about_value:
+            return _DRAWN
         case "spot check":
-            return _DRAWN + " That answer is hidden until you give yours." * is_blind(item)
+            told = "is hidden until you give yours" if is_hidden else f"was {given}"
+            return f"{_DRAWN} That answer {told}."
         case "outage":
             return "A service was down, so this could not be decided. It may be tried again."
     tries = len(decision.get("rounds", ()))

@@ -14,6 +14,7 @@ from solvi_cli.errors import SolviError, Undecided
 from solvi_cli.features.blocks import answer_text
 from solvi_cli.features.guarantee.record import proposed_answer
 from solvi_cli.features.memory.case import require_trusted
+from solvi_cli.runtime.outcome import questions_for_a_person
 from solvi_cli.trace.opening import is_compressed
 from solvi_cli.trace.reader import TraceReader
 from solvi_cli.trace.records import Decision, Header
@@ -65,27 +66,39 @@ class ReviewItem:
         return proposed_answer(self.decision, self.question.name)
 
     @property
-    def asks_about_value(self) -> bool:
-        """Whether it is about a value that was written or found, which "yes" only accepts."""
-        question, decision = self.question, self.decision
-        answer: Any = decision["answers"][question.name]
-        is_plain_no = answer["status"] == "ok" and answer["answer"] == "no"
-        if not (question.yes_no and question.returns) or is_plain_no or "probabilities" in answer:
+    def value(self) -> Json:
+        """What the question returns, or would have returned, as results show it. None if nothing."""
+        decision, name = self.decision, self.question.returns
+        in_row = decision["facts"].get(name or "", decision["input"].get(name))
+        return shown(decision["answers"][self.question.name].get("value", in_row))
+
+    @property
+    def has_written_value(self) -> bool:
+        """Whether it returns something that a model wrote, a vote chose or a search found."""
+        decision = self.decision
+        if not self.question.returns or "probabilities" in decision["answers"][self.question.name]:
             return False
         has_replies = next(replies_of(decision), None) is not None
         return has_replies or "search" in decision or bool(shares_of(self.header, decision))
 
+    @property
+    def asks_about_value(self) -> bool:
+        """Whether a "yes" would only accept such a value, and the decision did not end in "no"."""
+        name = self.question.name
+        is_open = name in questions_for_a_person(self.decision)
+        may_accept = is_open or self.decision["answers"][name]["answer"] == "yes"
+        return self.question.yes_no and may_accept and self.has_written_value
+
     def correction_to_value(self, value: Any, source: str, by: str | None) -> Correction:
         """Any other value than the decision's own says that that one is wrong."""
-        facts, returns = self.decision["facts"], self.question.returns
-        if returns is None:
+        if self.question.returns is None:
             raise SolviError(f"'{self.question.name}' returns no value; give an answer")
-        if returns in facts and canonical(shown(facts[returns])) == canonical(shown(encode(value))):
-            accepted = "yes" if self.question.yes_no else None
-            return self.correction(accepted, None if accepted else True, source, by) | {
-                "value": facts[returns]
-            }
-        return self.correction(None, False, source, by) | {"value": encode(value)}
+        is_own = canonical(self.value) == canonical(shown(encode(value)))
+        if is_own and self.question.yes_no:
+            made = self.correction("yes", None, source, by)
+        else:
+            made = self.correction(None, is_own, source, by)
+        return made | {"value": encode(value)}
 
     def correction(
         self, answer: Any, right: bool | None, source: str, by: str | None

@@ -24,8 +24,12 @@ class Proposal(NamedTuple):
 
 def proposals_for(item: ReviewItem) -> list[Proposal]:
     """The decision's own value first, then the rest of its vote, then the earlier tries."""
+    if not item.has_written_value:
+        return []
     decision, name = item.decision, item.question.returns or ""
     found = list(_in_ask(decision, decision, name, ""))
+    if not found and item.value is not None:
+        found.append(Proposal(item.value, ""))
     if search := shown(decision.get("search")):
         kept = [each["candidate"] for each in search["kept"]]
         is_of_candidates = bool(found) and found[0].value in kept

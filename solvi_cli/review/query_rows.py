@@ -44,13 +44,14 @@ def _database(item: ReviewItem) -> str | Path | None:
     decision = item.decision
     try:
         spec: Any = spec_document(path)
+        folder = path.parent / spec.get("folder", "")
         key = spec["agreements"][item.question.returns]["key"]
         key = {"call": key} if isinstance(key, str) else key
         if key["call"] != "solvi_cli.keys.sql_rows":
             return None
         declared = spec.get("inputs", {}).get("database")
         own = {"inputs": {"database": declared}, "key": key}
-        Environment().expand(own, path.parent)
+        Environment().expand(own, folder)
         own = revealed(own)
     except (SolviError, KeyError, TypeError):
         return None
@@ -59,4 +60,4 @@ def _database(item: ReviewItem) -> str | Path | None:
     database = own["key"].get("with", {}).get("database") or in_row or default
     if not isinstance(database, str):
         return None
-    return path.parent / database if (path.parent / database).is_file() else database
+    return folder / database if (folder / database).is_file() else database

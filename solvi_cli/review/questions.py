@@ -46,10 +46,10 @@ class RecordedQuestions:
                 for name, q in self._written(header).items()
             }
         questions = self._by_run[header["run"]]
-        known = [question for question in answers if question in questions]
-        if name not in known:
-            raise SolviError(f"that decision has no question '{name}'{suggest(name, known)}")
-        return questions[name]
+        if name not in answers:
+            raise SolviError(f"that decision has no question '{name}'{suggest(name, answers)}")
+        # The spec of an old trace may have dropped it since, and then no option is known.
+        return questions.get(name) or Question(name, "", (), options=())
 
     def names(self, header: Header) -> list[str]:
         return list(self._written(header))

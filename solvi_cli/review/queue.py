@@ -60,8 +60,7 @@ def input_fields(decision: Decision) -> dict[str, Any]:
 
 def shown_fields(item: ReviewItem) -> dict[str, Any]:
     """What a person must see to answer: the row, and the value that the question returns."""
-    decision, returns = item.decision, item.question.returns
-    fields = input_fields(decision)
-    if returns in decision["facts"]:
-        fields[returns] = shown(decision["facts"][returns])
+    fields = input_fields(item.decision)
+    if item.question.returns and item.value is not None:
+        fields[item.question.returns] = item.value
     return fields

@@ -124,6 +124,6 @@ def _review(found: Waiting, item: ReviewItem) -> dict[str, Any]:
         "proposed": shown(item.proposed),
         "options": [{"option": option, "probability": p} for option, p in ranked_options(item)],
     }
-    if question.returns in decision["facts"]:
-        review["value"] = shown(decision["facts"][question.returns])
+    if item.value is not None:
+        review["value"] = item.value
     return review

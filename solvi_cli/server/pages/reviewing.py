@@ -117,7 +117,7 @@ class Reviewing:
     def _shown(self, item: ReviewItem, reviewer: Reviewer) -> dict[str, Any]:
         inbox, question, decision = self._inbox, item.question, item.decision
         history, place = inbox.history(item), inbox.index.place_of(*item.key)
-        last, proposals = standing(history), proposals_for(item) if item.asks_about_value else []
+        last, proposals = standing(history), proposals_for(item)
         view = view_of(item, history, self._similar.to(item))
         load_pictures(view.input, item.header, _PICTURE_BYTES)
         return {

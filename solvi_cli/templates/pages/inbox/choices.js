@@ -63,17 +63,16 @@ function optionChoices({ text, options, multi, proposed }, answer) {
     },
   });
   showOptions();
-  return {
-    panel: [
-      el("h2", text), multi && el("small", "Choose all that apply."), find, list, picked,
-      multi && keyed("button.button.primary", "Enter", { onclick: () => send([...chosen]) }, "Save"),
-    ],
-  };
+  return [
+    el("h2", text), multi && el("small", "Choose all that apply."), find, list, picked,
+    multi && keyed("button.button.primary", "Enter", { onclick: () => send([...chosen]) }, "Save"),
+  ];
 }
 
 function valueChoices(item, answer) {
   const { proposals, values } = item;
   const isOne = proposals.length === 1;
+  const areShort = proposals.every((each) => each.text.length < 30);
   const use = (at) => answer({ candidate: at }, isOne ? "it is right" : `candidate ${at + 1}`);
 
   function edit(at) {
@@ -107,7 +106,7 @@ function valueChoices(item, answer) {
     panel: [
       el("header", el("h2", isOne ? "Is it right?" : proposals.length ? "Which one is right?" : "What is the right value?"), el("p", item.text)),
       el("div.options",
-        proposals.map(({ label, share }, at) => option(String(at + 1), isOne ? "Yes, it is right" : label, !isOne && share, () => use(at))),
+        proposals.map(({ label, text: value, share }, at) => option(String(at + 1), isOne ? "Yes, it is right" : areShort ? value : label, !isOne && share, () => use(at))),
         option("=", proposals.length ? "Edit to make it right" : "Write it", 0, () => edit(0))),
     ],
   };

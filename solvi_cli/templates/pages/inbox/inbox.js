@@ -57,6 +57,8 @@ function go(hash, how = "pushState") {
 
 const start = () => acting(() => takeNext(address().after ?? ""));
 byId("start").onclick = start;
+// The second half of a double click would land on the next item.
+byId("item").addEventListener("click", (event) => event.detail > 1 && event.stopPropagation(), true);
 for (const key of ["question", "check"]) byId(key).onchange = ({ target }) => go(addressOf({ ...filters(), [key]: target.value }));
 byId("search").oninput = ({ target }) => {
   clearTimeout(searchTimer);

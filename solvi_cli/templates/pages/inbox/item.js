@@ -74,7 +74,7 @@ function showConflict({ message, body }, words, keep, replace) {
       el("button.button", { onclick: choose(replace) }, "Replace it with mine")))).showModal();
 }
 
-function answerPanel(item, choices, note, answer) {
+function answerPanel(item, panel, note, answer) {
   const skip = keyed("button", "ArrowRight", { onclick: () => acting(() => takeNext(item.cursor)) }, "Skip");
   if (item.holder) {
     return [el("h2", `${item.holder} has this open`), el("p.dim", "Each item goes to one reviewer at a time."), el("div.actions", skip)];
@@ -85,7 +85,7 @@ function answerPanel(item, choices, note, answer) {
     note.focus();
   };
   const none = item.about_value && item.proposals.length < 2 ? (item.proposals.length ? "No, it is wrong" : "There is none") : "None of these";
-  return [choices.panel, field, el("div.actions",
+  return [panel, field, el("div.actions",
     keyed("button", "-", { onclick: () => answer({}, none.toLowerCase()) }, none),
     keyed("button", "Plus", { onclick: addNote }, "Add a note"), skip,
     keyed("button", "Control+Z", { onclick: undo, disabled: !answered.length }, "Undo my last answer"))];
@@ -94,7 +94,8 @@ function answerPanel(item, choices, note, answer) {
 function showItem(item) {
   const note = el("textarea", { rows: 3, maxlength: 10_000 });
   const answer = (said, words) => acting(() => record(item, { ...said, note: note.value }, words));
-  const choices = (item.about_value ? valueChoices : optionChoices)(item, answer);
+  const values = item.about_value || item.proposals.length ? valueChoices(item, answer) : {};
+  const panel = item.about_value ? values.panel : optionChoices(item, answer);
   const card = (title, blocks) => blocks.length > 0 && draw({ type: "card", title, blocks });
   fill(byId("item"),
     el("header.row", el("h1", { tabindex: -1 }, `Row ${item.id}`), reasonBadge(item.reason), ageOf(item.time)),
@@ -102,8 +103,8 @@ function showItem(item) {
       el("section.card.flow", el("h2.unseen", "The input"), item.input.length ? item.input.map(draw) : el("p.dim", "This row has no input.")),
       el(`section.reason.notice.${REASONS[item.reason]?.tone ?? ""}`, el("h2", "Why it is here"), el("p", item.why),
         item.is_replaced && el("p", "The same row has been decided again since, so this no longer waits.")),
-      card(item.seen ? "It has been answered" : "Earlier answers", item.history), choices.beside),
-    el("section.answer.card.flow", answerPanel(item, choices, note, answer)),
+      card(item.seen ? "It has been answered" : "Earlier answers", item.history), values.beside),
+    el("section.answer.card.flow", answerPanel(item, panel, note, answer)),
     el("div.help.flow",
       item.help.map(({ title, note: about, blocks }) => draw({ type: "card", title, note: about, blocks })),
       item.details.length > 0 && card("", [{ type: "section", title: "Every step of the decision", folded: true, blocks: item.details }])));

@@ -1,4 +1,4 @@
-"""Makes the README's two pictures. Needs `chromium` on PATH: python docs/images/regenerate.py"""
+"""Makes the docs' pictures. Needs `chromium` on PATH: python docs/images/regenerate.py"""
 
 import io
 import json
@@ -13,13 +13,16 @@ from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from playwright.sync_api import Browser, sync_playwright
 from rich.console import Console
 from rich.terminal_theme import MONOKAI
 from rich.text import Text
 
 HERE = Path(__file__).resolve().parent
 ENV = {**os.environ, "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}", "TERM": "xterm"}
+ENV.pop("SOLVI_TOKEN", None)
 COLUMNS = 124
+INBOX_ROW = "q79"
 SESSION = [
     "solvi run spec.yaml cases.jsonl",
     "sed -i 's/2 \\* working_days/3 * working_days/' spec.yaml   # ask for more notice",
@@ -30,7 +33,7 @@ PAGE = """<meta charset="utf-8">
 <pre style="font: 14px/20px 'DejaVu Sans Mono', monospace">{code}</pre>"""
 
 
-def terminal_picture(folder: Path) -> None:
+def terminal_picture(folder: Path, browser: Browser) -> None:
     subprocess.run(["solvi", "init"], cwd=folder, env=ENV, check=True, capture_output=True)
     console = Console(file=io.StringIO(), record=True, width=COLUMNS)
     for command in SESSION:
@@ -40,17 +43,24 @@ def terminal_picture(folder: Path) -> None:
     lines = console.export_text(clear=False).rstrip().count("\n") + 1
     page = folder / "terminal.html"
     page.write_text(console.export_html(theme=MONOKAI, code_format=PAGE, inline_styles=True))
-    _screenshot(page, HERE / "terminal.png", 1090, 20 * lines + 36)
+    _screenshot(browser, page.as_uri(), "terminal.png", 1090, 20 * lines + 36, "pre")
 
 
-def report_picture(folder: Path) -> None:
+def page_pictures(folder: Path, browser: Browser) -> None:
     questions = runpy.run_path(str(HERE / "demo" / "simulation.py"))["questions"](1200)
     (folder / "rows.json").write_text(json.dumps(list(questions)))
-    subprocess.run(
-        ["solvi", "run", HERE / "demo", "rows.json"], cwd=folder, env=ENV, stdout=subprocess.DEVNULL
-    )
-    subprocess.run(["solvi", "report"], cwd=folder, env=ENV, check=True)
-    _screenshot(folder / "report.html", HERE / "report.png", 1240, 940)
+    quietly = {"cwd": folder, "env": ENV, "stderr": subprocess.DEVNULL, "stdout": subprocess.PIPE}
+    subprocess.run(["solvi", "run", HERE / "demo", "rows.json"], **quietly)
+    subprocess.run(["solvi", "report"], check=True, **quietly)
+    _screenshot(browser, (folder / "report.html").as_uri(), "report.png", 1280, 1130, "tbody a")
+    command = ["solvi", "review", "--web", "--port", "0", "--by", "analyst"]
+    with subprocess.Popen(command, **quietly) as server:
+        try:
+            address = "{url}/#token={token}".format(**json.loads(server.stdout.readline()))
+            shown = f'#list a:has(.id:text-is("{INBOX_ROW}"))', ".candidate td"
+            _screenshot(browser, f"{address}&check=most_agree", "inbox.png", 1480, 700, *shown)
+        finally:
+            server.terminate()
 
 
 def _on_a_terminal(command: str, folder: Path) -> str:
@@ -66,18 +76,23 @@ def _on_a_terminal(command: str, folder: Path) -> str:
     return shown.decode()
 
 
-def _screenshot(page: Path, picture: Path, width: int, height: int) -> None:
-    flags = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"]
-    flags += ["--disable-background-networking", "--disable-component-update", "--hide-scrollbars"]
-    flags += ["--no-sandbox"] * (os.geteuid() == 0)
-    flags += [f"--user-data-dir={page.parent / 'profile'}", f"--window-size={width},{height}"]
-    command = ["chromium", *flags, f"--screenshot={picture}", page.as_uri()]
-    subprocess.run(command, check=True, capture_output=True)
+def _screenshot(
+    browser: Browser, url: str, name: str, width: int, height: int, *steps: str
+) -> None:
+    """`steps` are selectors: the last is waited for, and those before it are clicked."""
+    page = browser.new_page(viewport={"width": width, "height": height})
+    page.goto(url)
+    for selector in steps[:-1]:
+        page.click(selector)
+    page.wait_for_selector(steps[-1])
+    page.screenshot(path=HERE / name)
 
 
 if __name__ == "__main__":
-    if not shutil.which("chromium"):
+    if not (chromium := shutil.which("chromium")):
         sys.exit("install chromium first")
-    for make in terminal_picture, report_picture:
-        with TemporaryDirectory() as scratch:
-            make(Path(scratch))
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=chromium)
+        for make in terminal_picture, page_pictures:
+            with TemporaryDirectory() as scratch:
+                make(Path(scratch), browser)

@@ -89,14 +89,10 @@ def _step_through(items: Pass, inbox: Inbox, source: str, by: str | None, output
     from solvi_cli.cli.review_prompt import Dialogue
 
     dialogue = Dialogue(inbox, source, by)
-    try:
-        is_at_end = dialogue.run(items.taken_by(dialogue.reviewer))
-    finally:
-        with inbox.open():
-            inbox.release(dialogue.reviewer)
+    is_at_end = dialogue.run(items.taken_by(dialogue.reviewer))
     with inbox.open():
         dialogue.counts["left"] += 0 if is_at_end else items.count_rest()
-        if holders := inbox.holders():
+        if holders := inbox.holders(besides=dialogue.reviewer):
             names = ", ".join(sorted({*holders.values()}))
             say(f"{counted(len(holders), 'row')} open elsewhere, with {names}")
     show_counts(dialogue.counts, output)

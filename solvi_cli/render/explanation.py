@@ -49,7 +49,7 @@ def lines_of(block: Block, indent: int, width: int, console: Console) -> Iterato
         for inner in block.blocks:
             yield from lines_of(inner, indent + 2, width, console)
         return
-    for name, text in _labelled(block):
+    for name, text in _labelled(block, width - _TEXT_COLUMN):
         label = Text.assemble(" " * indent, _label(name, "cyan"))
         if label.cell_len > _TEXT_COLUMN - 2:
             yield label
@@ -61,7 +61,7 @@ def lines_of(block: Block, indent: int, width: int, console: Console) -> Iterato
             label = Text()
 
 
-def _labelled(block: Leaf) -> list[tuple[str, Text]]:
+def _labelled(block: Leaf, width: int) -> list[tuple[str, Text]]:
     match block:
         case Entries(entries):
             return [(entry.name, _entry(entry)) for entry in entries]
@@ -82,7 +82,10 @@ def _labelled(block: Leaf) -> list[tuple[str, Text]]:
             return [("", styled(text, _STYLES[tone]))]
         case Table(columns, rows, label, note):
             grid = [[_label(cell, "").plain for cell in row] for row in [columns, *rows]]
-            return [(label, styled("\n".join([*aligned(grid), note]).rstrip()))]
+            laid = aligned(grid)
+            if len(laid[1]) > width:  # wrapped columns cannot be read
+                laid = [", ".join(map("{}: {}".format, grid[0], row)) for row in grid[1:]]
+            return [(label, styled("\n".join([*laid, note]).rstrip()))]
         case Candidates(candidates):
             return [(candidate.label, _candidate(candidate)) for candidate in candidates]
 

@@ -39,7 +39,7 @@ def overview(
         Figure(
             "Waiting",
             f"{sum(q.waiting for q in queues):,}",
-            f"the oldest since {oldest[:10]}" if oldest else "",
+            f"since {oldest[:10]}" if oldest else "",
         ),
         Figure("Reviewed", f"{sum(queue.reviewed for queue in queues):,}"),
         Figure("Cost", money(cost), f"{money(cost / total)} a decision")

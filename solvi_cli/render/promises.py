@@ -21,7 +21,7 @@ _DRIFTED = (
 )
 
 
-def promise_cards(health: Mapping[str, Health]) -> Iterator[AnyBlock]:
+def promise_cards(health: Mapping[str, Health], note: str = "") -> Iterator[AnyBlock]:
     for question, found in health.items():
         verdict, tone, meaning = _verdict(found)
         blocks: list[AnyBlock] = [Paragraph(_capitalised(found.promise))] * bool(found.promise)
@@ -34,7 +34,7 @@ def promise_cards(health: Mapping[str, Health]) -> Iterator[AnyBlock]:
             )
         if found.series:
             blocks += [_figures(found), Grid(list(_charts(found.series))), *_groups(found)]
-        yield Card(f"The promise on “{question}”", blocks, "", verdict, tone)
+        yield Card(f"The promise on “{question}”", blocks, note, verdict, tone)
 
 
 def _verdict(found: Health) -> tuple[str, Tone, str]:

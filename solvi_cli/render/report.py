@@ -99,7 +99,7 @@ class Report:
         if watches := self.survey.watches:
             from solvi_cli.render.promises import promise_cards
 
-            yield from promise_cards(watches.health())
+            yield from promise_cards(watches.health(), "Of all decisions, whatever the filters.")
 
 
 def _worded(ending: Ending, reviews: tuple[Facet, ...], numbers: dict[Facet, int]) -> Json:

@@ -67,7 +67,7 @@ class ReviewItem:
 
     @property
     def value(self) -> Json:
-        """What the question returns, or would have returned, as results show it. None if nothing."""
+        """What the question returns or would have, as results show it. None if nothing."""
         decision, name = self.decision, self.question.returns
         in_row = decision["facts"].get(name or "", decision["input"].get(name))
         return shown(decision["answers"][self.question.name].get("value", in_row))

@@ -75,6 +75,7 @@ class Inbox:
     ) -> None:
         self.index, self.questions = Index(traces, with_rotated), questions
         self._lock = threading.Lock()
+        self._reviewers: set[Reviewer] = set()  # who may hold a row through this
 
     @contextmanager
     def open(self) -> Iterator[None]:
@@ -82,6 +83,11 @@ class Inbox:
             yield
 
     def close(self) -> None:
+        """Gives back whatever its reviewers have open."""
+        if self._reviewers:
+            with self.open():
+                for reviewer in list(self._reviewers):
+                    self.release(reviewer)
         with self._lock:
             self.index.close()
 
@@ -125,11 +131,13 @@ class Inbox:
             if (holder := self._holder(record, reviewer)) is None:
                 lease = record, reviewer.session, reviewer.name, time.time() + LEASE_SECONDS
                 self.index.db.execute("REPLACE INTO leases VALUES (?, ?, ?, ?)", lease)
+                self._reviewers.add(reviewer)
         return holder
 
     def release(self, reviewer: Reviewer) -> None:
         ended = "DELETE FROM leases WHERE session = ? OR until < ?"
         self.index.db.execute(ended, (reviewer.session, time.time()))
+        self._reviewers.discard(reviewer)
 
     def holders(self, besides: Reviewer | None = None) -> dict[str, str]:
         """Who has which record open."""

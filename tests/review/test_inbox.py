@@ -2,6 +2,7 @@
 
 import gzip
 import shutil
+import signal
 
 import pytest
 from served import Served, eventually
@@ -83,6 +84,16 @@ def test_two_terminals_get_different_items_and_see_a_conflict(solvi, records):
         solvi("correct", "traces.jsonl", "a", "--undo")
         assert standing(solvi, "a") == expected
     assert solvi("review", "--export", "w.csv").json["exported"] == 1
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGHUP])
+def test_a_terminal_that_is_stopped_gives_its_item_back(solvi, records, stop):
+    with solvi.start("review") as ana:
+        while b"answer>" not in ana.stderr.read1():
+            pass
+        ana.send_signal(stop)
+        ana.wait()
+    assert solvi("review", stdin="1\n1\n1\n").json["corrected"] == 3
 
 
 def test_programs_read_what_waits_and_correct_it(solvi, records):

@@ -35,7 +35,7 @@ function showSummary(view) {
 }
 
 function showChosen({ matching, chosen, isFiltered }, state) {
-  const chip = (key, words) => el("button.badge", { "aria-label": `Remove the filter ${words}`, onclick: () => change({ [key]: "", page: "" }) }, words, " ×");
+  const chip = (key, words) => el("button.badge", { "aria-label": `Remove the filter ${words}`, onclick: () => change({ [key]: "", page: "" }) }, el("span", words), "×");
   const toRows = () => {
     byId("decisions").scrollIntoView();
     byId("table-title").focus({ preventScroll: true });

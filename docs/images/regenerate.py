@@ -58,7 +58,7 @@ def page_pictures(folder: Path, browser: Browser) -> None:
         try:
             address = "{url}/#token={token}".format(**json.loads(server.stdout.readline()))
             shown = f'#list a:has(.id:text-is("{INBOX_ROW}"))', ".candidate td"
-            _screenshot(browser, f"{address}&check=most_agree", "inbox.png", 1480, 700, *shown)
+            _screenshot(browser, f"{address}&check=most_agree", "inbox.png", 1480, 712, *shown)
         finally:
             server.terminate()
 

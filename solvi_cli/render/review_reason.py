@@ -29,7 +29,9 @@ def why_here(item: ReviewItem, is_hidden: bool = True) -> str:
         case "outage":
             return "A service was down, so this could not be decided. It may be tried again."
     tries = len(decision.get("rounds", ()))
-    return f"It was tried {tries} times. " * (tries > 1) + _obstacle(item, decision)
+    return f"It was tried {'twice' if tries == 2 else f'{tries} times'}. " * (
+        tries > 1
+    ) + _obstacle(item, decision)
 
 
 def _obstacle(item: ReviewItem, decision: Decision) -> str:

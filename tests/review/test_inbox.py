@@ -3,6 +3,7 @@
 import gzip
 import shutil
 import signal
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from served import Served, eventually
@@ -197,3 +198,25 @@ def test_an_undone_correction_leaves_the_memory(solvi):
     for verdict, cases in (["--answer", "b"], 1), (["--undo"], 0):
         solvi("correct", "traces.jsonl", "r", *verdict)
         assert solvi("memory", "learn").json["team"]["n"] == cases
+
+
+def test_reviewers_on_two_workers_each_get_their_own_rows(solvi, records):
+    decide(solvi, *range(40))
+    with Served(solvi, "serve", "--workers", 2, "--tokens", "tokens") as server:
+
+        def work(name, session):
+            def post(route, **body):  # each on a new connection, so on either worker
+                headers = bearer(name) | {"Connection": "close"}
+                sent = server.post(
+                    f"/inbox/{route}", json={"session": session, **body}, headers=headers
+                )
+                return sent.raise_for_status().json()
+
+            item = post("next")
+            while item:
+                item = post("answer", item=item["key"], after=item["cursor"], options=[0])["next"]
+
+        with ThreadPoolExecutor() as pool:
+            list(pool.map(work, ["ana", "ana", "ben", "ben"], "1212"))
+    corrected = [each["record"] for each in solvi.trace() if each.get("kind") == "correction"]
+    assert sorted(corrected) == sorted(decision["hash"] for decision in solvi.decisions())

@@ -48,6 +48,8 @@ function queueLine({ key, id, time, reason, input, why, holder }) {
     el("small.why", why || "Drawn at random to be checked."), el("small.id", holder ? `with ${holder}` : id), ageOf(time, ".age")));
 }
 
+let lineInView = null;
+
 function showQueue({ title, reviewer, damaged, queues, items, more }) {
   const [chosen, all] = [filters(), waitingAmong(queues, {})];
   const waiting = waitingAmong(queues, chosen);
@@ -68,4 +70,7 @@ function showQueue({ title, reviewer, damaged, queues, items, more }) {
       address().after && el("a.button", { id: "first-page", href: addressOf(chosen) }, "Back to the oldest"),
       more && el("a.button", { id: "next-page", href: addressOf({ ...chosen, after: items.at(-1).cursor }) }, "Newer"));
   });
+  const open = byId("list").querySelector("[aria-current]");
+  if (open && open.id !== lineInView) byId("queue").scrollTop = open.offsetTop - innerHeight / 3;
+  lineInView = open?.id;
 }

@@ -1,6 +1,7 @@
 """One item as its reviewer sees it, in the inbox or on a terminal."""
 
 from collections.abc import Iterator, Sequence
+from copy import copy
 from typing import Any
 
 import msgspec
@@ -68,7 +69,7 @@ def view_of(
         helps += _votes(found, besides=item.question.returns if proposals else None)
         helps += [Section("Similar cases that people decided", [_similar(similar)])] * bool(similar)
     return ItemView(
-        input=[*pictures.values(), *_input(item.header, item.decision)],
+        input=[*map(copy, pictures.values()), *_input(item.header, item.decision)],
         why=why_here(item, is_hidden),
         proposals=proposals,
         help=helps,

@@ -41,11 +41,11 @@ function showFilters(queues) {
   if (document.activeElement !== byId("search")) byId("search").value = chosen.search ?? "";
 }
 
-function queueLine({ key, id, time, reason, input, why, holder }) {
+function queueLine({ key, id, time, reason, input, why, holder }, withQuestion) {
   const isOpen = key[0] === address().item && key[1] === address().of;
   return el("li", el("a", { id: `line-${key.join("-")}`, href: addressOfItem(key), "aria-current": isOpen && "true" },
     el("span.kind", reasonBadge(reason)), el("span.input", input || "(no input)"),
-    el("small.why", why || "Drawn at random to be checked."), el("small.id", holder ? `with ${holder}` : id), ageOf(time, ".age")));
+    el("small.why", why || "Drawn at random to be checked."), el("small.id", holder ? `with ${holder}` : [id, withQuestion && ` · ${key[1]}`]), ageOf(time, ".age")));
 }
 
 let lineInView = null;
@@ -53,6 +53,7 @@ let lineInView = null;
 function showQueue({ title, reviewer, damaged, queues, items, more }) {
   const [chosen, all] = [filters(), waitingAmong(queues, {})];
   const waiting = waitingAmong(queues, chosen);
+  const hasQuestions = queues.some(({ question }) => question !== queues[0].question);
   fill(byId("title"), title ?? "Inbox");
   fill(byId("reviewer"), reviewer);
   tell("backlog", all > 0 && number(all));
@@ -64,7 +65,7 @@ function showQueue({ title, reviewer, damaged, queues, items, more }) {
   byId("start").hidden = !items.length;
   keepingFocus(() => {
     showFilters(queues);
-    fill(byId("list"), items.length ? items.map(queueLine)
+    fill(byId("list"), items.length ? items.map((item) => queueLine(item, hasQuestions))
       : el("li.empty-queue", all ? "Nothing that waits fits these filters." : "All caught up. New items appear here by themselves."));
     fill(byId("pages"),
       address().after && el("a.button", { id: "first-page", href: addressOf(chosen) }, "Back to the oldest"),

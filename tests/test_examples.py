@@ -24,7 +24,7 @@ def workflow_steps(solvi):
 
 
 @needs("jq")
-@pytest.mark.parametrize("name", [*TEMPLATES, "ci"])
+@pytest.mark.parametrize("name", [*TEMPLATES, "ci", "contracts"])
 def test_an_example_runs_from_any_folder_and_leaves_nothing_there(tmp_path, name):
     done = shell(tmp_path, ROOT / "examples" / name / "run.sh")
     assert done.returncode == 0, done.stdout + done.stderr

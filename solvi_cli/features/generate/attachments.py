@@ -18,7 +18,7 @@ from solvi_cli.features.recorded_calls import TapeKey, observe, read_back, with_
 from solvi_cli.models.request import Message
 from solvi_cli.trace.attachments import digest_of
 from solvi_cli.values.codec import encode
-from solvi_cli.values.document import Document
+from solvi_cli.values.document import Document, SourceFile
 
 MAX_IMAGES = 100  # in one request
 _FILE, _PICTURES = TapeKey("attached file"), TapeKey("attached pictures")
@@ -82,11 +82,7 @@ class Attachments:
                 if document is not given or fact not in self._in_prompt:
                     attached.parts.extend(_words(document, pages))
                 self._add_images(document, pages, tape, attached)
-        if (count := len(attached.notes)) > MAX_IMAGES:
-            raise Undecided(
-                f"{count:,} images are attached, and a request may have {MAX_IMAGES}; "
-                "send some pages at a time, with `attach: {DOCUMENT: PAGES}`"
-            )
+        _refuse_too_many(len(attached.notes))
         for note in attached.notes:
             if data := attached.images[note["url"]].data:
                 tape.attach(note["digest"], data)
@@ -113,6 +109,8 @@ class Attachments:
     ) -> None:
         source = document.source
         assert source
+        if pages is None:  # before any page is drawn
+            _refuse_too_many(len(source.scanned))
         # Shared by the whole row, whose items may each attach another page of one file.
         pictures = tape.outermost.unrecorded_work.setdefault(source.sha256, _Pictures())
         key, describing = _PICTURES.of(source.sha256, pages), partial(pictures.notes, document)
@@ -143,7 +141,7 @@ class _Pictures:
                 try:
                     images = enumerate(images_of(document))
                 except Unreadable as error:
-                    raise Outage(str(error)) from None
+                    raise (Undecided if _is_unchanged(source) else Outage)(str(error)) from None
                 # Not by an image's own digest, since another library may draw a page otherwise.
                 self.by_url = {f"attachment:{source.sha256}/{at}": image for at, image in images}
                 self._is_read = True
@@ -165,6 +163,22 @@ class _Pictures:
         if unseen - {note["page"] or 1 for note in notes}:
             raise Undecided(f"{name} holds something that is neither text nor an image to send")
         return notes
+
+
+def _is_unchanged(source: SourceFile) -> bool:
+    """If so, its pictures are damaged, and trying again later would not help."""
+    try:
+        return digest_of(Path(source.path).read_bytes()) == source.sha256
+    except OSError:
+        return False
+
+
+def _refuse_too_many(images: int) -> None:
+    if images > MAX_IMAGES:
+        raise Undecided(
+            f"{images:,} images are attached, and a request may have {MAX_IMAGES}; "
+            "send some pages at a time, with `attach: {DOCUMENT: PAGES}`"
+        )
 
 
 def _opened(path: Path, fact: str) -> Document:

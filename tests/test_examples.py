@@ -99,6 +99,6 @@ def test_every_command_has_an_example_and_completes_in_a_shell(solvi):
         command = unvisited.pop()
         assert "Example: solvi " in command.help, command.name
         unvisited += getattr(command, "commands", {}).values()
-    for words, offered in ("solvi exp", "explain"), ("solvi init ext", "extract"):
+    for words, offered in ("solvi expl", "explain"), ("solvi init ext", "extract"):
         env = {"_SOLVI_COMPLETE": "complete_bash", "COMP_WORDS": words}
         assert solvi(env={**env, "COMP_CWORD": str(words.count(" "))}).stdout.split() == [offered]

@@ -13,7 +13,7 @@ from typing import Any, get_type_hints
 
 from solvi_cli.engine.call import Argument
 from solvi_cli.errors import Place, SpecError, suggest
-from solvi_cli.settings import FunctionSettings
+from solvi_cli.function_settings import FunctionSettings
 from solvi_cli.waiting.threads import LimitedCalls
 
 _BUILTINS = vars(builtins)

@@ -20,7 +20,7 @@ from solvi_cli.engine.catalog import Catalog
 from solvi_cli.engine.names import inner_name
 from solvi_cli.engine.parts import Question
 from solvi_cli.errors import Place, SpecError, suggest
-from solvi_cli.settings import FunctionSettings
+from solvi_cli.function_settings import FunctionSettings
 from solvi_cli.values.jsontext import digest
 from solvi_cli.values.variables import revealed, variables_in
 

@@ -13,7 +13,7 @@ from solvi_cli.engine.parts import Question, as_truth, brief
 from solvi_cli.engine.plan import Answer, Plan
 from solvi_cli.engine.walk import Walk
 from solvi_cli.errors import Place, SpecError, Undecided, describe
-from solvi_cli.settings import FunctionSettings, path_as_call
+from solvi_cli.function_settings import FunctionSettings, path_as_call
 
 
 @dataclass(frozen=True, slots=True)

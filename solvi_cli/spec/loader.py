@@ -154,7 +154,7 @@ class _Loader(msgspec.Struct):
         settings = validated(source.document)
         file = SpecFile(
             source.path,
-            dict(settings),
+            settings.as_dict(),
             LOOPS,
             link.fact_names(settings),
             source.numerals,

@@ -1,14 +1,16 @@
 """Checking a spec's shape, and wording what pydantic finds."""
 
 from collections.abc import Iterator
-from typing import Any, get_args
-
-from pydantic import BaseModel, ValidationError
+from typing import TYPE_CHECKING, Any, cast, get_args
 
 from solvi_cli.binding.deferred import Deferred
 from solvi_cli.engine.parts import brief
 from solvi_cli.errors import Place, SpecError, suggest
+from solvi_cli.plain_settings import PlainSettings
 from solvi_cli.spec.settings import SpecSettings
+
+if TYPE_CHECKING:
+    from pydantic import BaseModel, ValidationError
 
 _WORDING = {
     "dict_type": "expected a mapping (`key: value` lines)",
@@ -22,17 +24,13 @@ _WORDING = {
 def validated(document: Any) -> SpecSettings:
     if not isinstance(document, dict):
         raise SpecError("a spec is a mapping with `questions:`; `solvi init` writes a starter")
+    # A section whose entries are all commented out reads as null.
+    sections = SpecSettings().as_dict()
+    given = {key: item for key, item in document.items() if item is not None or key not in sections}
     try:
-        # A section whose entries are all commented out reads as null.
-        return SpecSettings.model_validate(
-            {
-                k: v
-                for k, v in document.items()
-                if v is not None or k not in SpecSettings.model_fields
-            }
-        )
-    except ValidationError as failure:
-        errors = failure.errors()
+        return SpecSettings.model_validate(given)
+    except ValueError as failure:
+        errors = cast("ValidationError", failure).errors()
     # A misspelt key also makes the right one go missing, and the misspelling says more.
     error = min(errors, key=lambda found: (found["type"] != "extra_forbidden", -len(found["loc"])))
     at = _place(document, error["loc"])
@@ -62,7 +60,7 @@ def _place(document: Any, location: Place) -> Place:
 
 
 def _keys_at(at: Place) -> list[str]:
-    models: list[type[BaseModel]] = [SpecSettings]
+    models = [SpecSettings.model()]
     named = False  # the next step is a name that the user chose
     for step in at:
         if named or isinstance(step, int):
@@ -74,10 +72,14 @@ def _keys_at(at: Place) -> list[str]:
     return [field.alias or name for model in models for name, field in model.model_fields.items()]
 
 
-def _models_in(annotation: Any) -> Iterator[type[BaseModel]]:
+def _models_in(annotation: Any) -> Iterator["type[BaseModel]"]:
+    from pydantic import BaseModel
+
     if isinstance(annotation, Deferred):
         yield annotation.model
     if isinstance(annotation, type) and issubclass(annotation, BaseModel):
         yield annotation
+    if isinstance(annotation, type) and issubclass(annotation, PlainSettings):
+        yield annotation.model()
     for member in get_args(annotation):
         yield from _models_in(member)

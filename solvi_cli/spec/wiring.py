@@ -16,7 +16,7 @@ from solvi_cli.binding.types import NAMED_TYPES, core_type, type_label
 from solvi_cli.engine.names import StepName
 from solvi_cli.errors import Place, SpecError, suggest
 from solvi_cli.features.rules.settings import InputSettings
-from solvi_cli.settings import FunctionSettings
+from solvi_cli.function_settings import FunctionSettings
 from solvi_cli.values.document import Document
 
 
@@ -100,7 +100,7 @@ def _declared(name: str, settings: InputSettings, required: bool, linker: Linker
     declared = partial(
         Input, name, hint, mask=mask, scans="skip" if settings.skip_scans else "refuse"
     )
-    if "default" not in settings.model_fields_set:
+    if "default" not in vars(settings):
         return declared(linker.given.get(name, ABSENT), required)
     return declared(linker.typed(settings.default, hint, (*at, "default")), required=False)
 

@@ -27,7 +27,7 @@ Prompt = Annotated[
 ]
 
 
-_ONE_WILL_DO = BeforeValidator(ONE_OR_MORE.func, str | list[str] | dict[str, str | None])
+_ONE_WILL_DO = BeforeValidator(ONE_OR_MORE.expand, str | list[str] | dict[str, str | None])
 
 
 class QuoteSettings(Settings):

@@ -12,7 +12,7 @@ from solvi_cli.engine.tape import Tape
 from solvi_cli.errors import Place, SpecError, Undecided
 from solvi_cli.features.recorded_calls import TapeKey, from_service, observe, portable, read_back
 from solvi_cli.features.rules.settings import CheckSettings, FactSettings, QuestionSettings
-from solvi_cli.settings import FunctionSettings
+from solvi_cli.function_settings import FunctionSettings
 from solvi_cli.values.codec import encode
 
 

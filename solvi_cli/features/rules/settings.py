@@ -1,19 +1,17 @@
 """The entries of `inputs`, `facts`, `checks` and `questions`."""
 
-from typing import TYPE_CHECKING, Annotated, Any, Self
-
-from pydantic import BeforeValidator, Field, model_validator
+from typing import TYPE_CHECKING, Annotated, Any
 
 from solvi_cli.binding.deferred import deferred
-from solvi_cli.settings import (
+from solvi_cli.function_settings import (
     ONE_OR_MORE,
     Expression,
     Function,
     FunctionSettings,
     Seconds,
-    Settings,
     path_as_call,
 )
+from solvi_cli.plain_settings import PlainSettings, Shorthand, key
 
 if TYPE_CHECKING:
     from solvi_cli.features.decider.settings import DeciderSettings
@@ -23,21 +21,21 @@ else:
     GuaranteeSettings = deferred("features.guarantee", "GuaranteeSettings")
 
 
-class InputSettings(Settings):
+class InputSettings(PlainSettings):
     """A field that rows give."""
 
-    type: str = Field(
+    type: str = key(
         "any",
         description="`str`, `int`, `float`, `decimal`, `bool`, `date`, `datetime`, `path`, "
         "`document`, `list`, `dict`, `any`, or a dotted path to a pydantic model.",
     )
-    default: Any = Field(None, description="The value when a row leaves the input out.")
-    mask: Function | None = Field(
+    default: Any = key(None, description="The value when a row leaves the input out.")
+    mask: Function | None = key(
         None,
         description="A function of the value, such as `solvi_cli.masks.personal`. "
         "Its result takes the value's place as the row is read.",
     )
-    skip_scans: bool = Field(
+    skip_scans: bool = key(
         False, description="Read a `document` without its scanned pages, instead of refusing it."
     )
 
@@ -45,7 +43,7 @@ class InputSettings(Settings):
 class FactSettings(FunctionSettings):
     """A value computed from other facts."""
 
-    recorded: bool = Field(
+    recorded: bool = key(
         False, description="For a clock or a service call: replay reads it from the trace."
     )
 
@@ -53,40 +51,40 @@ class FactSettings(FunctionSettings):
 class CheckSettings(FactSettings):
     """A test that returns True, False or `Fail(*reasons)`."""
 
-    hard: bool = Field(False, description="Whether it governs questions, or is only a fact.")
-    then: dict[str, Any] = Field(
-        default_factory=dict,
+    hard: bool = key(False, description="Whether it governs questions, or is only a fact.")
+    then: dict[str, Any] = key(
+        {},
         description="The answer that it forces on each question when false. "
         "Without `then`, a hard check governs every question, and they abstain.",
     )
-    reason: str | None = Field(None, description="A template for why it is false.")
+    reason: str | None = key(None, description="A template for why it is false.")
 
 
-class QuestionSettings(Settings):
+class QuestionSettings(PlainSettings):
     """A closed question, answered by one of `rule`, `expr` and `decider`."""
 
-    text: str | None = Field(None, description="The question as a person would read it.")
-    options: list[Any] = Field(["yes", "no"], min_length=1, description="The possible answers.")
-    multi: bool = Field(False, description="Whether the answer is a set of options.")
-    rule: Function | None = Field(None, description="A function of facts that gives an option.")
-    expr: Expression | None = Field(None, description="An expression that gives an option.")
-    reads: dict[str, str] = Field({}, description="As for any function.")
-    with_: dict[str, Any] = Field({}, alias="with", description="As for any function.")
-    timeout: Seconds | None = Field(None, description="As for any function.")
-    decider: DeciderSettings | None = Field(None, description="A model that gives an option.")
-    requires: Annotated[list[str], ONE_OR_MORE] = Field(
+    text: str | None = key(None, description="The question as a person would read it.")
+    options: list[Any] = key(["yes", "no"], min_length=1, description="The possible answers.")
+    multi: bool = key(False, description="Whether the answer is a set of options.")
+    rule: Function | None = key(None, description="A function of facts that gives an option.")
+    expr: Expression | None = key(None, description="An expression that gives an option.")
+    reads: dict[str, str] = key({}, description="As for any function.")
+    with_: dict[str, Any] = key({}, alias="with", description="As for any function.")
+    timeout: Seconds | None = key(None, description="As for any function.")
+    decider: DeciderSettings | None = key(None, description="A model that gives an option.")
+    requires: Annotated[list[str], ONE_OR_MORE] = key(
         [], description="Further checks that must pass."
     )
-    returns: str | None = Field(None, description="The fact to hand over with an `ok` answer.")
-    precedence: list[Any] = Field(
+    returns: str | None = key(None, description="The fact to hand over with an `ok` answer.")
+    precedence: list[Any] = key(
         [], description="Which answer wins when false checks force different ones."
     )
-    correct: Function | None = Field(
+    correct: Function | None = key(
         None,
         description="A function of facts, a row's fields and its label (`expected`) that says "
         "whether the answer is right. By default the answer is compared with the label.",
     )
-    guarantee: GuaranteeSettings | None = Field(
+    guarantee: GuaranteeSettings | None = key(
         None, description="Abstain below a calibrated threshold."
     )
 
@@ -97,25 +95,22 @@ class QuestionSettings(Settings):
     @property
     def function(self) -> FunctionSettings:
         """The rule, with the keys that sit beside it."""
-        beside = {"expr", "reads", "with_", "timeout"} & self.model_fields_set
-        rule = self.rule or FunctionSettings.model_construct()
-        return rule.model_copy(update={key: getattr(self, key) for key in beside})
+        beside = {n: v for n, v in vars(self).items() if n in ("expr", "reads", "with_", "timeout")}
+        return FunctionSettings(**(vars(self.rule) if self.rule else {}) | beside)
 
-    @model_validator(mode="after")
-    def _one_way_to_answer(self) -> Self:
+    def check(self) -> None:
         if [self.rule, self.expr, self.decider].count(None) != 2:
             raise ValueError("give exactly one of `rule:`, `expr:` and `decider:`")
         if not all(isinstance(option, str | int | float) for option in self.options):
             raise ValueError("each option is a word or a number; put `null` in quotes")
         if len(set(self.options)) < len(self.options):
             raise ValueError("an option is listed twice")
-        return self
 
 
 def _type_alone(value: Any) -> Any:
     return {"type": value} if isinstance(value, str) else {} if value is None else value
 
 
-InputEntry = Annotated[InputSettings, BeforeValidator(_type_alone, str | InputSettings)]
-FactEntry = Annotated[FactSettings, BeforeValidator(path_as_call, str | FactSettings)]
-CheckEntry = Annotated[CheckSettings, BeforeValidator(path_as_call, str | CheckSettings)]
+InputEntry = Annotated[InputSettings, Shorthand(_type_alone, str | InputSettings)]
+FactEntry = Annotated[FactSettings, Shorthand(path_as_call, str | FactSettings)]
+CheckEntry = Annotated[CheckSettings, Shorthand(path_as_call, str | CheckSettings)]

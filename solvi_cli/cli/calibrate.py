@@ -4,14 +4,13 @@ from functools import partial
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
-
 from solvi_cli.calibrate.guarantees import guaranteed, save
 from solvi_cli.calibrate.labelled_file import from_labelled
 from solvi_cli.cli import learning_options as learn
 from solvi_cli.cli import options as opt
 from solvi_cli.cli.learning import spec_and_data
 from solvi_cli.cli.option_groups import Models, with_groups
+from solvi_cli.cli.parameters import Option
 from solvi_cli.errors import Exit, SolviError
 from solvi_cli.render.calibration import show_guarantees
 from solvi_cli.render.console import Output

@@ -2,14 +2,13 @@
 
 from typing import Annotated
 
-from typer import Option
-
 from solvi_cli.calibrate.learning import Learner, memories_of
 from solvi_cli.calibrate.memory import calibrate_memory as set_threshold
 from solvi_cli.cli import learning_options as learn
 from solvi_cli.cli import options as opt
 from solvi_cli.cli.learning import spec_and_data
 from solvi_cli.cli.option_groups import Models, with_groups
+from solvi_cli.cli.parameters import Option
 from solvi_cli.errors import Exit, Outage, SolviError
 from solvi_cli.render.calibration import show_memory_calibrations
 from solvi_cli.render.console import Output, say

@@ -3,11 +3,10 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
-
 from solvi_cli.cli import learning_options as learn
 from solvi_cli.cli import options as opt
 from solvi_cli.cli.option_groups import with_groups
+from solvi_cli.cli.parameters import Argument, Option
 from solvi_cli.errors import Exit, SolviError
 from solvi_cli.features.memory.case import require_trusted
 from solvi_cli.render.console import Output

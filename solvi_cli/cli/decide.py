@@ -6,8 +6,6 @@ from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from typer import Option
-
 from solvi_cli.batch.remote.opening import open_pool
 from solvi_cli.batch.remote.pool import Pool
 from solvi_cli.batch.result_shape import ResultShape
@@ -18,6 +16,7 @@ from solvi_cli.batch.worker import Worker
 from solvi_cli.binding.data_reads import DataReads
 from solvi_cli.cli import options as opt
 from solvi_cli.cli.option_groups import Models, with_groups
+from solvi_cli.cli.parameters import Option
 from solvi_cli.cli.report_files import GateFiles
 from solvi_cli.errors import Exit, SolviError, Undecided, suggest
 from solvi_cli.render.console import Output, say

@@ -3,11 +3,10 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
-
 from solvi_cli.audit.diff import diff as diff_trace
 from solvi_cli.audit.flips import Approvals
 from solvi_cli.cli import options as opt
+from solvi_cli.cli.parameters import Argument, Option
 from solvi_cli.cli.report_files import GateFiles, Markdown
 from solvi_cli.errors import Exit
 from solvi_cli.render.console import Output

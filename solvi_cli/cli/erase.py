@@ -3,9 +3,8 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
-
 from solvi_cli.cli import options as opt
+from solvi_cli.cli.parameters import Option
 from solvi_cli.erasure.criteria import Criteria
 from solvi_cli.erasure.erase import Erasure
 from solvi_cli.erasure.scope import Scope

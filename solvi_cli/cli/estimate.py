@@ -2,11 +2,10 @@
 
 from typing import Annotated
 
-from typer import Option
-
 from solvi_cli.batch.estimate import estimate as estimate_batch
 from solvi_cli.cli import options as opt
 from solvi_cli.cli.option_groups import with_groups
+from solvi_cli.cli.parameters import Option
 from solvi_cli.errors import Exit
 from solvi_cli.models.gateway import Gateway
 from solvi_cli.render.console import Output

@@ -2,10 +2,9 @@
 
 from typing import Annotated
 
-from typer import Option
-
 from solvi_cli.audit.explanation import explanation_of
 from solvi_cli.cli import options as opt
+from solvi_cli.cli.parameters import Option
 from solvi_cli.errors import Exit
 from solvi_cli.render.console import Output
 from solvi_cli.trace.lookup import find_corrections, find_decision

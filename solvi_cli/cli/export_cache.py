@@ -4,8 +4,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument
-
+from solvi_cli.cli.parameters import Argument
 from solvi_cli.errors import Exit, SolviError
 from solvi_cli.models.cache_export import recording_lines
 from solvi_cli.render.console import Output

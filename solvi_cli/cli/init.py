@@ -4,9 +4,8 @@ import os
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
-
 from solvi_cli.cli import options as opt
+from solvi_cli.cli.parameters import Argument, Option
 from solvi_cli.errors import Exit, SolviError, suggest
 from solvi_cli.render.console import Output, styled
 

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from solvi_cli.cli.parameters import Argument, Option
 
 Question = Annotated[
     str | None, Option("--question", metavar="Q", help="The question, if there are several.")

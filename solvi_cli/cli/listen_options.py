@@ -3,8 +3,7 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
-
+from solvi_cli.cli.parameters import Option
 from solvi_cli.errors import import_extra
 from solvi_cli.render.console import Output
 

@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option, Typer
+from typer import Typer
 
 from solvi_cli.calibrate import cases
 from solvi_cli.calibrate.learning import Learner, learn_rows, memories_of
@@ -13,6 +13,7 @@ from solvi_cli.cli import learning_options as learn
 from solvi_cli.cli import options as opt
 from solvi_cli.cli.learning import spec_and_data
 from solvi_cli.cli.option_groups import Models, with_groups
+from solvi_cli.cli.parameters import Argument, Option
 from solvi_cli.errors import Exit
 from solvi_cli.render import memory as render
 from solvi_cli.render.console import Output

@@ -3,11 +3,10 @@
 from contextlib import closing
 from typing import Annotated
 
-from typer import Option
-
 from solvi_cli.calibrate.guarantees import guaranteed
 from solvi_cli.cli import learning_options as learn
 from solvi_cli.cli import options as opt
+from solvi_cli.cli.parameters import Option
 from solvi_cli.cli.report_files import GateFiles, Markdown
 from solvi_cli.errors import Exit
 from solvi_cli.features.guarantee.guarantee import Guarantee

@@ -10,8 +10,7 @@ from inspect import Parameter, Signature, signature
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple, TypeVar
 
-from typer import Option
-
+from solvi_cli.cli.parameters import Option
 from solvi_cli.models.gateway import Gateway
 from solvi_cli.models.governor import Governor
 from solvi_cli.tables.row import InputFormat, ReadOptions
@@ -78,7 +77,7 @@ def with_groups(command: Callable[..., T]) -> Callable[..., T]:
         build, panel = _GROUPS[parameter.annotation]
         options = signature(build).parameters
         for option in options.values():
-            option.annotation.__metadata__[0].rich_help_panel = panel
+            option.annotation.__metadata__[0].settings["rich_help_panel"] = panel
             shown.append(option.replace(kind=Parameter.KEYWORD_ONLY))
         groups.append((parameter.name, build, list(options)))
 

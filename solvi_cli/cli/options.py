@@ -3,9 +3,8 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Option
-
 from solvi_cli.cli import report_files
+from solvi_cli.cli.parameters import Argument, Option
 from solvi_cli.errors import SolviError
 
 if TYPE_CHECKING:

@@ -5,13 +5,12 @@ from contextlib import suppress
 from functools import partial
 from typing import Annotated
 
-from typer import Option
-
 from solvi_cli.audit.replay import Checker, Replayer, check_here
 from solvi_cli.audit.replay import replay as replay_trace
 from solvi_cli.audit.replay_in_pool import check_in_pool
 from solvi_cli.batch.remote.opening import open_pool
 from solvi_cli.cli import options as opt
+from solvi_cli.cli.parameters import Option
 from solvi_cli.cli.report_files import GateFiles, Markdown
 from solvi_cli.errors import Exit
 from solvi_cli.render.audit import show_replay

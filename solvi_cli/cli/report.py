@@ -3,9 +3,8 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
-
 from solvi_cli.cli import options as opt
+from solvi_cli.cli.parameters import Option
 from solvi_cli.cli.report_files import open_report, refuse_data_file
 from solvi_cli.errors import Exit
 from solvi_cli.render.console import Output, say, styled

@@ -6,9 +6,8 @@ from pathlib import Path
 from types import TracebackType
 from typing import IO, TYPE_CHECKING, Annotated, Any, Self
 
-from typer import CallbackParam, Context, Option
-
 from solvi_cli import private_files
+from solvi_cli.cli.parameters import Option
 from solvi_cli.errors import SolviError
 from solvi_cli.trace import chain
 from solvi_cli.values.jsontext import dumps, loads
@@ -33,7 +32,7 @@ def open_report(path: Path) -> IO[str]:
     return TextIOWrapper(private_files.create(path), encoding="utf-8")
 
 
-def _withdraw_earlier(context: Context, option: CallbackParam, path: Path | None) -> Path | None:
+def _withdraw_earlier(context: Any, option: Any, path: Path | None) -> Path | None:
     """Before anything can go wrong, a failure replaces the last run's report."""
     if path and path.is_file() and not context.resilient_parsing:
         files = (path, None) if option.name == "junit" else (None, path)

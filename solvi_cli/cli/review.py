@@ -5,11 +5,10 @@ from functools import partial
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
-
 from solvi_cli.cli import learning_options as learn
 from solvi_cli.cli import listen_options as listen
 from solvi_cli.cli import options as opt
+from solvi_cli.cli.parameters import Option
 from solvi_cli.errors import Exit, SolviError
 from solvi_cli.features.memory.case import require_trusted
 from solvi_cli.render.console import Output, say

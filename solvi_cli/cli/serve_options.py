@@ -4,10 +4,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Option
-
 from solvi_cli.cli import options as opt
 from solvi_cli.cli.option_groups import Models
+from solvi_cli.cli.parameters import Option
 from solvi_cli.errors import SolviError
 
 if TYPE_CHECKING:

@@ -4,10 +4,9 @@ from contextlib import closing
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
-
 from solvi_cli.cli import options as opt
 from solvi_cli.cli.option_groups import Models, with_groups
+from solvi_cli.cli.parameters import Argument, Option
 from solvi_cli.cli.report_files import GateFiles, Markdown
 from solvi_cli.errors import Exit
 from solvi_cli.evaluate.cases import judged_by_function, run_cases

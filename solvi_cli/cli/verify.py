@@ -2,9 +2,8 @@
 
 from typing import Annotated
 
-from typer import Option
-
 from solvi_cli.cli import options as opt
+from solvi_cli.cli.parameters import Option
 from solvi_cli.cli.report_files import GateFiles
 from solvi_cli.errors import Exit
 from solvi_cli.render.audit import show_verification

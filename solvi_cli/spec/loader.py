@@ -23,7 +23,6 @@ from solvi_cli.spec.fingerprint import Fingerprints, take_fingerprints
 from solvi_cli.spec.sections import ENTRIES, LOOPS
 from solvi_cli.spec.settings import SpecSettings
 from solvi_cli.spec.source import SpecSource
-from solvi_cli.spec.source import spec_text as spec_text
 from solvi_cli.spec.validation import validated
 
 MAX_INNER_SPECS = 256

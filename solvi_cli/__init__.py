@@ -1,9 +1,9 @@
 """Decisions that can be checked: a model proposes, checks decide, a trace replays."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from solvi_cli.errors import Outage, OverLimit, SolviError
+from solvi_cli.lazy_names import lazy_names
 from solvi_cli.values.document import Document
 from solvi_cli.values.fail import Fail
 from solvi_cli.values.tree import Tree
@@ -27,14 +27,9 @@ __all__ = [
 ]
 
 # Every user's rules.py imports this package, so the heavy names wait until they are used.
-_LAZY = {
-    "load": "solvi_cli.api",
-    "find_quote": "solvi_cli.features.generate.quote_search",
-    "consensus": "solvi_cli.features.vote.tally",
+_MODULES = {
+    "load": "api",
+    "find_quote": "features.generate.quote_search",
+    "consensus": "features.vote.tally",
 }
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _LAZY:
-        raise AttributeError(f"module 'solvi_cli' has no attribute {name!r}")
-    return getattr(import_module(_LAZY[name]), name)
+__getattr__ = lazy_names(__name__, _MODULES)

@@ -4,8 +4,7 @@ A key takes the candidate first, then facts by name; its keyword-only options ar
 One that returns None or raises casts no vote.
 """
 
-from importlib import import_module
-from typing import Any
+from solvi_cli.lazy_names import lazy_names
 
 _MODULES = {
     "exact": "keys.plain",
@@ -21,13 +20,4 @@ _MODULES = {
     "passes_tests": "keys.programs",
 }
 __all__ = list(_MODULES)
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _MODULES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"solvi_cli.{_MODULES[name]}"), name)
-
-
-def __dir__() -> list[str]:
-    return __all__
+__getattr__ = lazy_names(__name__, _MODULES)

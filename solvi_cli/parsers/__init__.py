@@ -1,7 +1,6 @@
 """Ready `parse:` functions. Each takes a reply's text, and raises ValueError to reject it."""
 
-from importlib import import_module
-from typing import Any
+from solvi_cli.lazy_names import lazy_names
 
 _MODULES = {
     "code_block": "parsers.code",
@@ -9,13 +8,4 @@ _MODULES = {
     "decimal_mark": "values.numbers",
 }
 __all__ = list(_MODULES)
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _MODULES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"solvi_cli.{_MODULES[name]}"), name)
-
-
-def __dir__() -> list[str]:
-    return __all__
+__getattr__ = lazy_names(__name__, _MODULES)

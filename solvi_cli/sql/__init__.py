@@ -4,8 +4,9 @@ Specs name the facts `solvi_cli.sql.engine`, `schema` and `result`. The other na
 an engine.
 """
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from solvi_cli.lazy_names import lazy_names
 
 if TYPE_CHECKING:
     from solvi_cli.sql.connection import Connection, Cursor, Limits, Table
@@ -15,10 +16,11 @@ if TYPE_CHECKING:
 
 __all__ = ["Connection", "Cursor", "Limits", "Table", "engine", "register", "result", "schema"]
 
-_MODULES = {"engine": "tables", "register": "databases", "result": "rows", "schema": "tables"}
-
-
-def __getattr__(name: str) -> Any:
-    if name not in __all__:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_MODULES.get(name, 'connection')}"), name)
+_MODULES = {
+    **dict.fromkeys(("Connection", "Cursor", "Limits", "Table"), "sql.connection"),
+    "engine": "sql.tables",
+    "register": "sql.databases",
+    "result": "sql.rows",
+    "schema": "sql.tables",
+}
+__getattr__ = lazy_names(__name__, _MODULES)

@@ -11,6 +11,7 @@ from solvi_cli.audit.blame import Blame
 from solvi_cli.audit.flips import Approvals, Flip
 from solvi_cli.audit.recompute import recompute, same
 from solvi_cli.audit.recorded_specs import RecordedSpecs, job_like
+from solvi_cli.engine.names import StepName
 from solvi_cli.errors import BadRow, Exit
 from solvi_cli.runtime.job import Job
 from solvi_cli.spec.loader import Spec
@@ -106,7 +107,7 @@ class _Comparison:
         except BadRow as error:
             return self._undecidable(old, f"its input does not fit this spec: {error}")
         if unrecorded:
-            part = unrecorded[0].partition("?")[0]
+            part = StepName.parse(unrecorded[0]).entry
             why = f"{part} needs a reply that the trace does not hold; only a new run can tell"
             return self._undecidable(old, why)
         if "outage" in new and "outage" not in old:

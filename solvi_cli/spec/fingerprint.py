@@ -7,8 +7,10 @@ import msgspec
 
 from solvi_cli.binding.linker import Linker
 from solvi_cli.engine.names import inner_name
+from solvi_cli.engine.parts import rule_name
 from solvi_cli.errors import Place
 from solvi_cli.spec.environment import PRIVATE_KEYS
+from solvi_cli.spec.sections import LOOPS
 from solvi_cli.trace.records import Header
 from solvi_cli.values.codec import encode
 from solvi_cli.values.jsontext import Json, digest, texts_in
@@ -44,7 +46,7 @@ class Fingerprints(msgspec.Struct, frozen=True):
     def stale_since(self, header: Header) -> frozenset[str]:
         """The parts whose pins and timeouts, as that run recorded them, no longer stand."""
         entries = _differing(header["parts"], self.parts)
-        stale = {*entries, *(f"{name}?" for name in entries)}
+        stale = {*entries, *map(rule_name, entries)}
         stale.update(_differing(header.get("learned", {}), self.learned))
         if stale:  # these depend on every part before them
             searches = (name for name in self.parts if name.endswith(inner_name("", "search")))
@@ -88,7 +90,7 @@ def _texts_under(keys: tuple[str, ...], tree: Any) -> Iterator[str]:
 def _entries(document: dict[str, Any]) -> dict[Place, Any]:
     entries: dict[Place, Any] = {}
     for section, content in document.items():
-        if section in ("refine", "search"):
+        if section in LOOPS:
             entries[(section,)] = content
         elif isinstance(content, dict):
             for name, settings in content.items():

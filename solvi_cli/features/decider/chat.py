@@ -1,6 +1,6 @@
 """A decider that asks a chat model, and reads log-probabilities or counts sampled votes."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -12,6 +12,7 @@ from solvi_cli.features.decider.identity import decider_name, model_identity
 from solvi_cli.features.decider.labels import Labels
 from solvi_cli.features.decider.opinion import DECIMALS, MOST_LEFTOVER, Opinion, rounded
 from solvi_cli.features.decider.settings import DeciderSettings
+from solvi_cli.features.estimate import INSTRUCTIONS, Demand, RowSizes, most_tokens
 from solvi_cli.features.memory.case import text_of
 from solvi_cli.models.asking import ask_model, tape_key
 from solvi_cli.models.reasoning import without_reasoning
@@ -68,6 +69,21 @@ class ChatSource:
             rounded(shares),
             probabilities_from="+".join(sorted({reading.source for reading in readings})),
             leftover=round(max(reading.leftover for reading in readings), DECIMALS),
+        )
+
+    def estimate(self, row: RowSizes) -> Iterator[Demand]:
+        question, settings, size = self._question, self._settings, row.of(self.reads)
+        asks = len(question.options) if question.multi else 1
+        tries = {"logprobs": 1, "votes": settings.samples, "auto": 1 + settings.samples}
+        wording = most_tokens([question.text, [*question.options], settings.instructions])
+        yield Demand(
+            rule_name(question.name),
+            self._model.name,
+            requests=asks * tries[settings.probabilities],
+            input_tokens=INSTRUCTIONS + wording + size.tokens,
+            output_tokens=self._model.settings.cap,
+            at_once=asks * settings.samples,
+            guessed=size.guessed,
         )
 
     def _chats(self, facts: Facts) -> list[list[Message]]:

@@ -14,7 +14,7 @@ from solvi_cli.features.decider.function import FunctionSource
 from solvi_cli.features.decider.identity import decider_name
 from solvi_cli.features.decider.opinion import MinConfidence, Opinion
 from solvi_cli.features.decider.settings import DeciderSettings
-from solvi_cli.features.estimate import INSTRUCTIONS, Demand, RowSizes, most_tokens
+from solvi_cli.features.estimate import Demand, RowSizes
 from solvi_cli.features.feature import Doubt, FactUses, Feature
 from solvi_cli.features.memory.advice import take_advice
 from solvi_cli.features.memory.memory import Memory
@@ -33,6 +33,8 @@ class Source(Protocol):
 
     def opine(self, facts: Facts, tape: Tape) -> Opinion: ...
 
+    def estimate(self, row: RowSizes) -> Iterator[Demand]: ...
+
 
 class Member:
     """A source of probabilities, the thresholds that they must reach, and perhaps a memory.
@@ -48,7 +50,7 @@ class Member:
         at: Place,
         about: str | None = None,
     ) -> None:
-        self.question, self._settings, self._models = question, settings, linker.sections["models"]
+        self.question = question
         self.name = decider_name(at)
         self.about = settings.about or about
         self.thresholds: list[Any] = [_min_confidence(question, settings, at), settings.min_margin]
@@ -81,33 +83,10 @@ class Member:
         return opinion
 
     def estimate(self, row: RowSizes) -> Iterator[Demand]:
-        if isinstance(self.source, Combination):
-            yield from self.source.estimate(row)
-        elif isinstance(self.source, ChatSource):
-            yield self._chat_demand(row)
-        elif (cost := self._settings.cost) is not None:
-            yield Demand(rule_name(self.question.name), self.name, 1, 0, 0, 1, cost=cost)
+        yield from self.source.estimate(row)
         if self.memory and (embedder := self.memory.embedder):
             size, fact = row.of([self.memory.about]), rule_name(self.question.name)
             yield Demand(fact, embedder.name, 1, size.tokens, 0, 1, size.guessed)
-
-    def _chat_demand(self, row: RowSizes) -> Demand:
-        question, settings = self.question, self._settings
-        asks = len(question.options) if question.multi else 1
-        tries = {"logprobs": 1, "votes": settings.samples, "auto": 1 + settings.samples}
-        size, model = row.of(self.source.reads), self._models[settings.model or ""]
-        own = INSTRUCTIONS + most_tokens(
-            [question.text, [*question.options], settings.instructions]
-        )
-        return Demand(
-            rule_name(question.name),
-            settings.model or "",
-            asks * tries[settings.probabilities],
-            own + size.tokens,
-            model.cap,
-            asks * settings.samples,
-            size.guessed,
-        )
 
     def _with_members(self) -> Iterator["Member"]:
         for member in self.source.members if isinstance(self.source, Combination) else ():

@@ -1,5 +1,6 @@
 """A decider that is the user's function. It counts as a model: replay does not call it."""
 
+from collections.abc import Iterator
 from decimal import Decimal
 from functools import partial
 from math import isfinite
@@ -15,6 +16,7 @@ from solvi_cli.features.decider.identity import code_behind, constant_identity, 
 from solvi_cli.features.decider.model_call import ModelCall
 from solvi_cli.features.decider.opinion import MOST_LEFTOVER, Opinion, rounded
 from solvi_cli.features.decider.settings import DeciderSettings
+from solvi_cli.features.estimate import Demand, RowSizes
 from solvi_cli.features.recorded_calls import portable
 from solvi_cli.values.codec import encode
 from solvi_cli.values.jsontext import Json, digest
@@ -43,11 +45,11 @@ class FunctionSource:
         constants = [constant_identity(arg.value) for arg in self._call.arguments if not arg.fact]
         self._code = digest([code_behind(settings.call or "", linker, at), constants])[:16]
         self.identity: Json = [settings.call, encode(settings.with_), settings.reads, self._code]
-        paid, self._is_paid = None, settings.cost is not None
+        self._name, self._cost, paid = decider_name(at), settings.cost, None
         if settings.cost is not None:
             from solvi_cli.features.decider.paid_call import PaidCall
 
-            paid = PaidCall(decider_name(at), settings.cost, self._code, linker.gateway)
+            paid = PaidCall(self._name, settings.cost, self._code, linker.gateway)
         self._model_call = ModelCall(self._part, wiring, paid)
 
     def opine(self, facts: Facts, tape: Tape) -> Opinion:
@@ -62,9 +64,13 @@ class FunctionSource:
         )
         return Opinion.of(self._question, probabilities, probabilities_from="call")
 
+    def estimate(self, row: RowSizes) -> Iterator[Demand]:
+        if self._cost is not None:
+            yield Demand(self._part, self._name, 1, 0, 0, at_once=1, cost=self._cost)
+
     def unrounded(self, facts: Facts, tape: Scratch) -> list[float]:
         """The probabilities alone, for whoever rounds many rows' at once."""
-        if self._is_paid:  # a cache must hold the same for every caller
+        if self._cost is not None:  # a cache must hold the same for every caller
             return self.opine(facts, tape).probabilities
         shares: list[float] = self._model_call.ask(tape, [], partial(self._called, facts))
         return shares

@@ -17,7 +17,7 @@ from solvi_cli.features.vote.clusters import ClusterPoll
 from solvi_cli.features.vote.judge import ask_judge
 from solvi_cli.features.vote.polls import FieldsPoll, KeyPoll, PartlyFailed, Poll, Standing
 from solvi_cli.features.vote.settings import AgreementSettings
-from solvi_cli.features.vote.tally import Failed, Tally
+from solvi_cli.features.vote.tally import Failed, Tally, share_name, tally_name
 from solvi_cli.keys.plain import exact
 from solvi_cli.models.asking import embed
 from solvi_cli.models.request import text_in
@@ -50,7 +50,7 @@ class Agreement(Feature):
         functions = [self._key, self._prefer, *self._field_keys.values()]
         calls = [function.call for function in functions if function]
         reads = self._task.reads if self._task else ()
-        self._share, self._tally = also = (f"{name}_agreement", f"{name}_tally")
+        self._share, self._tally = also = (share_name(name), tally_name(name))
         self._to_check = [f.taped for f in functions if f and f.taped.can_check_ready]
         run = partial(self._once_ready, self.run) if self._to_check else self.run
         self._candidates.add_part(name, run, also, calls, reads, bool(judge or cluster))

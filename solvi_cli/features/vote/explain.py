@@ -16,14 +16,14 @@ from solvi_cli.features.blocks import (
 )
 from solvi_cli.features.explainer import Explainer, Shown
 from solvi_cli.features.vote.groups import groups_of, how_it_went, key_in_words, leaders_of
-from solvi_cli.features.vote.tally import Tally
+from solvi_cli.features.vote.tally import Tally, tally_name
 
 
 class AgreementExplainer(Explainer):
     listed_as = "votes"
 
     def record_fact(self, name: str) -> str:
-        return f"{name}_tally"
+        return tally_name(name)
 
     def share_of(self, record: Shown) -> float:
         return float(record["support"] / (record["drawn"] or 1))

@@ -7,7 +7,7 @@ from typing import Any
 from solvi_cli.binding.inputs import ABSENT, Inputs
 from solvi_cli.binding.linker import Linker
 from solvi_cli.features.feature import Doubt
-from solvi_cli.features.vote.tally import Ballot, count
+from solvi_cli.features.vote.tally import Ballot, count, share_name, tally_name
 from solvi_cli.stats.stopping import StoppingRule
 
 _LENGTHS_OF_A_LIST = (10, 100)  # tried when only the row says how many candidates there are
@@ -16,7 +16,7 @@ _LENGTHS_OF_A_LIST = (10, 100)  # tried when only the row says how many candidat
 def unreachable_tests(
     name: str, rule: StoppingRule, k: int | None, linker: Linker, inputs: Inputs
 ) -> Iterator[Doubt]:
-    share, tally = f"{name}_agreement", f"{name}_tally"
+    share, tally = share_name(name), tally_name(name)
     defaults = {i.name: i.default for i in inputs.by_name.values() if i.default is not ABSENT}
     readers = {
         read.at: read.parameter
@@ -42,7 +42,7 @@ def unreachable_tests(
 def _unanimous(name: str, drawn: int, k: int) -> dict[str, Any]:
     tally = count([""] * drawn, [Ballot("", "")] * drawn, k, {})
     # How many were drawn is meant to differ.
-    return {f"{name}_agreement": tally["share"], f"{name}_tally": {**tally, "drawn": k}}
+    return {share_name(name): tally["share"], tally_name(name): {**tally, "drawn": k}}
 
 
 def _tells_apart(

@@ -18,6 +18,16 @@ OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)
 OfCandidate = Callable[[Any], Any]
 
 
+def tally_name(vote: str) -> str:
+    """The fact that holds a vote's `Tally`."""
+    return f"{vote}_tally"
+
+
+def share_name(vote: str) -> str:
+    """The fact that holds the share of its candidates that agree."""
+    return f"{vote}_agreement"
+
+
 class CandidateEntry(TypedDict):
     index: int
     key: NotRequired[Any]

@@ -1,4 +1,8 @@
-"""The docs' examples run, their links lead somewhere, and the references are current."""
+"""The docs' examples run, their links lead somewhere, and the references are current.
+
+A block with a title is written to that file, and any other `sh` or `python` block is run. A command
+must succeed unless its line ends in `# exits N`, and must print each line that follows a `#>`.
+"""
 
 import os
 import re
@@ -13,6 +17,8 @@ from project import ROOT, SOLVI, needs
 PAGES = sorted((ROOT / "docs").glob("*.md"))
 BLOCK = re.compile(r'^```(\w+)(?: title="([^"]+)")?\n(.*?)^```$', re.DOTALL | re.MULTILINE)
 RUNNERS = {"sh": ["bash", "-euo", "pipefail", "-c"], "python": [sys.executable, "-c"]}
+EXITS = re.compile(r" +# exits (\d+)\b.*")
+PRINTS = re.compile(r"^#> (.*)", re.MULTILINE)
 
 
 def blocks(page):
@@ -29,10 +35,13 @@ def test_a_pages_examples_run_in_order(solvi, page):
         if title:
             solvi.write(title, text.encode())
             continue
+        script = EXITS.sub(r" && exit 99 || test $? = \1", text)
         done = subprocess.run(
-            [*RUNNERS[language], text], cwd=solvi.folder, env=env, capture_output=True, input=b""
+            [*RUNNERS[language], script], cwd=solvi.folder, env=env, capture_output=True, input=b""
         )
-        assert done.returncode == 0, f"{text}\n{done.stdout.decode()}\n{done.stderr.decode()}"
+        printed = done.stdout.decode()
+        assert done.returncode == 0, f"{text}\n{printed}\n{done.stderr.decode()}"
+        assert set(PRINTS.findall(text)) <= set(printed.splitlines()), f"{text}\n{printed}"
 
 
 def test_the_readmes_first_command_decides_with_no_server(solvi):
@@ -42,7 +51,9 @@ def test_the_readmes_first_command_decides_with_no_server(solvi):
     assert solvi("replay").json["decisions"] == len(result.rows)
 
 
-@pytest.mark.parametrize("page", [*PAGES, ROOT / "README.md"], ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page", [*PAGES, *ROOT.glob("*.md"), ROOT / "specs/README.md"], ids=lambda page: page.name
+)
 def test_links_lead_to_files_and_headings(page):
     for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
         path = page.parent / target if target else page
@@ -50,6 +61,11 @@ def test_links_lead_to_files_and_headings(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", path.read_text().lower(), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", h).replace(" ", "-") for h in headings]
+
+
+def test_the_readme_leads_to_every_page():
+    readme = (ROOT / "README.md").read_text()
+    assert [page.name for page in PAGES if f"(docs/{page.name})" not in readme] == []
 
 
 def test_the_generated_references_are_current():

@@ -9,7 +9,7 @@ import pytest
 import yaml
 from project import ROOT, SOLVI, needs
 
-TEMPLATES = sorted(path.name for path in (ROOT / "specs").iterdir())
+TEMPLATES = sorted(spec.parent.name for spec in ROOT.glob("specs/*/spec.yaml"))
 WORKFLOW = ".github/workflows/solvi.yml"
 
 

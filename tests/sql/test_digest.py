@@ -65,7 +65,7 @@ BY_NAME_OTHERWISE = f"SELECT * FROM ({DESC} LIMIT 9) ORDER BY name DESC"
         ([ASC, DESC, DESC], 1, 2, "majority"),
         ([ANY, ASC, DESC, f"{ANY} ORDER BY -id"], 2, 3, "majority"),
         ([ANY, ANY, ANY, DESC, DESC], 3, 5, "majority"),
-        ([ANY, ASC, DESC], 1, 2, "tie"),
+        ([ANY, ANY, ANY, ASC, DESC], -1, 4, "scattered"),
         ([ASC, DESC], -1, 1, "scattered"),
         ([f"SELECT * FROM ({ASC})", f"WITH x AS ({DESC}) SELECT * FROM x", DESC], 1, 2, "majority"),
         ([f"{ANY} UNION {ASC}", f"{ANY} UNION {DESC}", DESC], 1, 2, "majority"),

@@ -129,12 +129,15 @@ def _by_details(members: list[int], ballots: Sequence[Ballot]) -> list[list[int]
     return [[m for m in members if ballots[m].details <= details] for details in fullest]
 
 
-def outcome_of(sizes: Sequence[int], counted: int) -> Outcome:
-    if not sizes:
+def outcome_of(groups: Sequence[list[int]], counted: int) -> Outcome:
+    if not groups:
         return "no_answer"
-    if len(sizes) > 1 and sizes[0] == sizes[1]:
-        return "scattered" if sizes[0] == 1 else "tie"
-    return "majority" if 2 * sizes[0] > counted else "plurality"
+    leaders = [members for members in groups if len(members) == len(groups[0])]
+    if len(leaders) == 1:
+        return "majority" if 2 * len(groups[0]) > counted else "plurality"
+    # Ballots that back several leaders would lend a high share to whichever came first.
+    are_apart = len(set().union(*leaders)) == sum(map(len, leaders))
+    return "tie" if are_apart and len(groups[0]) > 1 else "scattered"
 
 
 def count(
@@ -157,18 +160,19 @@ def count(
     support, second, *_ = *sizes, 0, 0
     voters = {member for members in groups for member in members}
     stopped = [b for index, b in enumerate(ballots) if b.over_limit and index not in voters]
-    outcome = outcome_of(sizes, len(voters))
+    outcome = outcome_of(groups, len(voters))
     policy = policies.get(outcome)
     index, why = -1, None
     if not groups:
         why = _why_nothing_voted(ballots)
     elif policy == "abstain":
         why = _why_no_winner(outcome, sizes)
-    elif len(stopped) > support:
+    elif len(stopped) > support - second:  # with them, another group might have won
         outcome = "over_limit"
+        lead = f"leads by only {support - second}" if second else f"has only {support}"
         why = (
-            f"{len(stopped)} candidates were stopped by a limit, and the largest group of the "
-            f"others has only {support} ({stopped[0].why})"
+            f"{len(stopped)} {'candidates were' if stopped[1:] else 'candidate was'} stopped by a "
+            f"limit, and the largest group of the others {lead} ({stopped[0].why})"
         )
     elif policy == "judge" and judge:
         leaders = [representative(members) for members in groups if len(members) == support]
@@ -216,6 +220,8 @@ def _why_nothing_voted(ballots: Sequence[Ballot]) -> str:
 
 
 def _why_no_winner(outcome: str, sizes: list[int]) -> str:
+    if outcome == "scattered" and sizes[0] > 1:
+        return "the vote is scattered: the queries that sort are evenly split on the order"
     if outcome == "scattered":
         return f"the vote is scattered: no two of {len(sizes)} candidates agree"
     return f"the vote is a tie between {sizes.count(sizes[0])} groups of {sizes[0]}"

@@ -19,12 +19,16 @@ def key(candidate):
     [
         (["a", "a", "slow", "big", "big"], None, "over_limit"),
         (["a", "b", "a", "b", "slow", "slow", "slow"], None, "over_limit"),
+        (["a", "a", "b", "slow", "slow"], None, "over_limit"),
+        (["a", "a", "a", "b", "slow", "slow"], "a", "majority"),
         (["a", "a", "slow", "big"], "a", "majority"),
         (["a", "", "", None, None], "a", "majority"),
         (["slow", "big"], None, "no_answer"),
     ],
 )
-def test_more_stopped_candidates_than_back_the_winner_leave_none(candidates, winner, outcome):
+def test_stopped_candidates_that_could_have_changed_the_winner_leave_none(
+    candidates, winner, outcome
+):
     tally = consensus(candidates, key)
     assert (tally["value"], tally["outcome"]) == (winner, outcome)
     assert winner or "too slow" in tally["why"]

@@ -27,6 +27,11 @@ from solvi_cli.parsers import code_block, last_number
         "```sql:one.sql\nSELECT 1\n```",
         "``` oracle one.sql\nSELECT 1\n```",
         "```sql\nSELECT 1\n```\nIt prints:\n```\n1\n```",
+        "```sql\nSELECT 1\n```\nFor example, for one year:\n```sql\nSELECT 2020\n```",
+        "```sql\nSELECT 1\n```\nAn index helps:\n```sql\nCREATE INDEX i ON t (a)\n```",
+        "```sql\nSELECT 1\n```\nIt gives\n```sql\nid | name\n1 | Ann\n```",
+        "```sql\nSELECT 2\n```\nThat is wrong. A right example:\n```sql\nSELECT 1\n```",
+        "```sql\nCREATE TABLE t (a)\n```\nAn example query:\n```sql\nSELECT 1\n```",
     ],
 )
 def test_code_block_finds_the_code(reply):
@@ -50,6 +55,22 @@ def test_code_block_finds_the_code(reply):
 )
 def test_code_may_start_on_the_fences_line(opening, code):
     assert code_block(f"{opening}{code}\n{opening[:3]}") == code
+
+
+@pytest.mark.parametrize(
+    ("later", "is_example"),
+    [
+        ("print(add(1, 2))", True),
+        (">>> sum([1])\n1", True),
+        ("def test_add():\n    assert add(1, 2) == 3", True),
+        ("def add(a, b):\n    return b + a\nprint(add(1, 2))", False),
+        ("def plus(a, b):\n    return b + a", False),
+    ],
+)
+def test_a_block_that_only_uses_the_code_does_not_replace_it(later, is_example):
+    code = "def add(a, b):\n    return a - b"
+    reply = f"```python\n{code}\n```\nAnd:\n```python\n{later}\n```"
+    assert code_block(reply) == (code if is_example else later)
 
 
 def test_backticks_inside_code_do_not_close_the_block():
@@ -106,7 +127,10 @@ def test_an_empty_or_unfinished_block_is_rejected(reply):
         ("1.234,50", "1234.5"),
         ("Summe 350,00", "350"),
         ("350,00 und 1.200", "1200"),
-        ("1.200", "1.2"),
+        ("0.4 times 3 is 1.200", "1.2"),
+        ("about 3.142", "3.142"),
+        ("within thirty (30) days", "30"),
+        ("(or 40)", "40"),
         ("３．５", "3.5"),
         ("٣٫٥", "3.5"),
         ("温度は-5度", "-5"),
@@ -138,6 +162,7 @@ def test_last_number(reply, number):
         *(r"2\sqrt{3}", "√2", r"3\pi", r"\frac{\pi}{2}", r"\frac{3}{x}", "x/2", "3 + 4", "2x-5"),
         *(r"0.\overline{3}", "1 gives e^2", "2 and a half", "1万5000", "3 million 500 thousand"),
         *("300K", "Toner 2 138.00", "Credit 10.00-", "3.141 592", "-(5)", "12,50 und 1,200"),
+        *("1.200", "Net (40)", "a loss of $(1,200.50).", "($40)", "(40 €)", "5(40)"),
     ],
 )
 def test_a_number_that_cannot_be_read_whole_is_rejected(reply):

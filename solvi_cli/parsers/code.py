@@ -36,11 +36,21 @@ _ATTRIBUTES = re.compile(
 )
 _QUERY_STARTS = {"select", "with"}
 _STATEMENT_STARTS = {*_QUERY_STARTS, "insert", "update", "delete", "create", "explain", "values"}
+# After a query, these are advice on running it, or data to try it on.
+_BESIDE_A_QUERY = re.compile(
+    r"(?i)\s*(?:create\s+(?:unique\s+)?(?:index|table)|explain|analyze|pragma|[+|]|\w+\s*\|(?!\|))"
+).match
+_DEFINED = re.compile(r"^(?:export )?(?:async )?(?:def|class|function|func|fn) (\w+)", re.MULTILINE)
+_EXAMPLE = re.compile(r"(?i)\b(?:examples?|for instance|usage|sample|output|test (?:it|cases?))\b")
+_CORRECTION = re.compile(
+    r"(?i)\b(?:correct|fix|instead|rather|wait|actually|final|revis|updat|wrong|mistake|better)"
+)
 
 
 class _Block(NamedTuple):
     language: str
     code: str
+    lead_in: str = ""  # the prose since the block before
 
     @property
     def opening(self) -> str:
@@ -48,12 +58,28 @@ class _Block(NamedTuple):
         start = "".join(re.findall(r"\A\s*(\w+|\S)", self.code)).lower()
         return "select" if start in _QUERY_STARTS else start
 
+    def illustrates(self, answer: "_Block") -> bool:
+        """Whether it shows an earlier block in use, as opposed to being another version of it."""
+        if self.code.lstrip().startswith(">>>"):
+            return True
+        own, theirs = (set(_DEFINED.findall(block.code)) for block in (self, answer))
+        drivers = {name for name in own - theirs if name.lower().startswith(("test", "main"))}
+        if own - drivers or (self.opening == "select" != answer.opening):
+            return False
+        if not theirs.isdisjoint(re.findall(r"\w+", self.code)):
+            return True
+        if _CORRECTION.search(self.lead_in):
+            return False
+        if answer.opening == "select" and _BESIDE_A_QUERY(self.code):
+            return True
+        return bool(_EXAMPLE.search(self.lead_in.strip().rpartition("\n")[2]))
+
 
 def code_block(text: str, *, language: str | None = None) -> str:
     """The code in a Markdown fence, or the whole reply if it has none.
 
     Of several blocks it is the last in `language`, by default the first language named: a
-    correction follows its draft, and sample output is seldom in the same language.
+    correction follows its draft. Examples of an earlier block's use are passed over.
     """
     text = text.replace("\r\n", "\n")
     if blocks := list(_blocks(text)):
@@ -69,7 +95,10 @@ def code_block(text: str, *, language: str | None = None) -> str:
         ]
         if not found:
             raise ValueError(f"the reply has no {language} block")
-        text = found[-1].code
+        answer = found[0]
+        for block in found[1:]:
+            answer = answer if block.illustrates(answer) else block
+        text = answer.code
     if code := textwrap.dedent(text).strip():
         return code
     raise ValueError("the reply has no code")
@@ -79,8 +108,9 @@ def _blocks(text: str) -> Iterator[_Block]:
     position = 0
     while opening := _OPENING.search(text, position):
         fence, info = opening.group("fence", "info")
+        lead_in = text[position : opening.start()]
         if opening["closed"]:
-            yield _first_line(info, is_all=True)
+            yield _first_line(info, is_all=True)._replace(lead_in=lead_in)
             position = opening.end()
             continue
         # A fence with text on both sides is part of the code.
@@ -88,8 +118,8 @@ def _blocks(text: str) -> Iterator[_Block]:
         closing = re.compile(rf"^[ \t]*{run}|{run}(?!\S)", re.MULTILINE).search(text, opening.end())
         if closing is None:
             raise ValueError("a code block is not closed; the reply may have been cut short")
-        language, code = _first_line(info, is_all=False)
-        yield _Block(language, code + text[opening.end() : closing.start()])
+        language, code, _ = _first_line(info, is_all=False)
+        yield _Block(language, code + text[opening.end() : closing.start()], lead_in)
         position = closing.end()
 
 

@@ -27,8 +27,7 @@ _BEFORE_A_TERM = re.compile(
     re.VERBOSE,
 )
 _AFTER_A_TERM = re.compile(
-    r"""\ ? (?: [π√] | \\(?:pi|sqrt|[dtc]?frac|over)\b | /\ ?(?:[(π]|\\pi) | \^\{?[a-z(] )
-      | (?<=[.,]\d\d) - (?!\S)  # a ledger's minus""",
+    r"""\ ? (?: [π√] | \\(?:pi|sqrt|[dtc]?frac|over)\b | /\ ?(?:[(π]|\\pi) | \^\{?[a-z(] )""",
     re.VERBOSE,
 )
 
@@ -45,10 +44,8 @@ def last_number(text: str, *, decimal: DecimalMark | None = None) -> Decimal:
     if last is None:
         raise ValueError("the reply has no number")
     _require_alone(last)
-    if decimal is None and last.is_ambiguous and decimal_mark(text) == "comma":
-        decimal = "comma"
-        if "," in last.found["digits"]:  # a few decimal commas do not prove that 1,200 is 1.2
-            raise ValueError("the last number has two readings")
+    if decimal is None and last.is_ambiguous:
+        decimal = _mark_of(last, text)
     try:
         value = last.value(decimal)
     except ValueError as error:
@@ -56,6 +53,17 @@ def last_number(text: str, *, decimal: DecimalMark | None = None) -> Decimal:
     if (exact := exact_decimal(value)) is not None:
         return exact
     return shortest(Context(prec=28).divide(value.numerator, value.denominator))
+
+
+def _mark_of(number: Number, text: str) -> DecimalMark | None:
+    """For 1.200 or 1,200, by the text's other numbers."""
+    mark, digits = decimal_mark(text), number.found["digits"]
+    # A few decimal commas do not prove that 1,200 is 1.2.
+    if (mark == "comma" and "," in digits) or (mark is None and number.may_be_thousands):
+        raise ValueError(
+            f"the last number has two readings: the mark in {digits} may group thousands"
+        )
+    return "comma" if mark == "comma" else None
 
 
 def _before(number: Number) -> str:
@@ -74,6 +82,8 @@ def _require_alone(number: Number) -> None:
     text, digits = number.found.string, number.found["digits"] or ""
     if _BEFORE_A_TERM.search(_before(number)) or _AFTER_A_TERM.match(text, number.end):
         raise ValueError("the last number is only a part of an expression or a date")
+    if number.brackets or number.as_loss:
+        raise ValueError("the last number has two readings: accounts write a loss that way")
     # 300K may be kelvins, and 2 138.00 a quantity and a price.
     is_unit = text[number.found.end() : number.end] in ("K", "M", "B")
     if (is_unit and not number.found["currency"]) or re.search(r"\d \d+\.", digits):

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from decimal import Decimal
 from fractions import Fraction
@@ -60,8 +61,14 @@ _TAIL = re.compile(
     re.VERBOSE,
 )
 _LIST = re.compile(r"[1-9]?\d(,[1-9]?\d){2,}")
+_BRACKET_BEFORE = re.compile(rf"\(\ ?(?:\\?(?:{CURRENCY}){_GAP}?)?\Z", re.VERBOSE)
+_BRACKET_AFTER = re.compile(rf"{_GAP}?(?:%|{CURRENCY})?\ ?\)", re.VERBOSE)
+_LEDGERS_MINUS = re.compile(r"(?<=[.,]\d\d)-(?!\S)")
+_END_OF_CELL = re.compile(r"\t|\ \ |\ ?(?:[|\r\n\f]|\Z)|\ [-($€£]*\d")
 _ANY_DIGIT = re.compile(rf"[\d¼-¾⅐-⅞{_SUPERSCRIPTS}]")
 _LONGEST_LEAD = len(r"negative US$ \dfrac { -")  # before a number's first digit
+_LONGEST_WORDS = 80
+_PADDED = re.compile(r"\d+\.\d\d0").fullmatch
 _LARGEST_EXPONENT = 999
 
 
@@ -97,6 +104,34 @@ class Number:
     @property
     def is_ambiguous(self) -> bool:
         return len(set(self.readings.values())) > 1
+
+    @property
+    def may_be_thousands(self) -> bool:
+        """As 1.200 may. Decimals are seldom padded with zeros to three places."""
+        return self.is_ambiguous and self.scale == 1 and bool(_PADDED(self.found["digits"]))
+
+    @property
+    def brackets(self) -> tuple[int, int] | None:
+        """Where they are, if it is alone in them and does not repeat words, as in "ten (10)"."""
+        text, body = self.found.string, self.found.start("body")
+        opening = _BRACKET_BEFORE.search(text, max(0, body - _LONGEST_LEAD), body)
+        if not opening or not (closing := _BRACKET_AFTER.match(text, self.end)):
+            return None
+        before = text[max(0, opening.start() - _LONGEST_WORDS) : opening.start()]
+        for words in numbers_in(before):
+            with suppress(ValueError):
+                if not words.in_digits and words.value() == self.value():
+                    return None
+        return opening.start(), closing.end()
+
+    @property
+    def as_loss(self) -> tuple[int, int] | None:
+        """Where it stands, if a ledger makes it negative: 40.00-, or (40) at a cell's end."""
+        text = self.found.string
+        if minus := _LEDGERS_MINUS.match(text, self.end):
+            return None if self.signs else (self.start, minus.end())
+        span = self.brackets
+        return span if span and _END_OF_CELL.match(text, span[1]) else None
 
     def value(self, mark: DecimalMark | None = None) -> Fraction:
         """Raises ValueError unless all of it can be read. `mark` settles 1.200 and 1,200."""

@@ -58,11 +58,12 @@ def _amount(row: str, mark: str | None) -> Decimal:
     text = re.sub(r"\d[\d.,]*\s?%", "", row)
     if mark is None and re.search(r"\d\.\d{3}\D*$", text):
         raise ValueError(f'"{row}" may have thousands or decimals, and no other number tells')
+    credit = re.search(r"\((\W?\d[\d.,' ]*\W?)\)\D*$", text)
     try:
-        amount = last_number(text, decimal=mark)
+        amount = last_number(credit[1] if credit else text, decimal=mark)
     except ValueError as error:
         raise ValueError(
             f'"{row}" has no amount; copy only whole lines that have one'
             + (f" ({error})" if re.search(r"\d", text) else "")
         ) from None
-    return -abs(amount) if re.search(r"\(\W?\d[\d.,' ]*\W?\)\D*$", text) else amount
+    return -abs(amount) if credit else amount

@@ -54,7 +54,8 @@ def is_edge(text: str, at: int) -> bool:
     in_word = _is_letter(before[-1]) and _is_letter(after[0])
     if in_word and not re.search(_BETWEEN_WORDS, _marked(before, after)):
         return False
-    return not any(n.start < len(before) < n.end for n in numbers_in(before + after))
+    spans = (n.as_loss or (n.start, n.end) for n in numbers_in(before + after))
+    return not any(start < len(before) < end for start, end in spans)
 
 
 def _marked(before: str, after: str) -> str:

@@ -104,11 +104,16 @@ def _numbers(text: str) -> dict[Decimal | Fraction, list[Span]]:
     for number in sorted(
         numbers, key=lambda number: not _is_usual(text[number.start : number.end])
     ):
+        if number.may_be_thousands and not mark:
+            continue
         with suppress(ValueError):
             # The model has read it too: if it says that 1,5 is 1.5, that is no list.
             usual = number.usual_mark() or "comma"
             value = number.value(mark if number.is_ambiguous and mark else usual)
-            places.setdefault(value, []).append((number.start, number.end))
+            if loss := number.as_loss:
+                places.setdefault(-value, []).append(loss)
+            else:
+                places.setdefault(value, []).append((number.start, number.end))
     return places
 
 

@@ -3,8 +3,9 @@
 import os
 import re
 from collections.abc import Callable, Container, Iterable, Mapping
+from contextlib import suppress
 from decimal import Decimal
-from functools import cached_property, lru_cache, partial
+from functools import cached_property, lru_cache, partial, reduce
 from pathlib import Path
 from typing import Any, Literal
 
@@ -26,12 +27,17 @@ _SCALARS = ("str", "int", "float", "decimal", "bool", "date", "datetime")
 class Mask(msgspec.Struct, frozen=True):
     apply: Convert
     identity: frozenset[str]  # of each function that it consists of
+    finds: Convert | None = None  # those of them that are ready masks, which take any value
 
     def followed_by(self, other: "Mask") -> "Mask":
         """Masking twice is avoided, as it would change a hash or a pseudonym."""
         if other.identity <= self.identity:
             return self
-        return Mask(lambda value: other.apply(self.apply(value)), self.identity | other.identity)
+        finds = _in_turn([mask.finds for mask in (self, other) if mask.finds])
+        apply = _in_turn([self.apply, other.apply])
+        return Mask(
+            apply, self.identity | other.identity, finds if self.finds or other.finds else None
+        )
 
 
 class Input(msgspec.Struct, frozen=True):
@@ -84,6 +90,10 @@ class Inputs:
             self._steps.append(
                 (item.name, ready, convert, from_text, allows_none(item.hint), item.default)
             )
+        # For a value that has slipped into another field, and that a message would quote.
+        self._without_finds = _in_turn(
+            [item.mask.finds for item in self.by_name.values() if item.mask and item.mask.finds]
+        )
         self.admits_any_row = not (self.easily_misnamed or self.documents)  # and changes none
 
     def admit(self, row: dict[str, Any], unrelated: Container[str] = ()) -> dict[str, Any]:
@@ -104,7 +114,7 @@ class Inputs:
                 if path is not None and path is not ABSENT:
                     admitted[name] = read(path)
             except ValueError as error:
-                raise BadRow(f"{name}: {error}") from None
+                raise BadRow(f"{name}: {self.masked_label(name, str(error))}") from None
         for name, mask in self.masks.items():
             if admitted.get(name) is not None:
                 admitted[name] = mask(admitted[name])
@@ -122,7 +132,12 @@ class Inputs:
         elif (name := problem.partition(": ")[0]) in self.masks:
             options = " or ".join(re.findall(r"--[a-z]+ [a-z]+", problem))
             problem = f"{name}: its masked value is unclear{options and f'; pass {options}'}"
-        return {name: value for name, value in row.items() if name not in self.masks}, problem
+        rest = {name: value for name, value in row.items() if name not in self.masks}
+        return self._without_finds(rest), self._without_finds(problem)
+
+    def masked_label(self, name: str, text: str) -> str:
+        """A file's name, or a message that has it, under the mask of its document input."""
+        return _masked_label(mask, text) if (mask := self.by_name[name].mask) else text
 
     def facts(self, row: Mapping[str, Any]) -> dict[str, Any]:
         """Typed inputs. A null stands for an absent input, unless its type allows None."""
@@ -135,7 +150,7 @@ class Inputs:
                 try:
                     given[name] = (from_text if type(value) is str else convert)(value)
                 except ValueError as error:
-                    raise BadRow(f"{name}: {error}") from None
+                    raise BadRow(f"{name}: {self._without_finds(str(error))}") from None
             elif nullable and name in row:
                 given[name] = None
             elif default is not ABSENT:
@@ -184,14 +199,31 @@ def _masked(item: Input, convert: Convert, value: Any) -> Any:
         raise BadRow(f"{item.name}: its masked value is not of the type {item.label}") from None
     try:
         masked = item.mask.apply(private_copy(value))
-        if isinstance(value, Document) and type(masked) is str:
+        if not (isinstance(value, Document) and isinstance(masked, str)):
+            return masked
+        if not isinstance(masked, Document):
             paged = value.rewritten(item.mask.apply)
-            return paged if paged == masked else Document(masked, source=value.source)
-        return masked
+            masked = paged if paged == masked else Document(masked)
+        source = value.source and value.source._replace(
+            path=_masked_label(item.mask, value.source.path)
+        )
+        return Document(masked, masked.page_starts, source)
     except SolviError:
         raise
     except (Exception, SystemExit) as error:
         raise BadRow(f"{item.name}: its mask raised {type(error).__name__}") from None
+
+
+def _masked_label(mask: Mask, text: str) -> str:
+    """Files are often named after people. A mask for documents may fail on so short a text."""
+    with suppress(Exception):
+        if isinstance(masked := mask.apply(Document(text)), str):
+            return str(masked)
+    return "[masked]"
+
+
+def _in_turn(functions: list[Convert]) -> Convert:
+    return lambda value: reduce(lambda so_far, function: function(so_far), functions, value)
 
 
 def _as_fits(convert: Convert, value: Any) -> Any:

@@ -52,3 +52,8 @@ def personal(value: Any, *, regions: Sequence[str] = REGIONS) -> Any:
 
 def drop(value: Any) -> None:
     """The whole value goes, as if the row had left it out."""
+
+
+# These change only what they find, so they may also be given other values, and masked ones.
+for _mask in (cards, emails, ibans, phones, personal):
+    vars(_mask)["finds"] = True

@@ -69,8 +69,13 @@ def resolve_inputs(linker: Linker, rows_folder: Path) -> Inputs:
             inputs.append(Input(name, hint, default, required, untyped))
         else:
             _refuse_unknown(name, places, chain(declared, linker.given, providers))
+    inputs = [replace(item, parameters=parameters.get(item.name, ())) for item in inputs]
     for read in (read for read in linker.reads if read.mask):
         inputs = [_with_mask_of(read, item) if item.name == read.fact else item for item in inputs]
+    if computed := [read for read in linker.reads if read.mask and read.fact in providers]:
+        from solvi_cli.features.uses.masking import mask_at_sources
+
+        inputs = mask_at_sources(computed, inputs, linker)
     if any(read.sees_pictures for read in linker.reads):
         from solvi_cli.spec.documents import accept_scans
 
@@ -78,10 +83,7 @@ def resolve_inputs(linker: Linker, rows_folder: Path) -> Inputs:
     defaulted = {read.fact for read in linker.reads if read.optional}
     defaulted |= {item.name for item in inputs if item.default is not ABSENT}
     defaulted -= linker.given.keys()  # a loop supplies those, so rows seldom do
-    inputs = [replace(item, has_fallback=item.name in defaulted) for item in inputs]
-    return Inputs(
-        (replace(item, parameters=parameters.get(item.name, ())) for item in inputs), rows_folder
-    )
+    return Inputs((replace(i, has_fallback=i.name in defaulted) for i in inputs), rows_folder)
 
 
 def _declared(name: str, settings: InputSettings, required: bool, linker: Linker) -> Input:
@@ -114,7 +116,8 @@ def _mask(settings: FunctionSettings, at: Place, linker: Linker) -> Mask:
             at,
         )
     identity = repr([settings, linker.code_behind(linker.entry_of(at))])
-    return Mask(partial(call.invoke, {}), frozenset([identity]))
+    apply = partial(call.invoke, {})
+    return Mask(apply, frozenset([identity]), apply if hasattr(call.function, "finds") else None)
 
 
 def _with_mask_of(read: Read, item: Input) -> Input:

@@ -21,6 +21,11 @@ from solvi_cli.values.spelling import (
 DATES = ("date", "datetime")
 NUMBERS = ("int", "float", "decimal")
 _MARKS = {"point": ".", "comma": ","}
+# In any cell, these show that the file may come from where the other mark is the decimal one.
+_FROM_ELSEWHERE = {
+    "point": r"€|\bEUR\b|\A\d\d?\.\d\d?\.\d{4}\b|\A-?[\d.]+,\d\d\Z",
+    "comma": r"[$£]|\b(?:USD|GBP)\b|\A-?[\d,]+\.\d\d\Z",
+}
 
 
 class _Column(msgspec.Struct):
@@ -107,7 +112,12 @@ class Conventions:
         usual = self._usual_mark
         columns = {name: _Column(all_have_three_decimals=bool(usual)) for name in self._labels}
         has_three_decimals = re.compile(rf"-?\d+[{_MARKS[usual or 'point']}]\d{{3}}").fullmatch
+        is_foreign = re.compile(_FROM_ELSEWHERE[usual or "point"]).search
         for _, fields, _ in self._read_again():
+            in_doubt = [column for column in columns.values() if column.all_have_three_decimals]
+            if in_doubt and any(is_foreign(str(text)) for text in (*fields, *fields.values())):
+                for column in in_doubt:
+                    column.all_have_three_decimals = False
             for name, column in columns.items():
                 if type(text := fields.get(name)) is not str:
                     continue

@@ -26,7 +26,7 @@ def folder_rows(folder: Path, inputs: Inputs, encoding: str | None) -> Iterator[
         )
     field = "file" if "file" in inputs.by_name else next(iter(inputs.documents))
 
-    def row(path: Path, problem: str | None) -> Parsed:
+    def row(number: int, path: Path, problem: str | None) -> Parsed:
         name = path.name if path == folder else path.relative_to(folder).as_posix()
         data = {"id": name, field: str(path.absolute())}
         try:
@@ -34,12 +34,15 @@ def folder_rows(folder: Path, inputs: Inputs, encoding: str | None) -> Iterator[
                 data[field] = read_document(path, encoding)
         except Unreadable as error:
             problem = f"it{str(error).removeprefix(path.name)}"
+        if field in inputs.documents and (masked := inputs.masked_label(field, name)) != name:
+            data["id"] = f"{masked}#{number}"  # many names may have become one
         return int(path == folder), data, problem
 
     ahead: deque[Future[Parsed]] = deque()
     with ThreadPoolExecutor(PARSERS) as threads:
-        for found in files_in(folder) if folder.is_dir() else [(folder, None)]:
-            ahead.append(threads.submit(row, *found))
+        files = files_in(folder) if folder.is_dir() else [(folder, None)]
+        for number, found in enumerate(files, 1):
+            ahead.append(threads.submit(row, number, *found))
             if len(ahead) > PARSERS:
                 yield ahead.popleft().result()
         yield from (future.result() for future in ahead)

@@ -18,6 +18,7 @@ class Header(NamedTuple):
     # How many inputs it names; then 1 for a lone cell, which may be a title, and else 2.
     fit: tuple[int, int]
     is_certain: bool = False  # it names every input, or has rows below it
+    cells: int = 0  # with the empty ones at its end
 
 
 class Headers:
@@ -35,7 +36,8 @@ class Headers:
         columns = [c if c in exact else known.get(folded(c), c) for c in map(str, cells)]
         while columns and not columns[-1]:
             columns.pop()
-        return Header(line, columns, (len(exact.keys() & columns), min(2, sum(map(bool, columns)))))
+        fit = len(exact.keys() & columns), min(2, sum(map(bool, columns)))
+        return Header(line, columns, fit, cells=len(cells))
 
     def find(self, records: Iterable[Record]) -> Header | None:
         """The first of the rows that name the most inputs."""

@@ -13,6 +13,7 @@ from solvi_cli.errors import SolviError
 from solvi_cli.tables.conventions import DATES, NUMBERS, Conventions
 from solvi_cli.tables.header import Header, Headers
 from solvi_cli.tables.row import Parsed, ReadOptions, Record
+from solvi_cli.tables.totals import TOTALS_LABELS, TotalsRows
 from solvi_cli.values.jsontext import without_duplicates
 from solvi_cli.values.numerals import exact_float
 from solvi_cli.values.spelling import DecimalMark
@@ -78,6 +79,8 @@ class TableRows:
         header, fault = table.header, None
         columns, width = header.columns, len(header.columns)
         telltales = headers.telltales(header) if table.may_repeat_header else frozenset()
+        totals = TotalsRows(table.records)
+        telltales = telltales and telltales | TOTALS_LABELS
         lowered = str.lower if table.delimiter else _lowered
         for line, cells, problem in table.records():
             if telltales and not telltales.isdisjoint(map(lowered, cells)):
@@ -87,18 +90,27 @@ class TableRows:
                     fault = headers.fault(header, table.header)
                     fault = fault and f"line {line} is another header, and {fault}"
                     continue
+                if totals.adds_up(line, cells):
+                    continue
+                problem = problem or totals.doubt(cells, columns)
             fields = dict(zip(columns, cells))  # noqa: B905
             if "" in fields or "" in cells:
                 fields = {name: cell for name, cell in zip(columns, cells) if name and cell != ""}  # noqa: B905
             if len(cells) != width and table.delimiter and not problem:
-                problem = self._misfit(columns, cells)
+                problem = self._misfit(header, cells)
             yield line, fields, fault or problem
 
-    def _misfit(self, columns: list[str], cells: Any) -> str | None:
+    def _misfit(self, header: Header, cells: Any) -> str | None:
         """Some programs leave out a row's last cells when they are empty, or add empty ones."""
+        columns = header.columns
         counts = f"{len(cells)} cells under a header of {len(columns)}"
         if any(cells[len(columns) :]):
             return f"{counts}; put quotes around a cell that holds {self._table.delimiter!r}"
+        if len(cells) != header.cells and (masked := self._inputs.masks.keys() & columns):
+            return (
+                f"{counts}, so '{min(masked)}' may have slipped into a column without its mask; "
+                "give each row as many cells as the header"
+            )
         for name in columns[len(cells) :]:
             if name in self._inputs.by_name and self._inputs.by_name[name].has_fallback:
                 return (

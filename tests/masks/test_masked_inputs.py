@@ -74,3 +74,22 @@ def test_a_bad_row_s_message_does_not_quote_a_masked_value(solvi, name, content)
 def test_a_mask_cannot_read_other_inputs(solvi):
     spec(solvi, "{ticket: {mask: rules.keyed}, key: str}")
     assert "also needs 'key'" in solvi("check", "spec.yaml").stderr
+
+
+def test_a_value_that_slips_into_another_column_is_kept_nowhere(solvi):
+    spec(solvi, "{ticket: {type: str, mask: solvi_cli.masks.cards}, n: int}")
+    rows = [f"1,x,refund, {CARD},", f"1,{CARD}", f"card {CARD},x,y,z", f"1,{CARD},a,b,c"]
+    solvi.write("rows.csv", "\n".join(["n,id,ticket,note", *rows, "1,t,fine,\n"]))
+    result = solvi("run", "spec.yaml", "rows.csv", "--keep", "note")
+    assert ["error" in row for row in result.rows] == [True, True, True, True, False]
+    assert "4111" not in result.stdout + result.stderr + str(solvi.trace()[1]["input"])
+
+
+def test_a_masked_documents_name_is_masked_too(solvi):
+    spec(solvi, "{file: {type: document, mask: solvi_cli.masks.emails}}", "file")
+    for name, text in (("jo@b.co letter", "Hi"), ("jo@c.co letter", "Ho"), ("jo@d.co empty", "")):
+        solvi.write(f"mail/{name}.txt", text)
+    results = solvi("run", "spec.yaml", "mail"), solvi.run({"file": "mail/jo@e.co gone.txt"})
+    assert [row["id"] for row in results[0].rows][:2] == [f"[email] letter.txt#{n}" for n in (1, 2)]
+    assert "jo@" not in str([results, solvi.trace()])
+    assert solvi("replay").json["ok"]

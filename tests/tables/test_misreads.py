@@ -38,6 +38,9 @@ def read(solvi, name, content, spec=SPEC):
         ("a.csv", "id,amount\na,12.000 €", None),
         ("a.csv", "id,amount\na,€1.234", None),
         ("a.csv", "id,amount\na,2.500", None),
+        ("a.csv", "id,amount,booked\na,12.345,03.04.2026", None),
+        ("a.csv", 'id,amount,fee\na,12.345,"1,50"', None),
+        ("a.csv", "id;amount;currency\na;12,345;USD", None),
         ("a.csv", "id,amount\na,1.234\nb,900", None),
         ("a.csv", "id;amount\na;$12,000", None),
         ("a.csv", "id;amount\na;12,000", None),
@@ -55,6 +58,20 @@ def read(solvi, name, content, spec=SPEC):
 def test_thousands_are_settled_by_the_table_or_refused(solvi, name, content, expected):
     first = read(solvi, name, content)[0]
     assert first == expected if expected else "--decimal" in first
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        ("id,amount\na,5\nb,7.50\nTotal,12.50", ["5", "7.50"]),
+        ("id;amount\na;1.000,5\nSumme:;1.000,5\nb;2\nSubtotal;2\nGESAMT;1.002,5", ["1000.5", "2"]),
+        ("id,vendor,amount\na,Shell,5\nb,Total,5", ["5", "5"]),
+        ("vendor,amount\nShell,5\nTotal,9", ["5", "9"]),
+        ("id,vendor,amount\na,Shell,5\n,Total,900", ["5", "this"]),
+    ],
+)
+def test_a_totals_row_is_not_decided(solvi, content, expected):
+    assert [row.split()[0] for row in read(solvi, "a.csv", content)] == expected
 
 
 def test_a_whole_number_has_thousands_unless_they_could_be_decimals(solvi):

@@ -1,7 +1,7 @@
 """Facts, checks and questions that are plain functions."""
 
 from collections.abc import Callable
-from functools import cache, partial
+from functools import cache, partial, wraps
 from inspect import cleandoc
 from typing import Any
 
@@ -16,9 +16,24 @@ from solvi_cli.function_settings import FunctionSettings
 from solvi_cli.values.codec import encode
 
 
-def add_fact(name: str, settings: FactSettings, linker: Linker) -> None:
+def add_fact(
+    name: str, settings: FactSettings, linker: Linker, mask: Callable[[Any], Any] | None = None
+) -> None:
+    """A `mask` is applied to the function's result, before anything records that."""
     at = ("facts", name)
-    linker.catalog.add(_part(name, linker.function(settings, at), settings, at, linker))
+    call = linker.function(settings, at)
+    if mask:
+        call = Call(_masking(call.function, mask), call.arguments, call.waits)
+    linker.catalog.add(_part(name, call, settings, at, linker))
+
+
+def _masking(function: Callable[..., Any], mask: Callable[[Any], Any]) -> Callable[..., Any]:
+    @wraps(function)
+    def masked(*arguments: Any, **named: Any) -> Any:
+        value = function(*arguments, **named)
+        return None if value is None else mask(value)
+
+    return masked
 
 
 def add_check(name: str, settings: CheckSettings, linker: Linker) -> None:

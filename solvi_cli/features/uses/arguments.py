@@ -14,7 +14,6 @@ from solvi_cli.binding.types import allows_none
 from solvi_cli.engine.parts import Facts, brief
 from solvi_cli.engine.tape import Tape
 from solvi_cli.errors import BadRow, Place, SpecError, Undecided, suggest
-from solvi_cli.features.feature import Doubt
 from solvi_cli.features.recorded_calls import TapeKey, observe, read_back, with_relative_paths
 from solvi_cli.features.uses.settings import UsesSettings
 from solvi_cli.values.codec import encode
@@ -56,6 +55,8 @@ class Arguments:
     def finish(self, outer: Inputs) -> None:
         linker = self._linker
         for name, fact in (self.each | self.shared).items():
+            if fact in linker.sections["facts"] and name not in self._inputs.documents:
+                self._masks.pop(name, None)  # it is applied as the fact is computed
             if (item := outer.by_name.get(fact)) is None:
                 continue
             is_the_rows = fact not in linker.given and not linker.gives_any_fact
@@ -64,16 +65,6 @@ class Arguments:
                     del self._masks[name]  # it was applied as the row was read
             if name in self.shared and item.default is not ABSENT:
                 self._take_default(name, item.default)
-
-    def lint(self, outer: Inputs) -> Iterator[Doubt]:
-        catalog = self._linker.catalog
-        for name in self._masks.keys() - self._inputs.documents.keys():
-            if (fact := (self.each | self.shared).get(name)) in catalog.providers:
-                behind = {read for part in catalog.parts_for([fact]) for read in part.reads}
-                if not any(item.mask for item in map(outer.by_name.get, behind) if item):
-                    why = f"{self._inner.source.name} masks '{name}', but '{fact}' is recorded"
-                    advice = "give the input that it comes from a `mask:`"
-                    yield Doubt("unmasked", self._at, f"{why} before that; {advice}")
 
     def for_all(self, facts: Facts) -> Values:
         given = {name: facts[fact] for name, fact in self.shared.items() if fact in facts}
@@ -162,10 +153,11 @@ class Arguments:
             return None
         apply = self._inputs.masks[name]
         if name not in self.each:
-            return Mask(apply, own.identity)
+            return Mask(apply, own.identity, own.finds)
         if name in self._inputs.documents:
             return None
-        return Mask(partial(_on_each, apply), frozenset(f"each {one}" for one in own.identity))
+        identity = frozenset(f"each {one}" for one in own.identity)
+        return Mask(partial(_on_each, apply), identity, own.finds)
 
 
 def _sees_pictures(item: Input) -> bool:

@@ -1,5 +1,6 @@
 """An entry that runs another spec, and gives its value and its answers as two facts."""
 
+import re
 from collections.abc import Iterable, Iterator
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
     from solvi_cli.spec.loader import Spec
 
 _THREADS_FOR_SERVICES = 16
+_NAMES_NO = re.compile("[\"']no[\"']").search
 
 
 class _Item(NamedTuple):
@@ -57,7 +59,6 @@ class Uses(Feature):
         linker.catalog.add(part)
 
     def finish(self, inputs: Inputs, fingerprint: str) -> None:
-        self._outer_inputs = inputs
         self.arguments.finish(inputs)
         # A few more than the models take, so that a freed slot never waits for a prompt.
         threads = self.linker.gateway.concurrency * 5 // 4 + 1
@@ -66,7 +67,18 @@ class Uses(Feature):
         self._side_by_side = SideBySide(threads)
 
     def lint(self, uses: FactUses) -> Iterable[Doubt]:
-        return self.arguments.lint(self._outer_inputs)
+        question, linker = self._inner.catalog.questions[self._question], self.linker
+        rule = self._inner.settings.questions[question.name].expr
+        checks = self._inner.catalog.governing(question)
+        may_be_no = rule != "True" or any(question.name in check.then for check in checks)
+        readers = [read.parameter[0] for read in linker.reads if read.parameter]
+        code = [text for text in readers if isinstance(text, str)]
+        code += (text.decode(errors="replace") for text in linker.originals.code_texts.values())
+        is_handled = self._results in uses.decisive or any(map(_NAMES_NO, code))
+        if question.returns and question.yes_no and may_be_no and not is_handled:
+            why = f"where {self._inner.source.name} answers no, '{self.name}' holds \"no\" in place"
+            advice = f"test for that, or read '{self._results}'"
+            yield Doubt("no-among-values", self.at, f"{why} of a value; {advice}")
 
     def estimate(self, row: RowSizes) -> Iterable[Demand]:
         return demands_of(self, self._demands, row) if self._part.uses_model else ()

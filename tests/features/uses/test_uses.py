@@ -227,7 +227,8 @@ def test_an_inner_mask_applies_once_and_before_the_outer_trace(solvi):
         "questions: {q: {expr: 'True', returns: text}}",
     )
     spec = """
-        facts: {upper: {expr: "other.lower()"}}
+        inputs: {text: str, texts: list, n: int}
+        facts: {upper: {expr: "'zsecret'[:n]"}}
         uses:
           a: {spec: inner.yaml}
           b: {spec: inner.yaml}
@@ -236,13 +237,39 @@ def test_an_inner_mask_applies_once_and_before_the_outer_trace(solvi):
         questions: {q: {expr: "[a, b, c, d] == ['x!', 'x!', ['y!'], 'z!']"}}
     """
     solvi.write("spec.yaml", spec)
-    assert (
-        solvi.run({"text": "xsecret", "texts": ["ysecret"], "other": "Z"}).answer["answer"] == "yes"
-    )
+    assert solvi.run({"text": "xsecret", "texts": ["ysecret"], "n": 9}).answer["answer"] == "yes"
     assert "secret" not in (solvi.folder / "traces.jsonl").read_text()
     assert solvi("replay").json["ok"]
-    (warning,) = solvi("check").json["warnings"]
-    assert (warning["kind"], warning["where"]) == ("unmasked", "spec.yaml:6")
+    solvi.write("spec.yaml", spec.replace("n: int", "n: any"))
+    assert "comes from 'n'; the trace would hold that" in solvi("check").stderr
+
+
+def test_an_inner_ready_mask_applies_to_what_a_computed_fact_comes_from(solvi):
+    solvi.write(
+        "inner.yaml",
+        "inputs: {text: {type: str, mask: solvi_cli.masks.personal}}\n"
+        "questions: {q: {expr: len(text) > 1, returns: text}}",
+    )
+    solvi.write("rules.py", "def notes(order): return {'note': f'call jo@x.org on {order}'}")
+    solvi.write(
+        "spec.yaml",
+        """
+        inputs: {thread: str, order: int}
+        facts:
+          notes: {call: rules.notes, recorded: true}
+          lines: {expr: "[*thread.splitlines(), notes['note']][:3]"}
+        uses: {seen: {spec: inner.yaml, each: {text: lines}}}
+        questions: {q: {expr: "order == 7", returns: seen}}
+        """,
+    )
+    good, key = solvi.run(
+        *({"thread": t, "order": 7} for t in ("hi\nI am jo@y.org", "jo@z.org"))
+    ).rows
+    assert good["answers"]["q"]["value"] == ["hi", "I am [email]", "call [email] on 7"]
+    assert "give that its own `mask:`" in key["error"]
+    assert "jo@" not in (solvi.folder / "traces.jsonl").read_text()
+    assert solvi("replay").json["ok"]
+    assert [warning["kind"] for warning in solvi("check").json["warnings"]] == ["no-among-values"]
 
 
 def test_inner_secrets_stay_out_of_the_trace(solvi):

@@ -42,7 +42,9 @@ def test_a_run_of_rules_alone_imports_no_feature_and_no_heavy_library(solvi):
     assert under("solvi_cli", "models") <= OF_MODELS
 
 
-@pytest.mark.parametrize(("module", "name"), [("decide", "run"), ("replay", "replay")])
+@pytest.mark.parametrize(
+    ("module", "name"), [("decide", "run"), ("replay", "replay"), ("explain", "explain")]
+)
 def test_a_plain_command_line_is_read_as_typer_reads_it(module, name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     command = getattr(import_module(f"solvi_cli.cli.{module}"), name)

@@ -1,7 +1,9 @@
 """`solvi report`."""
 
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, nullcontext
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from solvi_cli.cli import options as opt
 from solvi_cli.cli.parameters import Option
@@ -9,6 +11,9 @@ from solvi_cli.cli.report_files import open_report, refuse_data_file
 from solvi_cli.errors import Exit
 from solvi_cli.render.console import Output, say, styled
 from solvi_cli.values.display import counted
+
+if TYPE_CHECKING:
+    from solvi_cli.spec.loader import Spec
 
 
 def report(
@@ -23,11 +28,15 @@ def report(
         int | None,
         Option(min=0, metavar="N", help="The most that open to their explanation, if not all."),
     ] = None,
+    spec: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Judge promises with this spec's code, as `monitor` does."),
+    ] = None,
     since: opt.Since = None,
     until: opt.Until = None,
     as_json: opt.Json = False,
 ) -> Exit:
-    """Write a trace as one self-contained page. Runs none of your code.
+    """Write a trace as one self-contained page. Without --spec, it runs none of your code.
 
     Example: solvi report traces.jsonl -o report.html
     """
@@ -36,10 +45,11 @@ def report(
     output = Output(as_json)
     refuse_data_file(path)
     traces = opt.traces_of(paths, since, until)
-    page = Report(traces, max_rows, max_explained)
+    with _loaded(spec) if spec else nullcontext() as loaded:
+        page = Report(traces, max_rows, max_explained, loaded)
+        with open_report(path) as file:
+            file.writelines(page.html())
     survey = page.survey
-    with open_report(path) as file:
-        file.writelines(page.html())
     problems = survey.verification.problems
     if problems:
         say(f"solvi: {traces.describe(problems[0])}; see `solvi verify`")
@@ -51,3 +61,12 @@ def report(
         extent = f"{page.listed:,} listed, {page.explained:,} explained"
         output.show(styled(f"wrote {path}: {counted(survey.decisions, 'decision')}, {extent}"))
     return survey.exit_code
+
+
+@contextmanager
+def _loaded(spec: Path) -> Iterator["Spec"]:
+    from solvi_cli.models.gateway import Gateway
+    from solvi_cli.spec.loader import load_spec
+
+    with closing(Gateway(offline=True)) as gateway:
+        yield load_spec(spec, gateway, learned=False)

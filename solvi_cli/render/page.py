@@ -17,6 +17,7 @@ from solvi_cli.values.jsontext import Json, dumps
 _ASSETS = Path(__file__).parent.parent / "templates" / "pages"
 _SHARED = ("base.css", "blocks.css", "charts.css", "dom.js", "blocks.js", "charts.js")
 _LARGEST_PLAIN = 1 << 17  # bytes of JSON; more is compressed
+_QUICK_LEVEL = 1  # gzip's usual 6 takes three times as long, to save a sixth
 
 
 class Shell:
@@ -58,7 +59,7 @@ def embedded(name: str, tree: Json, packed: bool = False) -> str:
     """An element that a script reads with `readEmbedded(name)`. Much is always `packed`."""
     data = dumps(tree)
     if packed or len(data) > _LARGEST_PLAIN:
-        kind, data = "application/gzip", b64encode(gzip.compress(data, 6, mtime=0))
+        kind, data = "application/gzip", b64encode(gzip.compress(data, _QUICK_LEVEL, mtime=0))
     else:  # no text may end the element
         kind, data = "application/json", data.replace(b"<", b"\\u003c").replace(b">", b"\\u003e")
     return f'<script type="{kind}" id="data-{name}">{data.decode()}</script>\n'

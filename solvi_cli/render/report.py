@@ -2,18 +2,22 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from typing import Any
+from operator import attrgetter
+from typing import TYPE_CHECKING, Any
 
 from solvi_cli.audit.facets import Facet, review_facets
-from solvi_cli.audit.survey import Ending, Place, Survey
+from solvi_cli.audit.survey import Ending, Survey
 from solvi_cli.features.blocks import Paragraph, answer_text
 from solvi_cli.render.charts import AnyBlock, Card
 from solvi_cli.render.page import Shell, embedded
 from solvi_cli.render.report_charts import charts_of
-from solvi_cli.render.report_rows import Part, parts_of, written
+from solvi_cli.render.report_parts import parts_of, shape_views, written
 from solvi_cli.trace.selection import Traces
 from solvi_cli.values.display import counted, shortened, shown
 from solvi_cli.values.jsontext import Json
+
+if TYPE_CHECKING:
+    from solvi_cli.spec.loader import Spec
 
 _ASSETS = ("report.html", "report.css", "rows.js", "summary.js", "table.js", "report.js")
 _INTACT = (
@@ -23,11 +27,14 @@ _INTACT = (
 
 
 class Report:
-    def __init__(self, traces: Traces, max_rows: int, max_explained: int | None) -> None:
-        self.survey = survey = Survey(traces, max_rows)
+    def __init__(
+        self, traces: Traces, max_rows: int, max_explained: int | None, spec: "Spec | None"
+    ) -> None:
+        self.survey = survey = Survey(traces, max_rows, spec)
         chosen = survey.chosen()
-        self._to_explain = {place.number for place, _ in chosen[:max_explained]}
-        self._rows = sorted(chosen, key=lambda row: -row[0].number)
+        beyond = [] if max_explained is None else chosen[max_explained:]
+        self._unexplained = {row.record for row in beyond}
+        self._rows = sorted(chosen, key=attrgetter("number"), reverse=True)
         self._runs = [header for header in survey.headers.values() if "fingerprint" in header]
         self.listed, self.explained = len(chosen), 0  # the second, once `html` has ended
 
@@ -37,16 +44,17 @@ class Report:
         return shell.html(f"{title or 'Trace'} · solvi report", self._data(title or "Trace"))
 
     def _data(self, title: str) -> Iterator[str]:
-        survey = self.survey
-        parts = list(parts_of(survey, [place for place, _ in self._rows], self._to_explain))
+        parts = list(parts_of(self.survey, self._rows, self._unexplained))
         for part in written(parts):
-            yield from (part.rows, part.texts, part.steps)
+            yield part.elements
             self.explained += part.explained
-        yield embedded("report", self._summary(title, parts))
+        yield embedded("shapes", shape_views(self.survey.shapes.found))
+        yield embedded("report", self._summary(title, len(parts)))
 
-    def _summary(self, title: str, parts: list[Part]) -> dict[str, Any]:
+    def _summary(self, title: str, parts: int) -> dict[str, Any]:
         survey, endings = self.survey, dict[tuple[Ending, tuple[Facet, ...]], int]()
-        keys = [(ending, self._reviews(place)) for place, ending in self._rows]
+        reviews = {record: review_facets(made) for record, made in survey.corrections.items()}
+        keys = [(row.ending, reviews.get(row.record, ())) for row in self._rows]
         ending_of = [endings.setdefault(key, len(endings)) for key in keys]
         charts, numbers = charts_of(survey.counts + Counter(f for _, own in keys for f in own))
         return {
@@ -61,14 +69,10 @@ class Report:
             "usage": survey.usage,
             "charts": charts,
             "promises": list(self._promises()),
-            "parts": len(parts),
+            "parts": parts,
             "endings": [_worded(ending, own, numbers) for ending, own in endings],
             "ending_of": ending_of,
         }
-
-    def _reviews(self, place: Place) -> tuple[Facet, ...]:
-        corrections = self.survey.corrections.get(place.position.hash)
-        return review_facets(corrections) if corrections else ()
 
     def _about(self) -> Iterator[str]:
         traces, survey = self.survey.traces, self.survey
@@ -110,4 +114,4 @@ def _worded(ending: Ending, reviews: tuple[Facet, ...], numbers: dict[Facet, int
     ]
     facets = [numbers[facet] for facet in (*ending.facets, *reviews) if facet in numbers]
     review = ", ".join(facet.bar for facet in reviews)
-    return ending.outcome, shortened("; ".join(said), 140), ending.why, review, facets
+    return ending.outcome, shortened("; ".join(said), 140), review, facets

@@ -138,7 +138,7 @@ def erase_from_index(folder: Path, records: Iterable[str]) -> int:
 
 
 def _opened(name: str, patience: float = _PATIENCE_SECONDS) -> sqlite3.Connection:
-    db = sqlite3.connect(name, patience, isolation_level=None, check_same_thread=False)
+    db = sqlite3.connect(name, timeout=patience, isolation_level=None, check_same_thread=False)
     try:
         db.executescript(
             "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; "

@@ -24,7 +24,7 @@ SPEC = """
 
 @pytest.fixture(scope="module")
 def parcels(tmp_path_factory):
-    """Enough rows to be written by several processes, and packed."""
+    """Enough rows to be packed, and to be shared among processes."""
     solvi = Project(tmp_path_factory.mktemp("parcels"))
     solvi.write("spec.yaml", SPEC)
     rows = [{"id": f"r{n}", "n": n, "text": "a parcel " * 20} for n in range(2500)]
@@ -33,6 +33,7 @@ def parcels(tmp_path_factory):
     solvi("correct", "traces.jsonl", "r3", "--answer", "large", "--by", "desk", "--note", HOSTILE)
     made = solvi("report").json
     assert [made[key] for key in ("decisions", "listed", "explained")] == [2500] * 3
+    assert solvi("report", "--max-explained", 9, "-o", "bare.html").json["explained"] == 9
     return solvi
 
 

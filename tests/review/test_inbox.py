@@ -52,6 +52,10 @@ def waiting(server, **query):
     return [review["id"] for review in found["reviews"]]
 
 
+def await_prompt(process):
+    assert any(b"answer>" in chunk for chunk in iter(process.stderr.read1, b""))
+
+
 def standing(solvi, record):
     made = solvi("explain", "traces.jsonl", record).json["corrected"].get("team")
     return made and (made["answer"], made["by"])
@@ -72,8 +76,7 @@ def test_the_terminal_searches_undoes_and_keeps_a_note(solvi, records):
 
 def test_two_terminals_get_different_items_and_see_a_conflict(solvi, records):
     with solvi.start("review", "--by", "ana") as ana:
-        while b"answer>" not in ana.stderr.read1():
-            pass
+        await_prompt(ana)
         ben = solvi("review", "--by", "ben", stdin="1\n1\n1\n")
         assert (ben.json["corrected"], "with ana" in ben.stderr) == (2, True)
         solvi("correct", "traces.jsonl", "a", "--answer", "card_lost", "--by", "lead")
@@ -90,8 +93,7 @@ def test_two_terminals_get_different_items_and_see_a_conflict(solvi, records):
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGHUP])
 def test_a_terminal_that_is_stopped_gives_its_item_back(solvi, records, stop):
     with solvi.start("review") as ana:
-        while b"answer>" not in ana.stderr.read1():
-            pass
+        await_prompt(ana)
         ana.send_signal(stop)
         ana.wait()
     assert solvi("review", stdin="1\n1\n1\n").json["corrected"] == 3

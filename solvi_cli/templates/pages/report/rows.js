@@ -2,15 +2,32 @@
 
 const report = await readEmbedded("report");
 const eachPart = (read) => Promise.all(Array.from({ length: report.parts }, (_, part) => read(part)));
-const rows = (await eachPart(async (part) => (await readEmbedded(`rows-${part}`)).map(
-  ([id, record, time, input, value, agreement, confidence, cost, replies, tokens, seconds], at) =>
-    ({ id, record, time, input, value, agreement, confidence, cost, replies, tokens, seconds, part, at })))).flat();
+const shapes = await readEmbedded("shapes");
+
+// Rows that differ only in their values share a shape, with blanks for those. See audit/shapes.py.
+const [FIRST_BLANK, BLANKS] = [0xf0000, /[\u{f0000}-\u{fffff}]/gu];
+function filledIn(tree, texts) {
+  if (typeof tree === "string") return tree.replace(BLANKS, (blank) => texts[blank.codePointAt(0) - FIRST_BLANK]);
+  if (Array.isArray(tree)) return tree.map((item) => filledIn(item, texts));
+  return tree?.constructor === Object ? Object.fromEntries(filledIn(Object.entries(tree), texts)) : tree;
+}
+
+// `stored` is a row's own cells, or else the number of its shape and the texts for the blanks.
+function rowOf(stored, part, at) {
+  const [shape, texts] = typeof stored[0] === "number" ? [shapes[stored[0]], stored.slice(1)] : [];
+  const [id, hash, stamp, input, why, value, agreement, confidence, cost, replies, tokens, seconds] = shape ? filledIn(shape.cells, texts) : stored;
+  const [record, time] = [hash.slice(0, 12), `${stamp.slice(0, 10)} ${stamp.slice(11, 19)}`];
+  return { id, record, time, input, why, value, agreement, confidence, cost, replies, tokens, seconds, part, at, shape, texts };
+}
+
+const rows = (await eachPart(async (part) => (await readEmbedded(`rows-${part}`)).map((stored, at) => rowOf(stored, part, at)))).flat();
 rows.forEach((row, place) => {
-  [row.outcome, row.answer, row.why, row.review, row.facets] = report.endings[report.ending_of[place]];
+  [row.outcome, row.answer, row.review, row.facets] = report.endings[report.ending_of[place]];
 });
 
 let lastSteps = {};
-async function stepsOf({ part, at }) {
+async function stepsOf({ part, at, shape, texts }) {
+  if (shape) return filledIn(shape.steps, texts);
   if (lastSteps.part !== part) lastSteps = { part, steps: readEmbedded(`steps-${part}`) };
   return (await lastSteps.steps)[at];
 }
@@ -26,8 +43,8 @@ async function rowsWith(search) {
   const texts = await (allTexts ??= eachPart((part) => readEmbedded(`texts-${part}`)));
   const words = search.split(/\s+/);
   const found = rows.filter((row) => {
-    row.searched ??= [row.id, row.answer, row.why, row.time].join("\n").toLowerCase();
-    return isNamed(row, search) || words.every((word) => row.searched.includes(word) || texts[row.part][row.at].includes(word));
+    row.searched ??= [row.id, row.answer, row.why, row.time, row.shape && filledIn(row.shape.text, row.texts)].join("\n").toLowerCase();
+    return isNamed(row, search) || words.every((word) => row.searched.includes(word) || texts[row.part][row.at]?.includes(word));
   });
   lastSearch = { search, found };
   return found;

@@ -14,6 +14,9 @@ import sys
 import pytest
 from project import ROOT, SOLVI, needs
 
+from solvi_cli.models.reply import Reply
+from solvi_cli.trace.records import Decision, Header
+
 PAGES = sorted((ROOT / "docs").glob("*.md"))
 BLOCK = re.compile(r'^```(\w+)(?: title="([^"]+)")?\n(.*?)^```$', re.DOTALL | re.MULTILINE)
 RUNNERS = {"sh": ["bash", "-euo", "pipefail", "-c"], "python": [sys.executable, "-c"]}
@@ -66,6 +69,12 @@ def test_links_lead_to_files_and_headings(page):
 def test_the_readme_leads_to_every_page():
     readme = (ROOT / "README.md").read_text()
     assert [page.name for page in PAGES if f"(docs/{page.name})" not in readme] == []
+
+
+def test_the_trace_format_names_every_stored_key():
+    page = (ROOT / "docs/trace-format.md").read_text()
+    keys = {*Header.__annotations__, *Decision.__annotations__, *Reply.__struct_fields__}
+    assert {key for key in keys if f"`{key}`" not in page} == {"read_from"}  # added by readers
 
 
 def test_the_generated_references_are_current():

@@ -52,14 +52,20 @@ def run_here(worker: Worker, rows: Iterable[tuple[int, Row]], sink: Sink) -> Non
 def decide_each(
     worker: Worker, rows: Iterable[tuple[int, Row]], put: Callable[[FinishedRow], None]
 ) -> None:
-    def decide(numbered: tuple[int, Row]) -> None:
-        position, row = numbered
-        done = worker.decide(position, row)
-        put(done)
-        if "interrupted" in done.tags:
-            raise KeyboardInterrupt
+    gateway = worker.job.spec.gateway
 
-    for_each(rows, decide, worker.job.spec.gateway)
+    def one_by_one(some: Iterable[tuple[int, Row]]) -> None:
+        for position, row in some:
+            put(done := worker.decide(position, row))
+            if "interrupted" in done.tags:
+                raise KeyboardInterrupt
+            if gateway.halted_here:
+                break
+
+    if gateway.concurrency:
+        for_each(rows, lambda numbered: one_by_one([numbered]), gateway)
+    else:
+        one_by_one(rows)
 
 
 def run_batch(
@@ -91,7 +97,10 @@ def run_batch(
         sink = Sink(writer, journal, output, paid=job.spec.gateway.concurrency > 0)
         stack.callback(sink.close)
         try:
-            runner(worker, _undecided(chain([first], rows), earlier, worker, sink), sink)
+            numbered = sink.paced(chain([first], rows))
+            if earlier:
+                numbered = _undecided(numbered, earlier, worker, sink)
+            runner(worker, numbered, sink)
         except KeyboardInterrupt:
             output.complain(f"interrupted{'; --resume goes on from here' if trace else ''}")
             raise
@@ -105,11 +114,10 @@ def _pass_on(warnings: list[str], output: ResultOutput) -> None:
 
 
 def _undecided(
-    rows: Iterator[Row], earlier: "EarlierRuns | None", worker: Worker, sink: Sink
+    rows: Iterator[tuple[int, Row]], earlier: "EarlierRuns", worker: Worker, sink: Sink
 ) -> Iterator[tuple[int, Row]]:
-    for position, row in enumerate(rows):
-        sink.make_room(position)
-        if earlier and not row.problem and (stored := earlier.reuse(row)):
+    for position, row in rows:
+        if not row.problem and (stored := earlier.reuse(row)):
             done = worker.finish(position, row, stored, record=None)
             done.tags.append("reused")
             sink.put(done)

@@ -2,11 +2,13 @@
 
 import threading
 from collections import Counter, deque
-from collections.abc import Callable
-from itertools import chain
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain, repeat, starmap
+from operator import attrgetter
 from typing import TYPE_CHECKING, Protocol
 
 from solvi_cli.batch.worker import FinishedRow
+from solvi_cli.tables.row import Row
 from solvi_cli.trace.writer import TraceWriter
 
 if TYPE_CHECKING:
@@ -16,6 +18,7 @@ if TYPE_CHECKING:
 _MAX_ROWS_AHEAD = 2048
 _MAX_BYTES_AHEAD = 8 << 20
 _GRACE_SECONDS = 3
+_RECORD, _ATTACHMENTS = attrgetter("record"), attrgetter("attachments")
 
 
 class ResultOutput(Protocol):
@@ -45,7 +48,7 @@ class Sink:
         self._bytes_ahead = 0
         self._early: dict[int, FinishedRow] = {}
         self._failure: BaseException | None = None
-        self._closing = False
+        self._closing = self._is_woken = False
         self._wake = threading.Event()
         self._progress = threading.Condition()
         self._closed = threading.Event()
@@ -54,11 +57,19 @@ class Sink:
     def put(self, done: FinishedRow) -> None:
         self._finished.append(done)
         self._bytes_ahead += len(done.record or done.result)
-        if not self._wake.is_set():
+        if not self._is_woken:
+            self._is_woken = True
             self._wake.set()
 
-    def make_room(self, position: int) -> None:
-        """Wait until the row at `position` may start. Raises whatever has stopped the output."""
+    def paced(self, rows: Iterable[Row]) -> Iterator[tuple[int, Row]]:
+        """Each row with its position, once it may start. Raises whatever has stopped the output."""
+        for numbered in enumerate(rows):
+            is_far_ahead = numbered[0] - self.printed > self.rows_ahead
+            if is_far_ahead or self._bytes_ahead > _MAX_BYTES_AHEAD or self._failure:
+                self._make_room(numbered[0])
+            yield numbered
+
+    def _make_room(self, position: int) -> None:
         if position - self.printed > self.rows_ahead:
             self._wait(lambda: position - self.printed <= self.rows_ahead // 2)
         elif self._bytes_ahead > _MAX_BYTES_AHEAD:
@@ -86,8 +97,8 @@ class Sink:
         while not closing:
             self._wake.wait()
             self._wake.clear()
-            closing = self._closing
-            batch = [self._finished.popleft() for _ in range(len(self._finished))]
+            self._is_woken, closing = False, self._closing
+            batch = list(starmap(self._finished.popleft, repeat((), len(self._finished))))
             try:
                 ready = self._next_in_order(batch)
                 self._record(batch if self._paid else ready)
@@ -100,17 +111,17 @@ class Sink:
         self._closed.set()
 
     def _record(self, batch: list[FinishedRow]) -> None:
-        fresh = [done for done in batch if done.record]
-        if self._trace is not None and fresh:
-            files = [content for done in fresh for content in done.attachments]
-            hashes = self._trace.append([done.record or b"" for done in fresh], files)
-            for done, line_hash in zip(fresh, hashes, strict=True):
-                done.result = done.result.replace(
-                    b'"record":null', b'"record":"' + line_hash + b'"', 1
-                )
-                done.attachments = ()
-                if self._journal and done.journal_name:
-                    self._journal.remove(done.journal_name)
+        fresh = list(filter(_RECORD, batch))
+        if self._trace is None or not fresh:
+            return
+        files = list(chain.from_iterable(map(_ATTACHMENTS, fresh)))
+        hashes = self._trace.append(list(map(_RECORD, fresh)), files)
+        for done, line_hash in zip(fresh, hashes, strict=True):
+            done.result = done.result.replace(b'"record":null', b'"record":"%b"' % line_hash, 1)
+            done.attachments = ()
+        if self._journal:
+            for name in [done.journal_name for done in fresh if done.journal_name]:
+                self._journal.remove(name)
 
     def _next_in_order(self, batch: list[FinishedRow]) -> list[FinishedRow]:
         waiting, positions = self._early, [done.position for done in batch]

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 
 def decide_row(job: Job, row: Row) -> Decision:
-    decision = job.decide(row.id, row.data, tape := Tape(row.earlier))
+    decision = job.decide(row.id, row.data, tape := Tape(row.earlier), row.is_plain)
     if "attachments" in decision:
         row.attachments = tuple(tape.attachments.values())
     return decision
@@ -48,11 +48,11 @@ class Tracker:
             decision = copy_context().run(self._decide_in_context, row)
         else:
             decision = decide_row(self._job, row)
-        new = self.data.newly_read() if self.data.reads else {}
+        new = self.data.newly_read() if self.data.reads.has_new else None
         if new or self._has_read:
             # Code may keep what it has read, so every later row rests on those files too.
             self._has_read = True
-            decision.setdefault("files", {})["spec"] = new
+            decision.setdefault("files", {})["spec"] = new or {}
         return decision
 
     def paths_of(self, row: Row) -> tuple[str, ...]:

@@ -1,6 +1,7 @@
 """From a row to the bytes that are recorded and printed for it, wherever that runs."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 import msgspec
@@ -39,23 +40,25 @@ class Worker:
         self.expect = expect
         self._view = shape.view
         self._features = job.spec.features
+        self._counts_statuses_alone = not (shape.kept or expect or job.spec.features)
+        self._decide = tracker.decide if tracker else partial(decide_row, job)
+        self._journaling = tracker if tracker and tracker.journal else None
 
     def decide(self, position: int, row: Row) -> FinishedRow:
-        tracker = self.tracker
         try:
             if row.problem is not None:
                 raise BadRow(row.problem)
-            decision = tracker.decide(row) if tracker else decide_row(self.job, row)
+            decision = self._decide(row)
         except BadRow as error:
             message = f"{row.where}: {error}"
             result, tags = {"id": self.shape.view(encode(row.id)), "error": message}, ["error"]
             self._add_kept(row, result, tags)
             return FinishedRow(position, None, dumps(result), tags, message)
         done = self.finish(position, row, decision, record_bytes(decision))
-        if row.attachments and tracker:
+        if row.attachments and self.tracker:
             done.attachments = row.attachments
-        if tracker and tracker.journal and is_final(decision):
-            done.journal_name = tracker.journal_name(row)
+        if self._journaling and is_final(decision):
+            done.journal_name = self._journaling.journal_name(row)
         return done
 
     def finish(
@@ -65,6 +68,8 @@ class Worker:
         for answer in decision["answers"].values():
             tags.append(answer["status"])
         result = result_of(decision, self.shape.with_facts, self._view)
+        if self._counts_statuses_alone and "outage" not in decision:
+            return FinishedRow(position, record, dumps(result), tags)
         if self.shape.kept:
             self._add_kept(row, result, tags)
         done = FinishedRow(position, record, dumps(result), tags)

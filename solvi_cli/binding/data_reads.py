@@ -27,6 +27,7 @@ class DataReads:
 
     def __init__(self) -> None:
         self.databases: set[str] = set()  # those that our SQL functions queried
+        self.has_new = False  # whether `take` may have anything to give
         self._seen: Reads = {}
         self._new: Reads = {}
         self._listed: set[str] = set()
@@ -36,10 +37,6 @@ class DataReads:
     def close(self) -> None:
         file_watch.stop_listening(self._notice)
 
-    def __bool__(self) -> bool:
-        """Whether `take` may have anything to give."""
-        return bool(self._new or self._listed)
-
     def take(self, folder: str, words: Container[str]) -> Reads:
         """What was read since the last call. `folder` is the spec's, and `words` are its text's."""
         with self._lock:
@@ -47,6 +44,7 @@ class DataReads:
                 for pattern in self._patterns(listed, folder):
                     self._read(pattern)
             new, self._new, self._listed = self._new, {}, set()
+            self.has_new = False
             reads: Reads = {}
             for path, digest in new.items():
                 name = os.path.basename(path)
@@ -66,6 +64,7 @@ class DataReads:
         if os.path.basename(path).startswith("."):  # such as `.env`: a new key changes no decision
             return
         with self._lock:
+            self.has_new = True
             if any(is_within(path, own) for own in row_paths.get()):
                 if access == "write":
                     self._seen[path] = self._new[path] = None

@@ -73,7 +73,10 @@ class Inputs:
         self.easily_misnamed = [
             name for name, item in self.by_name.items() if item.mask or item.has_fallback
         ]
-        self._steps: list[tuple[str, type | None, Convert, Convert, bool, Any]] = []
+        # Each input's name, the type that it is ready in, and how to convert a text.
+        self._steps: list[tuple[str, type | None, Convert]] = []
+        self._converters: dict[str, Convert] = {}
+        self._nullable = {name for name, item in self.by_name.items() if allows_none(item.hint)}
         self.masks: dict[str, Convert] = {}
         self.documents: dict[str, Convert] = {}
         for item in self.by_name.values():
@@ -87,9 +90,8 @@ class Inputs:
                 convert = partial(_as_fits, convert) if item.label in _SCALARS else convert
             # A batch has few different dates and paths.
             from_text = lru_cache(4096)(convert) if item.label in ("date", "path") else convert
-            self._steps.append(
-                (item.name, ready, convert, from_text, allows_none(item.hint), item.default)
-            )
+            self._steps.append((item.name, ready, from_text))
+            self._converters[item.name] = convert
         # For a value that has slipped into another field, and that a message would quote.
         self._without_finds = _in_turn(
             [item.mask.finds for item in self.by_name.values() if item.mask and item.mask.finds]
@@ -142,19 +144,21 @@ class Inputs:
     def facts(self, row: Mapping[str, Any]) -> dict[str, Any]:
         """Typed inputs. A null stands for an absent input, unless its type allows None."""
         given = {}
-        for name, ready, convert, from_text, nullable, default in self._steps:
-            value = row.get(name)
-            if type(value) is ready:
-                given[name] = value
-            elif value is not None:
-                try:
-                    given[name] = (from_text if type(value) is str else convert)(value)
-                except ValueError as error:
-                    raise BadRow(f"{name}: {self._without_finds(str(error))}") from None
-            elif nullable and name in row:
-                given[name] = None
-            elif default is not ABSENT:
-                given[name] = private_copy(default)
+        try:
+            for name, ready, from_text in self._steps:
+                kind = type(value := row.get(name))
+                if kind is ready:
+                    given[name] = value
+                elif kind is str:
+                    given[name] = from_text(value)
+                elif value is not None:
+                    given[name] = self._converters[name](value)
+                elif name in self._nullable and name in row:
+                    given[name] = None
+                elif (default := self.by_name[name].default) is not ABSENT:
+                    given[name] = private_copy(default)
+        except ValueError as error:
+            raise BadRow(f"{name}: {self._without_finds(str(error))}") from None
         if allowlist := current_allowlist.get():
             self._check_files(given, allowlist)
         return given

@@ -62,16 +62,20 @@ class Call:
             sources.append(f"{arg.keyword}={text}" if arg.keyword else text)
         return f"{name_in(scope, self.function)}({', '.join(sources)})"
 
-    def _compile(self) -> Any:
-        # Building keyword dicts for each row would cost more than most users' functions do.
-        scope: dict[str, Any] = {}
+    def source_reading(self, facts: str, scope: dict[str, Any]) -> str:
+        """`source`, with the facts taken from the mapping that has the name `facts`."""
 
         def look_up(arg: Argument) -> str:
             if arg.optional:
-                return f"facts.get({name_in(scope, arg.fact)}, {name_in(scope, arg.value)})"
-            return f"facts[{name_in(scope, arg.fact)}]"
+                return f"{facts}.get({name_in(scope, arg.fact)}, {name_in(scope, arg.value)})"
+            return f"{facts}[{name_in(scope, arg.fact)}]"
 
-        source = f"def invoke(facts, subject=None): return {self.source(scope, look_up)}"
+        return self.source(scope, look_up)
+
+    def _compile(self) -> Any:
+        # Building keyword dicts for each row would cost more than most users' functions do.
+        scope: dict[str, Any] = {}
+        source = f"def invoke(facts, subject=None): return {self.source_reading('facts', scope)}"
         return function_from(source, scope)
 
 

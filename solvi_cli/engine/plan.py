@@ -1,11 +1,13 @@
 """The order in which questions are answered, and the table that gives each its status."""
 
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 from itertools import chain
 from typing import Any, Literal, NotRequired, TypedDict
 
 from solvi_cli.engine.catalog import Catalog
 from solvi_cli.engine.parts import FindQuotes, Part, Question, Ruling
+from solvi_cli.engine.steps import PlanSteps
 from solvi_cli.engine.walk import Walk
 from solvi_cli.errors import Undecided
 from solvi_cli.values.codec import encode
@@ -130,34 +132,51 @@ class Plan:
         rules = catalog.parts_for(target for plan in plans for target in plan.targets)
         # Every part that may run, in the order in which it would.
         self.parts = list(dict.fromkeys(cheap + checks + rules))
-        self._cheap_steps = catalog.stages(cheap)
+        self._cheap_steps = PlanSteps(catalog, cheap)
         self._has_model_checks = len(checks) > len(cheap)
-        self._rule_steps = catalog.stages(self.parts[len(checks) :])
+        self._governing = [(plan, plan.checks) for plan in plans]
+        self._checks = tuple(dict.fromkeys(check for plan in plans for check in plan.checks))
+        self._cheap = set(cheap)
+        self._all_rule_steps = self._steps_to_answer(*plans)
+        # Bounded, since many questions can fail in endless combinations.
+        self._rule_steps = lru_cache(256)(self._steps_to_answer)
 
     def answer(self, walk: Walk) -> dict[str, Answer]:
         """Checks that need no model run first, then the other checks, then the rules."""
-        walk.run(self._cheap_steps)
-        plans = self._plans
-        if len(plans) == 1 and not self._has_model_checks:  # the same steps, without the lists
-            plan = plans[0]
-            if unmet := _unmet_among(plan.checks, walk):
-                return {plan.name: plan.overruled(walk, unmet)}
-            walk.run(self._rule_steps)
-            return {plan.name: plan.ruled(walk)}
-        considered = [
-            plan.considered(walk) if self._has_model_checks else plan.checks for plan in plans
-        ]
+        self._cheap_steps.run(walk)
+        for check in self._checks:
+            if walk.facts.get(check) is not True:
+                return self._answer_past_checks(walk)
+        self._all_rule_steps.run(walk)
+        answers = {}
+        for plan in self._plans:
+            answers[plan.name] = plan.ruled(walk)
+        return answers
+
+    def _answer_past_checks(self, walk: Walk) -> dict[str, Answer]:
+        """When some check is false, could not run, or needs a model and has not run yet."""
+        governing = self._governing
         if self._has_model_checks:
-            walk.need(*chain.from_iterable(considered))
-        unmet_by_plan = [
-            (plan, _unmet_among(checks, walk))
-            for plan, checks in zip(plans, considered, strict=True)
-        ]
-        walk.need(*[fact for plan, unmet in unmet_by_plan if not unmet for fact in plan.targets])
-        return {
-            plan.name: plan.overruled(walk, unmet) if unmet else plan.ruled(walk)
-            for plan, unmet in unmet_by_plan
-        }
+            governing = [(plan, plan.considered(walk)) for plan in self._plans]
+            walk.need(*chain.from_iterable(checks for _, checks in governing))
+        unmet: dict[QuestionPlan, list[str]] = {}
+        for plan, checks in governing:
+            for check in checks:
+                if walk.facts.get(check) is not True:
+                    unmet.setdefault(plan, []).append(check)
+        if len(unmet) < len(governing):
+            self._rule_steps(*[plan for plan in self._plans if plan not in unmet]).run(walk)
+        answers = {}
+        for plan in self._plans:
+            if plan in unmet:
+                answers[plan.name] = plan.overruled(walk, unmet[plan])
+            else:
+                answers[plan.name] = plan.ruled(walk)
+        return answers
+
+    def _steps_to_answer(self, *plans: QuestionPlan) -> PlanSteps:
+        parts = self.catalog.parts_for(fact for plan in plans for fact in plan.targets)
+        return PlanSteps(self.catalog, [part for part in parts if part not in self._cheap])
 
 
 def why_answered(usual: str, soft: Iterable[str], reasons: Mapping[str, list[str]]) -> str:
@@ -186,14 +205,6 @@ def _quoted_facts(catalog: Catalog, fact: str) -> list[tuple[str, FindQuotes]]:
             facts += [read for read in part.reads if read not in seen]
             seen.update(part.reads)
     return list(found.values())
-
-
-def _unmet_among(checks: tuple[str, ...], walk: Walk) -> list[str]:
-    unmet = []
-    for check in checks:
-        if walk.facts.get(check) is not True:
-            unmet.append(check)
-    return unmet
 
 
 def _forced(then: Any, why: str) -> Answer:

@@ -22,7 +22,8 @@ class CopyOnRead(Mapping[str, Any]):
         self._facts = facts
 
     def __getitem__(self, name: str) -> Any:
-        return private_copy(self._facts[name])
+        value = self._facts[name]
+        return value if type(value) in IMMUTABLE else private_copy(value)
 
     def __contains__(self, name: object) -> bool:
         return name in self._facts
@@ -81,18 +82,14 @@ class Walk:
                         raise KeyError
                     run = part.run if secrets is None else part.run_with_secrets or part.run
                     value = run(self.view, tape)
-                    if type(value) in part.plain_types:
+                    if type(value) in part.plain_types and value is not False:
                         facts[name] = computed[name] = value
-                        if value is False and part.reason:
-                            self.reasons[name] = [self._reason(part.reason)]
-                    elif part.kind == "rule":
-                        facts[name] = value
                     else:
-                        self._settle(part, value)
+                        self.settle(part, value)
                 except KeyboardInterrupt:
                     raise
                 except BaseException as error:  # sys.exit() in a part must not end the batch
-                    self._lose(part, error)
+                    self.lose(part, error)
 
     def cause(self, fact: str) -> str:
         """The root cause of a fact's absence."""
@@ -116,7 +113,8 @@ class Walk:
                 return fact
         return None
 
-    def _lose(self, part: Part, error: BaseException) -> None:
+    def lose(self, part: Part, error: BaseException) -> None:
+        """Note why a part gave no fact."""
         if lacking := self.lacking(part):
             cause = self.cause(lacking)
         else:
@@ -142,17 +140,24 @@ class Walk:
         for fact in self.computed.keys() & ahead.computed.keys():
             self.computed[fact] = ahead.computed[fact]  # taken before any later part ran
 
-    def _settle(self, part: Part, result: Any) -> None:
-        if type(result) is Several:
+    def settle(self, part: Part, result: Any) -> None:
+        """Keep what a part's `run` gave. Raises Undecided."""
+        if result is False and part.reason:
+            self.facts[part.name] = self.computed[part.name] = False
+            self.reasons[part.name] = [self._reason(part.reason)]
+        elif part.kind == "rule":
+            self.facts[part.name] = result
+        elif type(result) is Several:
             for name, value in result.facts.items():
                 self._keep(name, *part.settle(value))
             self.missing.update((name, f"{name}: {why}") for name, why in result.missing.items())
-            return
-        fact, recorded = part.settle(result)
-        said = list(map(str, result.reasons)) if part.reason and isinstance(result, Fail) else None
-        self._keep(part.name, fact, recorded)
-        if part.reason and not fact:
-            self.reasons[part.name] = said or [self._reason(part.reason)]
+        else:
+            fact, recorded = part.settle(result)
+            is_fail = part.reason and isinstance(result, Fail)
+            said = list(map(str, result.reasons)) if is_fail else None
+            self._keep(part.name, fact, recorded)
+            if part.reason and not fact:
+                self.reasons[part.name] = said or [self._reason(part.reason)]
 
     def _keep(self, name: str, fact: Any, recorded: Json) -> None:
         self.facts[name], self.computed[name] = fact, recorded

@@ -33,10 +33,12 @@ class EvaluationJob(Job):
     def header(self, trace: Path) -> Header:
         return super().header(trace) | {"evaluation": True}
 
-    def decide(self, row_id: Any, row: Mapping[str, Any], tape: Tape | None = None) -> Decision:
+    def decide(
+        self, row_id: Any, row: Mapping[str, Any], tape: Tape | None = None, is_plain: bool = False
+    ) -> Decision:
         """Every row is timed, not only those that waited."""
         started = perf_counter()
-        decision = super().decide(row_id, row, HeldOut.in_place_of(tape or Tape()))
+        decision = super().decide(row_id, row, HeldOut.in_place_of(tape or Tape()), is_plain)
         decision["seconds"] = round(perf_counter() - started, 6)
         return decision
 

@@ -73,10 +73,21 @@ class Job:
         """Have a long search say now and then how far it is."""
         self._options.tell = tell
 
-    def decide(self, row_id: Any, row: Mapping[str, Any], tape: Tape | None = None) -> Decision:
-        """The record of one row. Raises BadRow if an input does not convert to its type."""
+    def decide(
+        self, row_id: Any, row: Mapping[str, Any], tape: Tape | None = None, is_plain: bool = False
+    ) -> Decision:
+        """The record of one row. Raises BadRow if an input does not convert to its type.
+
+        A row that `is_plain` was read from JSON that `is_plain_json` passed.
+        """
         tape = Tape() if tape is None else tape
-        decision = _opening(row_id, row)
+        tape.secrets = self.secrets.always
+        if is_plain:
+            decision: Decision = {"id": row_id, "input": row}
+        else:
+            decision = _opening(row_id, row)
+            if may_hold_password(decision["input"]):
+                tape.secrets = self.secrets.in_row(decision["input"], tape.live)
         if self.asks_models and tape.live:
             return copy_context().run(self._decide_with_models, decision, row, tape)
         decision = self._complete(decision, row, tape)
@@ -102,12 +113,8 @@ class Job:
             self._streak.add(place, decision)
 
     def _complete(self, decision: Decision, row: Mapping[str, Any], tape: Tape) -> Decision:
-        secrets = self.secrets.always
-        if may_hold_password(decision["input"]):
-            secrets = self.secrets.in_row(decision["input"], tape.live)
-        tape.secrets = secrets
         raised: set[Any] = set()
-        started, noting = perf_counter(), raised_errors.set(raised)
+        started, noting = self._may_wait and perf_counter(), raised_errors.set(raised)
         try:
             decision |= self._procedure(self.plan, self.spec.inputs.facts(row), tape)
         finally:
@@ -127,7 +134,7 @@ class Job:
         if tape.outage:
             decision["outage"] = tape.outage
         made = decision if self._has_inner else (decision.get("facts"), decision.get("missing"))
-        if secrets or may_hold_password(made):
+        if tape.secrets or may_hold_password(made):
             return self.secrets.hide_in_record(decision)
         return decision
 

@@ -41,11 +41,13 @@ def with_spans(decide: Decide, spec_name: str, command: str) -> Decide:
         "solvi.command": command,
     }
 
-    def decide_in_span(row_id: Any, row: Mapping[str, Any], tape: Tape | None = None) -> Decision:
+    def decide_in_span(
+        row_id: Any, row: Mapping[str, Any], tape: Tape | None = None, is_plain: bool = False
+    ) -> Decision:
         if tape is not None and not tape.live:
-            return decide(row_id, row, tape)
+            return decide(row_id, row, tape, is_plain)
         with _span(f"invoke_workflow {spec_name}", attributes=attributes) as span:
-            decision = decide(row_id, row, tape)
+            decision = decide(row_id, row, tape, is_plain)
             span.set_attribute("solvi.outcome", outcome_of(decision))
             span.set_attribute("solvi.false_checks", false_checks(decision))
             if "outage" in decision:

@@ -1,14 +1,15 @@
 """A file's way of writing dates and numbers, and rewriting them so that replay needs no option."""
 
 import re
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import cached_property, lru_cache
+from itertools import chain, repeat
 from typing import Any
 
 import msgspec
 
 from solvi_cli.binding.inputs import Inputs
-from solvi_cli.tables.row import Parsed, ReadOptions
+from solvi_cli.tables.row import Block, Parsed, ReadOptions
 from solvi_cli.values.spelling import (
     Ambiguous,
     DecimalMark,
@@ -21,6 +22,8 @@ from solvi_cli.values.spelling import (
 DATES = ("date", "datetime")
 NUMBERS = ("int", "float", "decimal")
 _MARKS = {"point": ".", "comma": ","}
+_ISO_DATE_OR_DIGITS = r"....-..-|[0-9]+\Z"
+_TWO_DECIMALS = r"[0-9]*\.[0-9]{2}\Z"
 # In any cell, these show that the file may come from where the other mark is the decimal one.
 _FROM_ELSEWHERE = {
     "point": r"€|\bEUR\b|\A\d\d?\.\d\d?\.\d{4}\b|\A-?[\d.]+,\d\d\Z",
@@ -54,18 +57,27 @@ class Conventions:
         self._labels = {i.name: i.label for i in inputs.by_name.values() if i.label in types}
         self._reading, self._read_again, self._usual_mark = reading, read_again, usual_mark
         self._plain = lru_cache(8192)(self._plain_spelling)
+        amounts = f"|{_TWO_DECIMALS}" if reading.decimal != "comma" else ""
+        self._is_usual = re.compile(_ISO_DATE_OR_DIGITS + amounts).match
 
-    def respelled(self, rows: Iterator[Parsed]) -> Iterator[Parsed]:
+    def respelled(self, rows: Iterable[Parsed]) -> Iterable[Parsed]:
         return self._respelled(rows) if self._labels else rows
 
-    def _respelled(self, rows: Iterator[Parsed]) -> Iterator[Parsed]:
-        has_points = self._reading.decimal != "comma"
+    def respelled_block(self, block: Block) -> Block:
+        if block.fields is None or not self._are_usual(block.fields):
+            block.rows = self.respelled(block.rows)
+        return block
+
+    def _are_usual(self, rows: list[dict[str, Any]]) -> bool:
+        columns = (map(dict.get, rows, repeat(name)) for name in self._labels)
+        cells: Iterable[Any] = chain.from_iterable(columns)
+        return all(map(self._is_usual, set(filter(str.__instancecheck__, cells))))
+
+    def _respelled(self, rows: Iterable[Parsed]) -> Iterator[Parsed]:
         for line, fields, problem in rows:
             for name in self._labels:
                 text = fields.get(name)
-                if type(text) is not str or text[4:8:3] == "--" or text.isdigit():
-                    continue
-                if has_points and text[-3:-2] == "." and text.replace(".", "", 1).isdigit():
+                if type(text) is not str or self._is_usual(text):
                     continue
                 try:
                     fields[name] = self._plain(name, text)

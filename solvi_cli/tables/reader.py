@@ -1,6 +1,6 @@
 """Reading an input's rows, in the format that its name says."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from functools import partial, reduce
 from operator import getitem
 from pathlib import Path
@@ -11,12 +11,22 @@ from solvi_cli.binding.types import holds_decimals
 from solvi_cli.errors import BadRow, SolviError
 from solvi_cli.spec.yaml_reader import YamlReader
 from solvi_cli.tables.conventions import DATES, NUMBERS, Conventions
-from solvi_cli.tables.json_rows import Exact, json_rows, parse_row
-from solvi_cli.tables.row import MAX_ROW_CHARACTERS, NOT_UTF8, TOO_LONG, Parsed, ReadOptions, Row
+from solvi_cli.tables.json_row import Exact, parse_row
+from solvi_cli.tables.json_rows import json_blocks
+from solvi_cli.tables.row import (
+    MAX_ROW_CHARACTERS,
+    NOT_UTF8,
+    TOO_LONG,
+    Block,
+    Parsed,
+    ReadOptions,
+    Row,
+)
 from solvi_cli.tables.source import Source
 from solvi_cli.values.numerals import exact_float
 
 _BAD_ID = "id: give text or a number"
+_NO_IDS = (dict, list)
 _TABLES = ("csv", "tsv", "xlsx", "parquet")
 
 
@@ -35,16 +45,21 @@ def read_rows(
     source = Source(path, reading)
     number = 0
     try:
-        parsed = _parsed(source, inputs, reading, extra_columns)
+        blocks = _blocks(source, inputs, reading, extra_columns)
         is_table = source.format in _TABLES  # whose names are checked once, in its header
-        for number, (line, data, problem) in enumerate(parsed, 1):
-            if not inputs.admits_any_row:
-                unrelated = data if is_table else extra_columns
-                data, problem = inputs.admit_or_withhold(data, problem, unrelated)
-            row_id = data.get("id")
-            if type(row_id) in (dict, list):
-                row_id, problem = None, problem or _BAD_ID
-            yield Row(number if row_id is None else row_id, data, source.name, line, problem)
+        name, is_checked = source.name, not inputs.admits_any_row
+        for block in blocks:
+            is_plain = block.is_plain and not (inputs.masks or inputs.documents)
+            for line, data, problem in block.rows:
+                number += 1
+                if is_checked:
+                    unrelated = data if is_table else extra_columns
+                    data, problem = inputs.admit_or_withhold(data, problem, unrelated)
+                if (row_id := data.get("id")) is None:
+                    row_id = number
+                elif type(row_id) in _NO_IDS:
+                    row_id, problem = number, problem or _BAD_ID
+                yield Row(row_id, data, name, line, problem, None, is_plain)
     except OSError as error:
         raise SolviError(f"cannot read the input {source.name}: {error.strerror}") from None
     except UnicodeError:
@@ -63,7 +78,7 @@ def read_columns(
     inputs = Inputs([Input(name, kind) for name, kind in columns.items()], path.parent)
     for row in read_rows(path, inputs, reading):
         try:
-            row.data |= inputs.facts(row.data)
+            row.data, row.is_plain = row.data | inputs.facts(row.data), False
         except BadRow as error:
             row.problem = row.problem or str(error)
         yield row
@@ -82,7 +97,7 @@ def json_row_reader(inputs: Inputs) -> Callable[[bytes], dict[str, Any]]:
         ((_, row, problem),) = conventions.respelled(iter([parsed]))
         if problem:
             raise BadRow(inputs.admit_or_withhold(row, problem)[1])
-        if type(row.get("id")) in (dict, list):
+        if type(row.get("id")) in _NO_IDS:
             raise BadRow(_BAD_ID)
         return row
 
@@ -103,23 +118,23 @@ def estimate_rows(path: Path) -> int | None:
     return lines - (source.format != "jsonl")
 
 
-def _parsed(
+def _blocks(
     source: Source, inputs: Inputs, reading: ReadOptions, extra_columns: Collection[str]
-) -> Iterator[Parsed]:
+) -> Iterable[Block]:
     if reading.sheet is not None and source.format != "xlsx":
         raise SolviError(f"--sheet is for a workbook, and {source.name} is none")
     if source.format == "folder" or (source.format is None and inputs.documents):
         from solvi_cli.tables.folder import folder_rows
 
-        return folder_rows(source.path, inputs, reading.encoding)
+        return [Block(folder_rows(source.path, inputs, reading.encoding))]
     if source.format is None:
         raise SolviError(
             f"{source.name}: unknown format; name it .json, .jsonl, .yaml, .csv, .tsv, .xlsx or "
             ".parquet, or pass --input-format. For a document, the spec needs `file: document`"
         )
     if source.format in _TABLES:
-        return _table_rows(source, inputs, reading, extra_columns)
-    return _object_rows(source, inputs, reading)
+        return [Block(_table_rows(source, inputs, reading, extra_columns))]
+    return _object_blocks(source, inputs, reading)
 
 
 def _table_rows(
@@ -145,22 +160,24 @@ def _table_rows(
         yield from TableRows(table, source.name, headers, inputs).read(reading)
 
 
-def _object_rows(source: Source, inputs: Inputs, reading: ReadOptions) -> Iterator[Parsed]:
+def _object_blocks(source: Source, inputs: Inputs, reading: ReadOptions) -> Iterator[Block]:
     is_yaml = source.format == "yaml"
     # With --decimal, a number kept as text would be read with that mark.
     kept = ("str",) * is_yaml + ("decimal",) * (reading.decimal != "comma")
     exact = _exact_inputs(inputs, kept)
 
-    def read() -> Iterator[Parsed]:
-        with source.text() as file:
-            if is_yaml:
-                yield from _yaml_rows(file, source.name, exact)
-            else:
-                yield from json_rows(file, exact, by_line=source.format == "jsonl")
+    def read() -> Iterator[Block]:
+        if is_yaml:
+            with source.text() as file:
+                yield Block(_yaml_rows(file, source.name, exact))
+        else:
+            yield from json_blocks(source.pieces(), exact, by_line=source.format == "jsonl")
 
-    types = DATES + NUMBERS * bool(reading.decimal)
-    read_again = read if source.can_reread else lambda: iter(())
-    return Conventions(inputs, types, reading, read_again).respelled(read())
+    def read_again() -> Iterator[Parsed]:
+        return (row for block in (read() if source.can_reread else ()) for row in block.rows)
+
+    conventions = Conventions(inputs, DATES + NUMBERS * bool(reading.decimal), reading, read_again)
+    return map(conventions.respelled_block, read())
 
 
 def _exact_inputs(inputs: Inputs, kept_as_text: Collection[str]) -> Exact:

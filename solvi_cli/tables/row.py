@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, Literal
 
 import msgspec
@@ -25,6 +25,7 @@ class Row(msgspec.Struct):
     line: int  # 0 in a folder
     problem: str | None = None  # why it cannot be decided
     earlier: Recording | None = None  # replies already paid for
+    is_plain: bool = False  # see `is_plain_json`
     attachments: tuple[bytes, ...] = ()  # once it is decided, the files that its record names
 
     @property
@@ -48,3 +49,11 @@ class ReadOptions(msgspec.Struct, frozen=True):
 Parsed = tuple[int, dict[str, Any], str | None]
 # The same for a table's row, whose cells have no names yet. An empty cell is "".
 Record = tuple[int, Sequence[Any], str | None]
+
+
+class Block(msgspec.Struct):
+    """Rows that were read together."""
+
+    rows: Iterable[Parsed]
+    fields: list[dict[str, Any]] | None = None  # of each row, if all have been read already
+    is_plain: bool = False  # true of every row

@@ -1,10 +1,12 @@
 """Where rows come from: a file or stdin, its format, and its text."""
 
+import codecs
 import io
 import json
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
@@ -12,6 +14,7 @@ from solvi_cli.errors import SolviError
 from solvi_cli.tables.row import ReadOptions
 
 STDIN = Path("-")
+_PIECE_BYTES = 1 << 15
 _FORMATS = {
     **{f".{name}": name for name in ("json", "jsonl", "yaml", "csv", "tsv", "xlsx", "parquet")},
     "": "jsonl",  # a pipe, such as <(jq ...)
@@ -51,7 +54,7 @@ class Source:
             yield
 
     @contextmanager
-    def text(self) -> Iterator[IO[str]]:
+    def text(self) -> Iterator["io.TextIOWrapper[io.BufferedReader]"]:
         """Bytes that are not text are kept as surrogates, so that only their own row is lost."""
         with self._bytes() as raw, self._unpacked(raw) as data:
             encoding = self._encoding or json.detect_encoding(data.peek(4)[:4])  # reads the BOM
@@ -60,6 +63,12 @@ class Source:
             except LookupError:
                 raise SolviError(f"--encoding: '{encoding}' is unknown; try cp1252") from None
             yield file
+
+    def pieces(self) -> Iterator[str]:
+        """Its `text` as it comes. A piece never waits for more than a pipe has for now."""
+        with self.text() as file:
+            chunks = iter(partial(file.buffer.read1, _PIECE_BYTES), b"")
+            yield from codecs.iterdecode(chunks, file.encoding, "surrogateescape")
 
     def _bytes(self) -> IO[bytes]:
         piped = self.path == STDIN

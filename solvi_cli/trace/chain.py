@@ -94,11 +94,15 @@ def salted_lines(
     after_salt = b'","time":"%b",' % time if time else b'",'
     run_key, join = b'"run":"%b",' % run, b"".join
     before_digest, after_hash = run_key + _BEFORE_DIGEST, b'",' + run_key
-    hashes, pieces = [], []
-    for salt, record in zip(salts, records, strict=True):
-        content = join((b'"salt":"', salt, after_salt, record[1:]))
-        signed = join((previous, before_digest, hexlify(sha256(content).digest()), b'"}'))
-        previous = hexlify(sha256(signed).digest())
-        hashes.append(previous)
-        pieces += [OPENING, previous, after_hash, content, b"\n"]
+    contents = [
+        join((b'"salt":"', salt, after_salt, record[1:]))
+        for salt, record in zip(salts, records, strict=True)
+    ]
+    digests = hexlify(join([sha256(content).digest() for content in contents]), b" ", 32).split()
+    hashes = [
+        previous := hexlify(sha256(join((previous, before_digest, digest, b'"}'))).digest())
+        for digest in digests
+    ]
+    pieces = [OPENING, b"", after_hash, b"", b"\n"] * len(records)
+    pieces[1::5], pieces[3::5] = hashes, contents
     return join(pieces), hashes

@@ -61,9 +61,14 @@ class Secrets:
 def may_hold_password(tree: Json) -> bool:
     """A first look for a connection string, quick enough for every row."""
     text = dumps(tree)
+    return (_AT in text or _EQUALS in text) and may_show_password(text)
+
+
+def may_show_password(text: bytes) -> bool:
+    """The same of what `dumps` gave."""
     if _AT in text and b"://" in text:
         return True
-    return _EQUALS in text and (b"passw" in text.lower() or b"pwd" in text.lower())
+    return _EQUALS in text and (b"passw" in (lowered := text.lower()) or b"pwd" in lowered)
 
 
 def passwords_in(tree: Json) -> dict[str, str]:

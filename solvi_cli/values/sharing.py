@@ -11,10 +11,20 @@ from solvi_cli.values.codec import MAX_DEPTH, PLAIN, decode, encode, encode_dict
 from solvi_cli.values.copying import cells_of
 from solvi_cli.values.jsontext import Json
 from solvi_cli.values.objects import FindType
+from solvi_cli.values.secrets import may_show_password
 
 _LARGE = 256  # items; below this, copying is quicker than checking
 _JSON = PLAIN | {float, list, dict}
 _MAX_VALUES = 1 << 24  # at one depth; more may be a list that holds itself
+_DOLLAR = ord("$")
+
+
+def is_plain_json(text: bytes) -> bool:
+    """Whether what `dumps` gave has nothing that could read as a tag, and no connection string.
+
+    A row that was read from such JSON is its own encoding, unless it is nested too deeply.
+    """
+    return not (_DOLLAR in text and b'"$' in text) and not may_show_password(text)
 
 
 def encode_shared(value: Any, depth: int = 0) -> Json:

@@ -8,30 +8,38 @@ from typing import Any, get_args
 
 import typer
 
-from solvi_cli.cli.app import DECIDING, build_app
+from solvi_cli.cli.app import COMMANDS, DECIDING, build_app
 from solvi_cli.spec.settings import SpecSettings
 
 NOTICE = "<!-- Written by docs/generate.py; edit the source that it reads. -->"
 _TYPE_WORDS = {"string": "text", "object": "mapping", "array": "list"}
+# Help panels whose options are the same in every command that has them.
+_SHARED_PANELS = ("Reading the input", "Models", "Scale")
+_OPTIONS_HEAD = "\n| argument or option | meaning |\n|---|---|"
 
 
 def spec_reference() -> Iterator[str]:
     schema = SpecSettings.model_json_schema()
-    models, order = {"Spec": schema, **schema["$defs"]}, ["Spec"]
-    yield f"# Spec reference\n\n{NOTICE}\n\n`solvi schema` gives the same to editors."
-    for name in order:  # grows, so each mapping follows the first one that holds it
-        model = models[name]
-        yield f"\n## {_title(name)}\n"
-        if "description" in model:
-            yield model["description"] + "\n"
-        yield "| key | type | default | meaning |\n|---|---|---|---|"
-        for key, field in model["properties"].items():
-            inner = re.findall(r"#/\$defs/(\w+)", json.dumps(field))
-            order += [found for found in dict.fromkeys(inner) if found not in order]
-            default = field.get("default")
-            shown = "" if default in (None, [], {}) else f"`{json.dumps(default)}`"
-            shown = "required" if key in model.get("required", ()) else shown
-            yield _row(f"`{key}`", _type(field), shown, field.get("description", ""))
+    yield f"# Spec reference\n\n{NOTICE}\n"
+    yield "Every key that a [spec](specs.md) can have. `solvi schema` gives the same to editors."
+    yield from _mappings("Spec", {"Spec": schema, **schema["$defs"]})
+
+
+def _mappings(name: str, unlisted: dict[str, Any]) -> Iterator[str]:
+    """A mapping's keys, and then the mappings that it holds. Each is listed once."""
+    if not (model := unlisted.pop(name, None)):
+        return
+    yield f"\n## {_title(name)}\n"
+    if "description" in model:
+        yield model["description"] + "\n"
+    yield "| key | type | default | meaning |\n|---|---|---|---|"
+    for key, field in model["properties"].items():
+        default = field.get("default")
+        shown = "" if default in (None, [], {}) else f"`{json.dumps(default)}`"
+        shown = "required" if key in model.get("required", ()) else shown
+        yield _row(f"`{key}`", _type(field), shown, field.get("description", ""))
+    for inner in re.findall(r"#/\$defs/(\w+)", json.dumps(model["properties"])):
+        yield from _mappings(inner, unlisted)
 
 
 def _title(name: str) -> str:
@@ -40,8 +48,7 @@ def _title(name: str) -> str:
 
 def _type(field: dict[str, Any]) -> str:
     if "$ref" in field:
-        title = _title(field["$ref"].rpartition("/")[2])
-        return f"[{title}](#{title.lower().replace(' ', '-')})"
+        return _link(_title(field["$ref"].rpartition("/")[2]))
     if choices := field.get("anyOf") or field.get("oneOf"):
         return " or ".join(dict.fromkeys(_type(c) for c in choices if c.get("type") != "null"))
     if "enum" in field:
@@ -51,28 +58,41 @@ def _type(field: dict[str, Any]) -> str:
     return f"{word} of {_type(inner)}" if isinstance(inner, dict) and inner else word
 
 
+def _link(title: str) -> str:
+    return f"[{title}](#{title.lower().replace(' ', '-')})"
+
+
 def command_reference() -> Iterator[str]:
+    commands = typer.main.get_command(build_app()).commands
     yield f"# Command reference\n\n{NOTICE}\n"
-    yield "On a terminal, commands print tables; piped, or with `--json`, they print JSON alone."
+    yield "On a terminal, commands print tables. In a pipe, or with `--json`, they print only JSON."
     yield "The [exit codes](specs.md#exit-codes) are the same for all."
-    yield from _commands(typer.main.get_command(build_app()), "solvi")
+    yield "\n| to | use |\n|---|---|"
+    for panel, names in COMMANDS.items():
+        yield _row(panel, ", ".join(f"[`{name}`](#solvi-{name})" for name in names))
+    for names in COMMANDS.values():
+        for name in names:
+            yield from _command(commands[name], f"solvi {name}")
+    yield "\n## Shared options"
+    for panel in _SHARED_PANELS:
+        yield f"\n### {panel}\n{_OPTIONS_HEAD}"
+        yield from (_parameter(p) for p in commands["run"].params if p.rich_help_panel == panel)
 
 
-def _commands(group: Any, path: str) -> Iterator[str]:
-    for name, command in group.commands.items():
-        if command.hidden:
-            continue
-        about, _, example = command.help.partition("Example:")
-        yield f"\n## {path} {name}\n\n{about.strip()}"
-        if example:
-            yield f"\n```console\n$ {example.strip()}\n```"
-        if path == "solvi" and name in DECIDING[1:]:
-            yield "\nIt takes the arguments and options of `solvi run`."
-        elif command.params:
-            yield "\n| argument or option | meaning |\n|---|---|"
-            yield from map(_parameter, command.params)
-        if hasattr(command, "commands"):
-            yield from _commands(command, f"{path} {name}")
+def _command(command: Any, path: str) -> Iterator[str]:
+    about, _, example = command.help.partition("Example:")
+    yield f"\n## {path}\n\n{about.strip()}\n\n```console\n$ {example.strip()}\n```"
+    if path.removeprefix("solvi ") in DECIDING[1:]:
+        yield "\nIt takes the arguments and options of `solvi run`."
+        return
+    listed = [p for p in command.params if p.opts != ["--json"]]
+    if own := [p for p in listed if p.rich_help_panel not in _SHARED_PANELS]:
+        yield _OPTIONS_HEAD
+        yield from map(_parameter, own)
+    if shared := [name for name in _SHARED_PANELS if name in {p.rich_help_panel for p in listed}]:
+        yield f"\nShared options: {', '.join(map(_link, shared))}."
+    for name, subcommand in getattr(command, "commands", {}).items():
+        yield from _command(subcommand, f"{path} {name}")
 
 
 def _parameter(parameter: Any) -> str:

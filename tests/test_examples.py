@@ -89,6 +89,12 @@ def test_the_schema_accepts_the_ready_specs_and_refuses_mistakes(solvi):
     assert not validator.is_valid({**questions, "models": {"m": {"max_tokens": "many"}}})
 
 
+def test_the_help_shows_which_arguments_can_be_left_out(solvi):
+    text = solvi("run", "--help").stdout
+    assert "solvi run [OPTIONS] [SPEC] INPUT" in text
+    assert "<bool>" not in text
+
+
 def test_every_command_has_an_example_and_completes_in_a_shell(solvi):
     from typer.main import get_command
 

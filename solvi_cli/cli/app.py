@@ -18,19 +18,13 @@ if TYPE_CHECKING:
 DECIDING = ("run", "ask", "refine", "search")
 # Help panel -> command -> its module. The command is that module's attribute of the same name.
 COMMANDS = {
-    "Decide": {**dict.fromkeys(DECIDING, "decide"), "estimate": "estimate", "prompts": "prompts"},
-    "Serve": {"serve": "serve", "mcp": "mcp"},
-    "Audit": {name: name for name in ("replay", "verify", "diff", "explain", "report", "erase")},
-    "Develop": {name: name for name in ("init", "check", "test", "evaluate", "tune", "schema")}
-    | {"export-cache": "export_cache"},
-    "Learn": {
-        "correct": "correct",
-        "review": "review",
-        "memory": "memory",
-        "calibrate-memory": "calibrate_memory",
-        "calibrate": "calibrate",
-        "monitor": "monitor",
-    },
+    "Write a spec": {name: name for name in ("init", "check", "test", "schema")},
+    "Decide": dict.fromkeys(DECIDING, "decide")
+    | {"estimate": "estimate", "prompts": "prompts", "export-cache": "export_cache"},
+    "Improve": {name: name for name in ("evaluate", "tune", "calibrate", "memory")}
+    | {"calibrate-memory": "calibrate_memory"},
+    "Serve and review": {name: name for name in ("serve", "mcp", "review", "correct", "monitor")},
+    "Audit": {name: name for name in ("explain", "report", "replay", "verify", "diff", "erase")},
 }
 _PLACES = {
     name: (panel, module) for panel, names in COMMANDS.items() for name, module in names.items()
@@ -60,7 +54,7 @@ def run(arguments: list[str]) -> NoReturn:
     from typer.main import get_command
 
     parser = get_command(build_app(name))
-    _hide_flag_types(parser)
+    _tidy_help(parser)
     sys.exit(parser.main(arguments, prog_name="solvi"))
 
 
@@ -109,15 +103,17 @@ def _collect_garbage_from_here() -> None:
     gc.enable()
 
 
-def _hide_flag_types(command: Any) -> None:
-    """typer's help would show `<bool>` after each flag, as if it took a value."""
+def _tidy_help(command: Any) -> None:
+    """typer would show `<bool>` after each flag, and `[[SPEC]] [INPUT]` for `[SPEC] INPUT`."""
     from typer import Context
 
     for parameter in command.get_params(Context(command)):
-        if getattr(parameter, "is_flag", False):
+        if parameter.param_type_name == "argument":
+            parameter.get_usage_pieces = lambda _, shown=parameter.metavar: [shown]
+        elif parameter.is_flag:
             parameter.metavar = ""
     for subcommand in getattr(command, "commands", {}).values():
-        _hide_flag_types(subcommand)
+        _tidy_help(subcommand)
 
 
 def _exit_with(code: int | None, **_: Any) -> None:

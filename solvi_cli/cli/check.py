@@ -19,7 +19,7 @@ def check(
     graph: Annotated[bool, Option("--graph", help="Print a Mermaid flowchart.")] = False,
     as_json: opt.Json = False,
 ) -> Exit:
-    """Load a spec, and warn of what is unused, unguarded or stale. Decides no row.
+    """Find mistakes in a spec, and parts that are unused or out of date. Decides no row.
 
     Example: solvi check spec.yaml --graph > spec.mmd
     """

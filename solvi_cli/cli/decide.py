@@ -48,11 +48,11 @@ RawCsv = Annotated[
     bool, Option("--raw-csv", help="For a database: put no ' before what looks like a formula.")
 ]
 Audit = Annotated[
-    int, Option(min=0, metavar="N", help="Search: reopen N cuts, to test `prune` and `bound`.")
+    int, Option(min=0, metavar="N", help="Search: test `prune` and `bound` on N skipped nodes.")
 ]
 Continue = Annotated[
     str | None,
-    Option("--continue", metavar="ID", help="Refine: go on from this refinement in the trace."),
+    Option("--continue", metavar="ID", help="Refine: give this stored decision more rounds."),
 ]
 
 
@@ -136,18 +136,20 @@ def _command(name: str, summary: str, example: str) -> Callable[..., Exit]:
 
 run = _command(
     "run",
-    "Decide each row as the spec intends: search or refine if it says so, else ask.",
+    "Decide each row, with the spec's search and refinement if it has them.",
     "spec.yaml rows.jsonl | jq .answers",
 )
-ask = _command("ask", "Answer the questions once for each row.", "spec.yaml row.json --facts")
+ask = _command(
+    "ask", "Like run, but one try only: no search or refinement.", "spec.yaml row.json --facts"
+)
 refine = _command(
     "refine",
-    "Ask again with the checks' reasons, until a round is accepted.",
+    "Like run, but only refine: ask the model again, with the checks' reasons.",
     "spec.yaml rows.jsonl --cache replies",
 )
 search = _command(
     "search",
-    "Try the candidates of a space, and keep the best that the checks accept.",
+    "Like run, but only search: keep the best candidate that the checks accept.",
     "spec.yaml problems.jsonl --audit 20",
 )
 

@@ -22,7 +22,7 @@ from solvi_cli.values.display import as_text, shown
 def diff(
     paths: Annotated[
         list[Path] | None,
-        Argument(metavar="TRACES... [SPEC]", help="If left out, traces.jsonl and spec.yaml."),
+        Argument(metavar="[TRACES...] [SPEC]", help="If left out, traces.jsonl and spec.yaml."),
     ] = None,
     allow: Annotated[
         Path | None,

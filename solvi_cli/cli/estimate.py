@@ -27,7 +27,7 @@ def estimate(
     *,
     reading: ReadOptions,
 ) -> Exit:
-    """Show the most that `run` could ask, cost and take. Sends no request.
+    """Show the most requests, money and time that `run` could take. Sends no request.
 
     Example: solvi estimate spec.yaml rows.jsonl --seconds-per-request 2
     """

@@ -12,7 +12,10 @@ from solvi_cli.render.console import Output
 
 def export_cache(
     cache: Annotated[
-        Path, Argument(metavar="DIR", exists=True, file_okay=False, help="A folder of --cache.")
+        Path,
+        Argument(
+            metavar="DIR", exists=True, file_okay=False, help="The folder that --cache named."
+        ),
     ],
 ) -> Exit:
     """Print a cache's replies as a recording, which a model can use in place of its server.

@@ -43,16 +43,16 @@ def _read_options(
 class Models(NamedTuple):
     cache: Annotated[
         Path | None,
-        Option(file_okay=False, metavar="DIR", help="Keep replies here, and reuse them."),
+        Option(file_okay=False, metavar="DIR", help="Keep models' replies here, and reuse them."),
     ] = None
     offline: Annotated[
         bool, Option("--offline", help="Send nothing; use cached replies alone.")
     ] = False
     max_requests: Annotated[
-        int | None, Option(min=0, metavar="N", help="Stop before request N + 1.")
+        int | None, Option(min=0, metavar="N", help="Send at most N requests, retries included.")
     ] = None
     max_cost: Annotated[
-        float | None, Option(min=0, metavar="X", help="Stop before the cost could pass X.")
+        float | None, Option(min=0, metavar="X", help="Spend at most X, by the spec's prices.")
     ] = None
 
     def gateway(self, governor: Governor | None = None) -> Gateway:

@@ -15,10 +15,10 @@ DEFAULT_TRACE = Path("traces.jsonl")
 
 _SCALE = "Scale"
 
-SpecPath = Annotated[Path, Argument(metavar="SPEC", help="The spec file.")]
+SpecPath = Annotated[Path, Argument(metavar="[SPEC]", help="The spec file.")]
 TracePaths = Annotated[
     list[Path] | None,
-    Argument(metavar="TRACES...", help="Traces, plain or .gz; traces.jsonl if left out."),
+    Argument(metavar="[TRACES...]", help="Traces, plain or .gz; traces.jsonl if left out."),
 ]
 NamedTraces = Annotated[list[Path], Argument(metavar="TRACES...", help="Traces, plain or .gz.")]
 TraceOption = Annotated[
@@ -27,17 +27,20 @@ TraceOption = Annotated[
 ]
 TraceToWrite = Annotated[Path, Option(metavar="FILE", help="The trace to append to.")]
 Questions = Annotated[
-    list[str] | None, Option("--question", metavar="Q", help="Answer only this; may be repeated.")
+    list[str] | None,
+    Option("--question", metavar="Q", help="Answer only this question; may be repeated."),
 ]
 Since = Annotated[
     str | None,
-    Option(metavar="TIME", help="Only decisions from then on: 2026-03-01T14:30 (UTC), or 7d ago."),
+    Option(
+        metavar="TIME", help="Only decisions from then on: 2026-03-01T14:30 (UTC), or an age: 7d."
+    ),
 ]
 Until = Annotated[
     str | None, Option(metavar="TIME", help="Only decisions up to that time, or that whole day.")
 ]
 DecisionId = Annotated[
-    str, Argument(metavar="ID", help="A `record` or its prefix, or a row id that occurs once.")
+    str, Argument(metavar="ID", help="A row's id, or the start of its result's `record`.")
 ]
 # SPEC may be left out before INPUT, so commands take both as optional and call `spec_and_input`.
 OptionalSpec = Annotated[
@@ -50,8 +53,10 @@ InputPath = Annotated[
 OtherSpec = Annotated[
     Path | None, Option("--spec", metavar="FILE", help="Use this spec, not the one each run names.")
 ]
-NoTrace = Annotated[bool, Option("--no-trace", help="Record nothing.")]
-Resume = Annotated[bool, Option("--resume", help="Reuse the trace's decisions of the same rows.")]
+NoTrace = Annotated[bool, Option("--no-trace", help="Write no trace.")]
+Resume = Annotated[
+    bool, Option("--resume", help="Decide only the rows that are not in the trace yet.")
+]
 Json = Annotated[bool, Option("--json", help="Print JSON, even on a terminal.")]
 Junit = report_files.Junit
 Label = Annotated[

@@ -29,7 +29,7 @@ def test(
     spec: opt.OptionalSpec = None,
     cases: Annotated[
         Path | None,
-        Argument(metavar="LABELLED", help="Rows with `expected`; cases.jsonl if left out."),
+        Argument(metavar="[CASES]", help="Rows with `expected`; cases.jsonl if left out."),
     ] = None,
     min_pass_rate: Annotated[
         float, Option(min=0, max=1, metavar="SHARE", help="The share of cases that must pass.")
@@ -45,7 +45,7 @@ def test(
     reading: ReadOptions,
     models: Models,
 ) -> Exit:
-    """Decide labelled cases as `run` would, and compare the results. Writes no trace.
+    """Check that each case gets its expected result. Writes no trace.
 
     Example: solvi test spec.yaml cases.jsonl --cache replies --offline --junit test.xml
     """

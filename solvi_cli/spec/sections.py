@@ -27,7 +27,7 @@ SECTIONS = (
     Section("uses", "entries", "uses", "Uses", "Other specs, run once or for each item of a list."),
     Section("generators", "entries", "generate", "Generator", "Facts that models write."),
     Section("agreements", "entries", "vote", "Agreement", "Votes among candidates."),
-    Section("ensembles", "entries", "ensemble", "Ensemble", "Many draws, reduced to one."),
+    Section("ensembles", "entries", "ensemble", "Ensemble", "Summaries of many numeric samples."),
     Section("decider", "question", "decider", "Decider"),
     Section("guarantee", "question", "guarantee", "Guarantee"),
     Section("search", "loop", "search", "Search", "Try candidates until one passes."),

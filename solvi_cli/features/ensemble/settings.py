@@ -19,10 +19,10 @@ class EnsembleSettings(Settings):
     components: Function | None = Field(
         None, description="A function from a draw to `{name: number}`."
     )
-    max_workers: int = Field(8, ge=1, description="The draws in one wave.")
-    min_parsed: int = Field(24, ge=1, description="With fewer usable draws, it refuses.")
+    max_workers: int = Field(8, ge=1, description="How many draws are requested at a time.")
+    min_parsed: int = Field(24, ge=1, description="The fewest usable draws that give a result.")
     max_total_requests: int | None = Field(
-        None, ge=1, description="The most samples to ask for one row; beyond it, it refuses."
+        None, ge=1, description="If a row needs more samples than this, none is requested."
     )
     max_transport_failure_ratio: Share | None = Field(
         None, description="The share of draws that may get no reply; by default the generator's."
@@ -32,7 +32,7 @@ class EnsembleSettings(Settings):
         "one_sided", description="Whether that level holds for each bound, or for both at once."
     )
     agreement_target: float | None = Field(
-        None, gt=0, lt=1, description="The agreement that the lower bound should certify."
+        None, gt=0, lt=1, description="`certified` is true if `agreement_ci` is at or above this."
     )
     location_mode: Literal["mean", "median", "trimmed"] = Field(
         "median", description="How a component's values become one."
@@ -42,18 +42,25 @@ class EnsembleSettings(Settings):
         None, gt=0, description="The step in which the model writes numbers, such as 0.05."
     )
     multimodal_action: Literal["flag", "raise"] = Field(
-        "flag", description="Whether a split component is only named, or makes it refuse."
+        "flag",
+        description="If a component's values fall into two camps: name it, or give no result.",
     )
     mass_min: float = Field(
-        0.25, gt=0, le=0.5, description="The share of draws on each side of a split."
+        0.25, gt=0, le=0.5, description="The least share of the draws in each of two camps."
     )
-    trough_steps: int = Field(3, ge=1, description="The grid points between the sides of a split.")
+    trough_steps: int = Field(3, ge=1, description="The fewest grid points between two camps.")
     density_ratio: float = Field(
-        10.0, ge=1, description="How many times a split's taller peak exceeds its trough."
+        10.0,
+        ge=1,
+        description="How many times the taller camp's peak must exceed any between them.",
     )
-    min_cluster_draws: int = Field(8, ge=2, description="The fewest draws tested for a split.")
+    min_cluster_draws: int = Field(
+        8, ge=2, description="The fewest draws that are tested for camps."
+    )
     min_cluster_density: float = Field(
-        1.5, ge=1, description="The draws that a split's sides average on each occupied point."
+        1.5,
+        ge=1,
+        description="The fewest draws that the camps average on each occupied grid point.",
     )
     retain_draws: bool = Field(False, description="Keep the usable draws in `NAME_ensemble`.")
     reference: str | None = Field(

@@ -25,7 +25,7 @@ class RefineSettings(Settings):
         description="The most earlier rounds that the proposer is shown. "
         "By default all that fit its context.",
     )
-    first: str | None = Field(None, description="Another model, for round 0 alone.")
+    first: str | None = Field(None, description="Another model, for the first round only.")
     feedback_into: str = Field("feedback", description="The fact that holds the earlier feedback.")
 
     @property

@@ -51,7 +51,7 @@ class FactSettings(FunctionSettings):
 class CheckSettings(FactSettings):
     """A test that returns True, False or `Fail(*reasons)`."""
 
-    hard: bool = key(False, description="Whether it governs questions, or is only a fact.")
+    hard: bool = key(False, description="Whether it must pass before a question is answered.")
     then: dict[str, Any] = key(
         {},
         description="The answer that it forces on each question when false. "
@@ -68,16 +68,18 @@ class QuestionSettings(PlainSettings):
     multi: bool = key(False, description="Whether the answer is a set of options.")
     rule: Function | None = key(None, description="A function of facts that gives an option.")
     expr: Expression | None = key(None, description="An expression that gives an option.")
-    reads: dict[str, str] = key({}, description="As for any function.")
-    with_: dict[str, Any] = key({}, alias="with", description="As for any function.")
-    timeout: Seconds | None = key(None, description="As for any function.")
+    reads: dict[str, str] = key(
+        {}, description="The rule's parameters that read a fact of another name."
+    )
+    with_: dict[str, Any] = key({}, alias="with", description="The rule's constants.")
+    timeout: Seconds | None = key(None, description="Seconds after which the rule is given up.")
     decider: DeciderSettings | None = key(None, description="A model that gives an option.")
     requires: Annotated[list[str], ONE_OR_MORE] = key(
-        [], description="Further checks that must pass."
+        [], description="Checks that must pass, beside the hard ones that govern it."
     )
     returns: str | None = key(None, description="The fact to hand over with an `ok` answer.")
     precedence: list[Any] = key(
-        [], description="Which answer wins when false checks force different ones."
+        [], description="Answers, strongest first, for when false checks force different ones."
     )
     correct: Function | None = key(
         None,
@@ -85,7 +87,7 @@ class QuestionSettings(PlainSettings):
         "whether the answer is right. By default the answer is compared with the label.",
     )
     guarantee: GuaranteeSettings | None = key(
-        None, description="Abstain below a calibrated threshold."
+        None, description="Answer only when sure enough to keep a promised error rate."
     )
 
     @property

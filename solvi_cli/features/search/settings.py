@@ -69,7 +69,7 @@ class SearchSettings(Settings):
         [], description="Hard checks that, once false on a node, stay false on all below it."
     )
     keep: int = Field(1, ge=1, strict=True, description="How many accepted candidates to keep.")
-    budget: int = Field(10_000, ge=1, description="The most candidates to ask for one row.")
+    budget: int = Field(10_000, ge=1, description="The most candidates to try for one row.")
     accept: Accept = "checks"
 
     @property

@@ -1,20 +1,66 @@
-"""Erasing the marks by which a calibration knows its labelled rows. Its thresholds stay."""
+"""Erasing what a calibration keeps of rows: their marks, and `per` values that only they had."""
+
+from collections.abc import Iterator
 
 from solvi_cli.erasure.scope import Scope, named_by
-from solvi_cli.features.guarantee.file import Sample, editing_calibration, read_calibrations
+from solvi_cli.features.guarantee.file import Calibration, editing_calibration, read_calibrations
+from solvi_cli.features.guarantee.record import guarantee_of
+from solvi_cli.trace.reader import TraceReader
+from solvi_cli.trace.records import Decision
 
 
 def erase_marks(scope: Scope) -> int:
-    def kept(sample: Sample) -> list[bytes]:
-        erased = {sample.mark_of(decision["input"]) for decision in scope.decisions}
-        return [mark for mark in sample.marks if mark not in erased]
-
     count = 0
     for spec in {named_by(run, run["spec"]) for run in scope.headers.values() if "spec" in run}:
-        samples = (calibration.sample for calibration in read_calibrations(spec).values())
-        if any(sample and kept(sample) != sample.marks for sample in samples):
+        calibrations = read_calibrations(spec).values()
+        groups = _own_groups(scope, {name for found in calibrations for name in found.groups})
+        if any(_erase_from(found, scope, groups) for found in calibrations):
             with editing_calibration(spec) as saved:
-                for sample in filter(None, (c.sample for c in saved.questions.values())):
-                    count += len(sample.marks) - len(marks := kept(sample))
-                    sample.packed = b"".join(marks)
+                count += sum(_erase_from(own, scope, groups) for own in saved.questions.values())
+        if groups:
+            scope.note(
+                f"a calibration lost {len(groups):,} values of `per` that no other decision has; "
+                "rows with those now go to a person"
+            )
     return count
+
+
+def _erase_from(calibration: Calibration, scope: Scope, groups: set[str]) -> int:
+    refuted = calibration.refutation.sample if calibration.refutation else None
+    count = 0
+    for sample in filter(None, (calibration.sample, refuted)):
+        erased = {sample.mark_of(decision["input"]) for decision in scope.decisions}
+        kept = [mark for mark in sample.marks if mark not in erased]
+        count += len(sample.marks) - len(kept)
+        sample.packed = b"".join(kept)
+    for group in groups & calibration.groups.keys():
+        del calibration.groups[group]
+        count += 1
+        if calibration.withdrawn:
+            calibration.withdrawn = calibration.withdrawn.replace(f" for {group} ", " ")
+    return count
+
+
+def _own_groups(scope: Scope, known: set[str]) -> set[str]:
+    """A value such as a customer's name goes. One that other rows share, as a language, stays."""
+    own = known & set(_named_groups(scope))
+    for line in TraceReader(scope.traces).lines() if own else ():
+        may_share = line.kind == "decision" and line.sound and any(map(line.mentions, own))
+        if may_share and line.hash not in scope.records:
+            own -= set(_groups_of(line.record()))
+            if not own:
+                break
+    return own
+
+
+def _named_groups(scope: Scope) -> Iterator[str | None]:
+    for values in scope.criteria.values.values():
+        yield from values
+    for decision in scope.decisions:
+        yield from _groups_of(decision)
+
+
+def _groups_of(decision: Decision) -> Iterator[str | None]:
+    for question in decision["answers"]:
+        if record := guarantee_of(decision, question):
+            yield record.get("group")

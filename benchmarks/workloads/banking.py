@@ -8,15 +8,16 @@ import json
 import os
 import random
 import shutil
-import subprocess
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import msgspec
 import numpy as np
 
 from benchmarks.harness import PEER_SCRIPTS, SOLVI, run_timed, venv_python, write_rows
 from benchmarks.workloads import HERE
+from tests import fork_server
 
 PEERS = ("scikit-learn==1.9.1", "mapie==1.6.0")
 Row = dict[str, Any]
@@ -99,11 +100,11 @@ class Desk:
         if rows is not None:
             arguments = (*arguments, write_rows(self.folder / "rows.jsonl", rows))
         env = {**os.environ, "DRAW_SEED": str(self.random.random()), "SERVED": self.served}
-        command = [SOLVI, *map(str, arguments)]
-        done = subprocess.run(command, cwd=self.folder, env=env, capture_output=True)
-        if done.returncode not in (0, 1, 3) and b"nothing was saved" not in done.stderr:
-            raise RuntimeError(done.stderr.decode()[-2000:])
-        return list(map(json.loads, done.stdout.splitlines()))
+        command = [str(SOLVI), *map(str, arguments)]
+        code, printed, said = fork_server.run(command, self.folder, env, b"")
+        if code not in (0, 1, 3) and b"nothing was saved" not in said:
+            raise RuntimeError(said.decode()[-2000:])
+        return list(map(msgspec.json.decode, printed.splitlines()))
 
     def calibrate(self, rows: Sequence[Row] | None = None) -> Row:
         """Without rows, from the trace. Empty if it refuses."""

@@ -7,12 +7,20 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from solvi_cli.binding.spec_data import SpecData
+from solvi_cli.calibrate.copies import without_copies
 from solvi_cli.calibrate.observations import Observation
 from solvi_cli.calibrate.thresholds import Fit, fit_groups
 from solvi_cli.errors import SolviError, suggest
 from solvi_cli.evaluate.judge import with_row_fields
-from solvi_cli.features.guarantee.file import Calibration, Sample, Threshold, editing_calibration
+from solvi_cli.features.guarantee.file import (
+    Calibration,
+    Refutation,
+    Sample,
+    Threshold,
+    editing_calibration,
+)
 from solvi_cli.features.guarantee.guarantee import Guarantee
+from solvi_cli.review.verdicts import may_accept_others
 from solvi_cli.spec.loader import Spec
 from solvi_cli.stats.histogram import histogram_of
 from solvi_cli.stats.risk import Curve, Point
@@ -30,9 +38,13 @@ class Calibrated:
     served: dict[str, list[str]]
     notes: list[str]
     sample: Sample | None = None  # None: that of the last labelled file is kept
+    refutation: Refutation | None = None
+    on_probation: bool = False
 
     @classmethod
-    def of(cls, guarantee: Guarantee, observed: Sequence[Observation], notes: list[str]) -> Self:
+    def of(
+        cls, spec: Spec, guarantee: Guarantee, observed: Sequence[Observation], notes: list[str]
+    ) -> Self:
         failed = [seen for seen in observed if seen.failure]
         first = f"{failed[0].row.where}: {failed[0].failure}" if failed else ""
         if failed and len(failed) == sum(any(s.answered for s in o.stages) for o in observed):
@@ -40,8 +52,28 @@ class Calibrated:
         if failed:
             counted = f"`correct` failed on {len(failed):,} rows, which count as wrong"
             notes = [*notes, f"{counted}; the first is {first}"]
-        fits = fit_groups(guarantee.limit, observed, guarantee.settings.per is not None)
-        return cls(guarantee, observed, fits, _served(observed), list(notes))
+        fits = fit_groups(guarantee, observed)
+        result = cls(guarantee, observed, fits, _served(observed), list(notes))
+        result.refutation = guarantee.calibration.refutation if guarantee.calibration else None
+        if len(distinct := without_copies(spec, observed)) < len(observed) and result.hold_to(
+            fit_groups(guarantee, distinct)
+        ):
+            result.notes.append(
+                f"{len(observed) - len(distinct):,} rows without an `id` repeat the text and "
+                "inputs of another, and the threshold holds without them too; if they are no "
+                "copies, give each row an `id`"
+            )
+        return result
+
+    def hold_to(self, others: Mapping[str | None, Fit]) -> bool:
+        """Takes each of the other thresholds that is no lower, and says if there was one."""
+        stricter = {
+            group: fit
+            for group, fit in others.items()
+            if fit.chosen.threshold >= self.fits[group].chosen.threshold
+        }
+        self.fits |= stricter
+        return bool(stricter)
 
     @property
     def whole(self) -> Fit:
@@ -55,6 +87,8 @@ class Calibrated:
 
     @property
     def promise(self) -> str | None:
+        if self.on_probation:
+            return None
         if None in self.fits:
             return self.fits[None].promise
         if not (promised := sum(bool(fit.promise) for fit in self.fits.values())):
@@ -85,14 +119,11 @@ class Calibrated:
             )
 
 
-def guaranteed(spec: Spec, question: str | None) -> list[str]:
-    """The questions that have a guarantee: all, or the one named."""
+def guaranteed(spec: Spec, question: str | None, if_none: str) -> list[str]:
+    """The questions that have a guarantee: all, or the one named. `if_none` is advice."""
     known = spec.linker.all(Guarantee)
     if not known:
-        raise SolviError(
-            f"{spec.source.name}: no question has a `guarantee:`; "
-            "for a memory's threshold, use `solvi calibrate-memory`"
-        )
+        raise SolviError(f"{spec.source.name}: no question has a `guarantee:`; {if_none}")
     if question is not None and question not in known:
         raise SolviError(f"there is no guarantee on '{question}'{suggest(question, known)}")
     return [question] if question else list(known)
@@ -108,6 +139,7 @@ def save(spec: Spec, results: Mapping[str, Calibrated], read: SpecData) -> None:
             saved.fingerprint, saved.questions = spec.fingerprints.whole, {}
         for name, result in results.items():
             saved.questions[name] = _calibration(result, data, last.get(name))
+            saved.questions[name].accepts_others = may_accept_others(spec, name)
 
 
 def _calibration(result: Calibrated, data: dict[str, str], last: Calibration | None) -> Calibration:
@@ -119,7 +151,7 @@ def _calibration(result: Calibrated, data: dict[str, str], last: Calibration | N
     return Calibration(
         **_figures(result.whole, result.promise),
         groups={
-            name: Threshold(**_figures(fit, fit.promise))
+            name: Threshold(**_figures(fit, result.promise and fit.promise))
             for name, fit in fits.items()
             if name is not None
         },
@@ -129,6 +161,8 @@ def _calibration(result: Calibrated, data: dict[str, str], last: Calibration | N
         signals=histogram_of(signals),
         sample=result.sample or (last.sample if last else None),
         withdrawals=last.withdrawals + bool(last.withdrawn) if last else 0,
+        refutation=result.refutation,
+        on_probation=result.on_probation,
     )
 
 

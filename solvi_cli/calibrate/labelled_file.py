@@ -7,20 +7,36 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
 from solvi_cli.calibrate.facts import HOW_TO_LABEL, row_digest
 from solvi_cli.calibrate.guarantees import Calibrated
 from solvi_cli.calibrate.observations import Example, Observation, observe
-from solvi_cli.calibrate.thresholds import Fit, fit_groups
+from solvi_cli.calibrate.thresholds import Fit, fit, fit_groups
 from solvi_cli.errors import BadRow, SolviError
 from solvi_cli.evaluate.judge import Judge, with_row_fields
-from solvi_cli.features.guarantee.file import Sample
+from solvi_cli.features.guarantee.file import Calibration, Sample
 from solvi_cli.features.guarantee.guarantee import Guarantee
+from solvi_cli.features.promise import Limit
 from solvi_cli.spec.loader import Spec
 from solvi_cli.tables.labelled import read_labelled
 from solvi_cli.tables.row import ReadOptions, Row
 from solvi_cli.values.codec import encode
+from solvi_cli.values.jsontext import Json
 
 _SIGNIFICANT = 3.1  # standard errors: once in a thousand by chance
+_BY_CHANCE = 0.001
+_MOST_REFUTED = 0.1  # a new sample may have a few inputs in common with an old one
+_ADDED_ESCALATIONS = (
+    "the {:,} rows added to the earlier sample escalate far more often than it does, so they were "
+    "not allowed to lower the threshold; `solvi calibrate --trace` learns from reviewed "
+    "escalations, and a new random sample from changed traffic"
+)
+_REFUTED_ROWS = (
+    "{:,} of these rows gave the promise that spot checks showed broken, so nothing is promised, "
+    "and every answer is drawn for a spot check; once those are reviewed, run `solvi calibrate "
+    "--trace`, or calibrate on new rows alone"
+)
 
 
 def from_labelled(
@@ -79,8 +95,8 @@ def _about_repeats(spec: Spec, rows: Sequence[Row], read: int) -> list[str]:
         ]
     if 2 * (distinct := len({row_digest(spec, row.data) for row in rows})) <= len(rows):
         return [
-            f"the {len(rows):,} rows have only {distinct:,} different inputs, and all count; "
-            "if they are copies, give each row an `id`"
+            f"the {len(rows):,} rows have only {distinct:,} different inputs; "
+            "an `id` for each tells copies from rows that happen to be equal"
         ]
     return []
 
@@ -88,27 +104,52 @@ def _about_repeats(spec: Spec, rows: Sequence[Row], read: int) -> list[str]:
 def _calibrated(
     spec: Spec, guarantee: Guarantee, observed: list[Observation], notes: list[str]
 ) -> Calibrated:
-    result = Calibrated.of(guarantee, observed, notes)
+    result = Calibrated.of(spec, guarantee, observed, notes)
     last = guarantee.calibration
     result.sample = sample = Sample(sorted(spec.inputs.by_name))
     rows = [encode(seen.row.data) for seen in observed]
     sample.packed = b"".join(sorted(map(sample.mark_of, rows)))
-    if last is None or last.sample is None:
-        return result
-    if last.withdrawn and last.sample == sample:
-        result.notes.append("these are the rows of the calibration that spot checks showed wrong")
-    unmatched = Counter(earlier := last.sample.marks)
+    if last and last.sample:
+        kept, added = _split(observed, rows, last.sample)
+        if added and 2 * len(kept) > len(last.sample.marks):
+            before = fit_groups(guarantee, kept)
+            if _are_withheld_more(added, kept, before):
+                # They were picked, or traffic has become harder. The stricter threshold suits both.
+                result.hold_to({group: fit for group, fit in before.items() if fit.chosen.answered})
+                result.notes.append(_ADDED_ESCALATIONS.format(len(added)))
+                result.sample = last.sample
+    if last and last.refutation and last.refutation.sample:
+        refuted, _ = _split(observed, rows, last.refutation.sample)
+        if _show_the_break(refuted, last, guarantee.limit):
+            result.refutation = msgspec.structs.replace(last.refutation, sample=None)
+        elif len(refuted) > _MOST_REFUTED * len(observed):
+            result.on_probation = True
+            result.notes.append(_REFUTED_ROWS.format(len(refuted)))
+    return result
+
+
+def _split(
+    observed: list[Observation], rows: list[Json], earlier: Sample
+) -> tuple[list[Observation], list[Observation]]:
+    """Those that the earlier sample had too, and the others."""
+    unmatched = Counter(earlier.marks)
     kept: list[Observation] = []
     added: list[Observation] = []
-    for seen, mark in zip(observed, map(last.sample.mark_of, rows), strict=True):
+    for seen, mark in zip(observed, map(earlier.mark_of, rows), strict=True):
         unmatched[mark] -= 1
         (kept if unmatched[mark] >= 0 else added).append(seen)
-    if added and 2 * len(kept) > len(earlier):
-        before = fit_groups(guarantee.limit, kept, guarantee.settings.per is not None)
-        if _are_withheld_more(added, kept, before):
-            _hold_to_both(result, before, len(added))
-            result.sample = last.sample
-    return result
+    return kept, added
+
+
+def _show_the_break(observed: list[Observation], last: Calibration, limit: Limit) -> bool:
+    """They do if they were labelled anew, or if it was the decider that changed."""
+    for group in {seen.group for seen in observed}:
+        own = [seen for seen in observed if seen.group == group]
+        if (threshold := last.threshold_for(group)) is not None and limit.is_exceeded(
+            fit(limit, own).curve.at(threshold), _BY_CHANCE
+        ):
+            return True
+    return False
 
 
 def _are_withheld_more(
@@ -130,15 +171,3 @@ def _are_withheld_more(
     pooled = sum(old + new) / len(old + new)
     noise = math.sqrt(pooled * (1 - pooled) * (1 / len(old) + 1 / len(new)))
     return sum(old) / len(old) - sum(new) / len(new) > _SIGNIFICANT * noise
-
-
-def _hold_to_both(result: Calibrated, before: dict[str | None, Fit], added: int) -> None:
-    """The new rows were picked, or traffic has become harder. The stricter threshold suits both."""
-    for group, fit in before.items():
-        if fit.chosen.answered and fit.chosen.threshold >= result.fits[group].chosen.threshold:
-            result.fits[group] = fit
-    result.notes.append(
-        f"the {added:,} rows added to the earlier sample escalate far more often than it does, so "
-        "they were not allowed to lower the threshold; `solvi calibrate --trace` learns from "
-        "reviewed escalations, and a new random sample from changed traffic"
-    )

@@ -17,7 +17,7 @@ from solvi_cli.features.memory.settings import MemorySettings
 from solvi_cli.features.promise import Limit
 from solvi_cli.stats.neighbours import DECIMALS, Floats, Indexes
 from solvi_cli.stats.proposals import weigh
-from solvi_cli.stats.risk import Curve, Point, at_most
+from solvi_cli.stats.risk import Curve, Point
 
 _USUAL_RISK, _CONFIDENCE = 0.05, 0.95
 _SIGNIFICANT = 0.05
@@ -118,10 +118,7 @@ def _calibrated(memory: Memory, limit: Limit, tuning: bool | None) -> MemoryCali
     chosen = curve.never if recall.bias else limit.lowest_threshold(curve)
     for fault, trial in left_out.trials() if chosen.answered else ():
         seen = trial.at(chosen.threshold)
-        if (
-            1 - at_most(round(seen.wrong) - 1, round(limit.counted(seen)), limit.share)
-            < _SIGNIFICANT
-        ):
+        if limit.is_exceeded(seen, _SIGNIFICANT):
             chosen = limit.lowest_threshold(curve, limit.lowest_threshold(trial).threshold)
             notes.append(f"the threshold was raised: {fault.format(share=limit.measure(seen))}")
     supplied = None

@@ -7,17 +7,16 @@ from typing import NamedTuple
 from solvi_cli.errors import SolviError
 from solvi_cli.features.guarantee.record import guarantee_of, is_spot_check
 from solvi_cli.review.corrections import Correction
+from solvi_cli.review.spot_checks import MOST_UNDONE
 from solvi_cli.runtime.outcome import questions_for_a_person
 from solvi_cli.trace.records import Decision
-
-# So few may be left undone, and then count as wrong.
-_MOST_UNDONE = 0.02
 
 
 class Reviewable(NamedTuple):
     """A row of the trace. An answer that nobody was asked about, or spoke of, keeps no decision."""
 
     record: str
+    time: str
     key: bytes  # the same for copies of a row
     has_id: bool  # without one, equal inputs may be different rows
     answered: bool
@@ -54,10 +53,9 @@ class ReviewSample:
         self._periods: dict[object, _Period] = {}
         self._last: _Period | None = None
         self._calibration: str | None = None
-        self._order: dict[str, int] = {}
         self._last_copies: dict[bytes, str] = {}
 
-    def add(self, decision: Decision, key: bytes, correction: Correction | None) -> None:
+    def add(self, decision: Decision, time: str, key: bytes, correction: Correction | None) -> None:
         record = guarantee_of(decision, self.question)
         status = decision["answers"][self.question]["status"]
         escalated = self.question in questions_for_a_person(decision)
@@ -69,10 +67,10 @@ class ReviewSample:
             name = calibration is None, self._calibration, rate
             self._last = self._periods.setdefault(name, _Period(rate))
         in_queue = escalated or is_spot_check(decision, self.question)
-        self._order[decision["hash"]] = len(self._order)
         self._last_copies[key] = decision["hash"]
         row = Reviewable(
             decision["hash"],
+            time,
             key,
             "id" in decision["input"],
             answered,
@@ -84,12 +82,13 @@ class ReviewSample:
         )
         self._last.rows.append(row)
 
-    def rows(self, first: str | None) -> Iterator[Sampled]:
-        """From the record `first` on. Raises SolviError if spot checks were picked from."""
-        start, seen, left_out = self._order.get(first or "", 0), set[bytes](), 0
+    def rows(self, since: str) -> Iterator[Sampled]:
+        """From that time on. Raises SolviError if spot checks were picked from."""
+        seen, left_out = set[bytes](), 0
         for number, period in reversed(list(enumerate(self._periods.values()))):
-            rows = [row for row in period.rows if self._order[row.record] >= start]
-            rows = [row for row in rows if not self._is_superseded(row)]
+            rows = [
+                row for row in period.rows if row.time >= since and not self._is_superseded(row)
+            ]
             reviewed = _reviewed_part(rows, period.rate)
             rate = self._rate_of(reviewed, period.rate)
             left_out += len(rows) - len(reviewed) * bool(rate)
@@ -142,5 +141,6 @@ def _reviewed_part(rows: list[Reviewable], rate: float) -> list[Reviewable]:
 
 
 def _are_done(rows: list[Reviewable]) -> bool:
+    """The few that are not count as wrong."""
     undone = sum(row.correction is None for row in rows)
-    return bool(rows) and undone <= _MOST_UNDONE * len(rows)
+    return bool(rows) and undone <= MOST_UNDONE * len(rows)

@@ -16,7 +16,7 @@ from solvi_cli.models.reply import Reply
 from solvi_cli.review.corrections import latest_corrections
 from solvi_cli.review.health import Health
 from solvi_cli.review.monitor import Watches
-from solvi_cli.review.queue import is_traffic
+from solvi_cli.review.queue import is_traffic, time_of
 from solvi_cli.review.verdicts import bears_out
 from solvi_cli.runtime.outcome import questions_for_a_person
 from solvi_cli.spec.loader import Spec
@@ -46,7 +46,7 @@ def from_trace(
         notes = samples[name].notes
         if undone := sum(_is_unlabelled(*pair) for pair in zip(observed, rows, strict=True)):
             notes.append(f"{undone:,} rows have no correction, and count as wrong if answered")
-        results[name] = result = Calibrated.of(guarantees[name], observed, notes)
+        results[name] = result = Calibrated.of(spec, guarantees[name], observed, notes)
         if not result.promise and (advice := result.whole.advice):
             raise SolviError(f"{name}: too few reviews, so nothing was saved; {advice}")
     return results
@@ -62,19 +62,22 @@ def _read(spec: Spec, traces: Traces, samples: dict[str, ReviewSample]) -> dict[
             continue
         key = row_digest(spec, {**record["input"], "id": record["id"]})
         for name in samples.keys() & record["answers"].keys():
-            samples[name].add(record, key, corrections.get((record["hash"], name)))
+            correction = corrections.get((record["hash"], name))
+            samples[name].add(record, time_of(header, record), key, correction)
     return watches.health()
 
 
 def _chosen(sample: ReviewSample, health: Health, guarantee: Guarantee) -> list[Sampled]:
     """Rows from before a promise broke would hide what broke it."""
-    since = ""
-    if broken := health.last_break:
-        since = f" since {broken.time}, when the promise broke"
+    refutation = guarantee.calibration and guarantee.calibration.refutation
+    onset = health.last_break.time if health.last_break else ""
+    onset, since = max(onset, refutation.onset if refutation else ""), ""
+    if onset:
+        since = f" since {onset}, when the promise broke"
         sample.notes.append(f"only the rows{since}, were used")
     elif health.drift:
         sample.notes.append("the signal has drifted; --since leaves out the rows from before")
-    rows = list(sample.rows(broken.onset if broken else None))[::-1]
+    rows = list(sample.rows(onset))[::-1]
     labels = sum(row.correction is not None for row in rows)
     whole = sum(row.least_chance == 1 for row in rows)  # from times when every row was reviewed
     needed = guarantee.limit.cases_needed()

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from solvi_cli.calibrate.observations import Observation
+from solvi_cli.features.guarantee.guarantee import Guarantee
 from solvi_cli.features.promise import Limit
 from solvi_cli.stats.risk import Curve, Point, spread
 
@@ -45,7 +46,7 @@ class Fit:
             aim = min(wanted, key=wanted.__getitem__)
         total = math.ceil(wanted[aim])
         return (
-            f"about {total - self.rows:,} more labels like these ({total:,} cases in all) would "
+            f"about {total - self.rows:,} more labels like these ({total:,} rows in all) would "
             f"let {limit} answer {aim.coverage:.0%}"
         )
 
@@ -60,10 +61,9 @@ def fit(limit: Limit, observations: Sequence[Observation]) -> Fit:
     return Fit(limit, curve, chosen if chosen.answered else curve.never, len(observations))
 
 
-def fit_groups(
-    limit: Limit, observations: Sequence[Observation], grouped: bool
-) -> dict[str | None, Fit]:
-    """Unless `grouped`, one fit under None. A row that a hard check stopped is in no group."""
+def fit_groups(guarantee: Guarantee, observations: Sequence[Observation]) -> dict[str | None, Fit]:
+    """Without `per`, one fit under None. A row that a hard check stopped is in no group."""
+    limit, grouped = guarantee.limit, guarantee.settings.per is not None
     groups: defaultdict[str | None, list[Observation]] = defaultdict(list)
     for seen in observations:
         if seen.group is not None or not grouped:

@@ -50,7 +50,7 @@ def calibrate(
             raise SolviError("--since and --until choose among the rows of a --trace")
         spec, labelled = opt.spec_and_input(spec, labelled)
     with spec_and_data(spec or opt.DEFAULT_SPEC, models) as (loaded, data):
-        names = guaranteed(loaded, question)
+        names = guaranteed(loaded, question, "for a memory, use `solvi calibrate-memory`")
         if labelled:
             with Progress("rows", partial(estimate_rows, labelled)) as progress:
                 results = from_labelled(loaded, names, labelled, reading, label, progress.advance)

@@ -4,7 +4,7 @@ import math
 
 import msgspec
 
-from solvi_cli.stats.risk import Curve, Point, cases_for_error, cases_for_risk
+from solvi_cli.stats.risk import Curve, Point, at_most, cases_for_error, cases_for_risk
 
 
 class Limit(msgspec.Struct, frozen=True):
@@ -31,6 +31,11 @@ class Limit(msgspec.Struct, frozen=True):
     def counted(self, point: Point) -> float:
         """What `measure` is a share of."""
         return point.n if self.confidence is None else point.answered
+
+    def is_exceeded(self, point: Point, by_chance: float) -> bool:
+        """Whether so many wrong answers are less likely than `by_chance` within the limit."""
+        wrong, counted = round(point.wrong), round(self.counted(point))
+        return 1 - at_most(wrong - 1, counted, self.share) < by_chance
 
     def cases_needed(self, seen: float = 0.0) -> int:
         """How many must be `counted` to show the limit, if their own `measure` is `seen`."""

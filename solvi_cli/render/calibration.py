@@ -34,10 +34,11 @@ def show_guarantees(results: Mapping[str, "Calibrated"], output: Output) -> None
         if settings.per is None:
             fields[name]["curve"] = _curve_fields(whole.curve, whole.chosen)
         else:
-            by_value = {group: _fit_fields(fit) for group, fit in groups.items()}
+            unproven = {"guarantee": None} if result.on_probation else {}
+            by_value = {group: _fit_fields(fit) | unproven for group, fit in groups.items()}
             fields[name] |= {"threshold": None, "advice": None, "groups": by_value}
         if not output.as_json:
-            output.show(styled(name, "bold") + styled(f"  calibrated on {whole.rows:,} cases"))
+            output.show(styled(name, "bold") + styled(f"  calibrated on {whole.rows:,} rows"))
             if settings.per is not None:
                 _draw_groups(settings.per, settings.signal, groups, output)
             else:
@@ -144,7 +145,7 @@ def _draw(score: str, verb: str, curve: Curve, chosen: Point, output: Output) ->
 def _draw_groups(per: str, signal: str, groups: Mapping[str, "Fit"], output: Output) -> None:
     from rich.table import Column, Table
 
-    titles = ("cases", styled(f"{signal} ≥"), "answered", "risk", "error")
+    titles = ("rows", styled(f"{signal} ≥"), "answered", "risk", "error")
     columns = (Column(title, justify="right") for title in titles)
     table = Table(Column(styled(per)), *columns, "", box=None, pad_edge=False)
     for group, fit in groups.items():

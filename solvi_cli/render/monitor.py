@@ -13,20 +13,16 @@ _BARS = "▁▂▃▄▅▆▇█"
 _BESIDE_THE_CHART = 46  # columns
 
 
-def show_health(
-    health: Mapping[str, Health],
-    problems: Mapping[str, str | None],
-    withdrawn: Sequence[str],
-    output: Output,
-) -> None:
-    """`problems` says why a question has no calibration in force."""
+def show_health(health: Mapping[str, Health], withdrawn: Sequence[str], output: Output) -> None:
     for name, found in health.items():
         if not output.as_json:
             _draw(name, found, output)
         if found.broken:
-            outcome = "is withdrawn" if name in withdrawn or problems[name] else "was left in force"
+            outcome = "is withdrawn" if name in withdrawn or found.problem else "was left in force"
             say(f"{name}: the promise is broken: {found.why}; the calibration {outcome}")
-        for warning in _warnings(found, problems[name]):
+        elif found.untested:
+            say(f"{name}: the promise is not being tested: {found.untested}")
+        for warning in _warnings(found):
             say(f"warning: {name}: {warning}")
     if output.as_json:
         questions = {
@@ -37,35 +33,39 @@ def show_health(
 
 
 def health_gate(health: Mapping[str, Health]) -> Gate:
-    broken = [
-        Finding(name, name, found.why or "") for name, found in health.items() if found.broken
+    findings = [
+        Finding(name, name, why, is_error=not found.broken)
+        for name, found in health.items()
+        if (why := found.why or found.untested)
     ]
     checked = sum(found.checked for found in health.values())
-    notes = [f"{name}: {note}" for name, found in health.items() for note in _warnings(found, None)]
-    return Gate(not broken, f"{checked:,} spot checks, {len(broken)} broken", broken, notes=notes)
+    broken = sum(found.broken for found in health.values())
+    notes = [f"{name}: {note}" for name, found in health.items() for note in _warnings(found)]
+    return Gate(not findings, f"{checked:,} spot checks, {broken} broken", findings, notes=notes)
 
 
-def _warnings(health: Health, problem: str | None) -> Iterator[str]:
+def _warnings(health: Health) -> Iterator[str]:
     if health.broken:
         return
-    if problem:
-        yield f"it answers nothing: {problem}"
+    if health.drift:
+        yield "the signal has drifted from its calibration; check more answers, or calibrate again"
+    if health.problem:
+        yield f"it answers nothing: {health.problem}"
+    elif health.untested:
+        return
     elif not health.rows:
         yield "the traces have no decision under this calibration"
     elif health.waiting:
-        yield f"{health.waiting:,} spot checks wait for `solvi review`, and count as right"
+        yield f"{health.waiting:,} spot checks wait for `solvi review`, and show nothing until then"
     elif not health.checked:
         yield "no answer was drawn for a spot check, so the promise is untested"
-    if health.drift:
-        yield "the signal has drifted from its calibration; check more answers, or calibrate again"
 
 
 def _draw(name: str, health: Health, output: Output) -> None:
     from rich.table import Table
 
-    verdict = (
-        styled("not shown broken", "green") if health.checked else styled("untested", "yellow")
-    )
+    is_tested = health.checked and not health.untested
+    verdict = styled("not shown broken", "green") if is_tested else styled("untested", "yellow")
     verdict = styled("broken", "bold red") if health.broken else verdict
     counts = f"  {health.wrong:,} wrong in {health.checked:,} spot checks, of {health.rows:,} rows"
     output.show(styled("") + styled(f"{name}  ", "bold") + verdict + styled(counts))

@@ -15,6 +15,10 @@ _NO_CALIBRATION = (
     "No answer was drawn for a spot check: either it had not been calibrated, or these decisions "
     "are from a release without spot checks."
 )
+_MAY_OVERCOUNT = (
+    "Here every answer that a person changed counts as wrong, though the spec may accept some of "
+    "them; `solvi monitor` gives the exact count."
+)
 _DRIFTED = (
     "Recent inputs do not look like those that the promise was measured on. That can be harmless; "
     "only spot checks can tell."
@@ -38,8 +42,14 @@ def promise_cards(health: Mapping[str, Health], note: str = "") -> Iterator[AnyB
 
 
 def _verdict(found: Health) -> tuple[str, Tone, str]:
+    if found.broken and found.may_overcount:
+        return "May be broken", "forced", f"{_capitalised(found.why)} {_MAY_OVERCOUNT}"
     if found.broken:
         return "Broken", "error", _capitalised(found.why)
+    if found.problem:
+        return "Not in force", "forced", f"Every row goes to a person: {found.problem}."
+    if found.untested:
+        return "Untested", "forced", _capitalised(found.untested)
     if found.calibration is None:
         return "Untested", "forced", _NO_CALIBRATION
     if not found.checked:
@@ -48,11 +58,11 @@ def _verdict(found: Health) -> tuple[str, Tone, str]:
             "forced",
             "No spot check has been done, so nothing shows whether it holds.",
         )
-    waiting = " Those that still wait count as right." * bool(found.waiting)
+    tested = "People test it, by checking a random share of the automatic answers."
     return (
         "No sign that it is broken",
         "ok",
-        (f"People test it, by checking a random share of the automatic answers.{waiting}"),
+        f"{tested} {_MAY_OVERCOUNT * found.may_overcount}".strip(),
     )
 
 

@@ -20,14 +20,14 @@ class Moment(msgspec.Struct, frozen=True):
 class Counts(msgspec.Struct):
     checked: int = 0  # spot checks that a person has done
     wrong: int = 0
-    waiting: int = 0  # spot checks that nobody has done, which count as right meanwhile
+    waiting: int = 0  # spot checks that nobody has done
 
 
 class Break(msgspec.Struct, frozen=True):
     calibration: str
     why: str
-    onset: str  # the record from which answers were most likely wrong too often
-    time: str  # of that record
+    time: str  # from which answers were most likely wrong too often
+    group: str | None
 
 
 class Health(Counts, kw_only=True):
@@ -39,6 +39,10 @@ class Health(Counts, kw_only=True):
     answered: int = 0
     broken: bool = False
     why: str | None = None  # it is broken
+    # Without the spec, an answer that its `correct:` accepts may have been counted as wrong.
+    may_overcount: bool = False
+    untested: str | None = None  # why nothing is going to show whether it holds
+    problem: str | None = None  # why the question answers nothing
     drift: bool = False
     evidence: float = 0.0
     groups: dict[str, Counts] = {}

@@ -5,12 +5,20 @@ from pathlib import Path
 from typing import Any
 
 from solvi_cli.calibrate.facts import is_of_another_spec
-from solvi_cli.features.guarantee.file import Calibration, editing_calibration, read_calibrations
+from solvi_cli.features.guarantee.file import (
+    Calibration,
+    CalibrationFile,
+    Refutation,
+    editing_calibration,
+    read_calibrations,
+)
+from solvi_cli.features.guarantee.guarantee import Guarantee
 from solvi_cli.review.corrections import Correction, require_verified
-from solvi_cli.review.health import Health
+from solvi_cli.review.health import Break, Health
 from solvi_cli.review.queue import is_traffic
+from solvi_cli.review.spot_checks import SpotCheck
 from solvi_cli.review.verdicts import bears_out, may_accept_others
-from solvi_cli.review.watch import SpotCheck, Watch
+from solvi_cli.review.watch import Watch
 from solvi_cli.spec.loader import Spec
 from solvi_cli.stats.histogram import Histogram
 from solvi_cli.trace.file import TraceFile
@@ -20,7 +28,10 @@ from solvi_cli.trace.opening import is_compressed
 from solvi_cli.trace.reader import TraceReader
 from solvi_cli.trace.records import Decision, Header
 from solvi_cli.trace.selection import Traces
+from solvi_cli.trace.times import now, read_time
 from solvi_cli.values.jsontext import Json
+
+MAX_WAIT = "7d"
 
 
 class Watches:
@@ -29,8 +40,11 @@ class Watches:
     Without `spec` it runs none of the user's code, and takes any other answer as a wrong one.
     """
 
-    def __init__(self, spec: Spec | None = None) -> None:
-        self._spec = spec
+    def __init__(self, spec: Spec | None = None, max_wait: str = MAX_WAIT) -> None:
+        """`max_wait` is the age at which a spot check should have been done."""
+        self._spec, self._max_wait = spec, max_wait
+        self._spec_path = spec.path if spec else None
+        self._fingerprints: dict[str, str] = {}  # of the spec that each calibration was for
         self._watches: dict[str, Watch] = {}
         self._references: dict[str, Histogram] = {}
         self._runs: set[str] = set()
@@ -45,16 +59,38 @@ class Watches:
 
     def health(self) -> dict[str, Health]:
         """Of the calibrations that the spec has now; without one, of the last in the traces."""
+        saved, due = self._calibrations(), read_time(self._max_wait)
         if self._spec is None:
-            return {name: watch.health() for name, watch in self._watches.items()}
-        current, found = read_calibrations(self._spec.path), {}
-        for name, question in self._spec.settings.questions.items():
-            if question.guarantee:
-                calibration = current.get(name)
-                found[name] = self._watch(name).health(calibration.id if calibration else None)
-                if calibration and calibration.withdrawn:
-                    found[name].broken, found[name].why = True, calibration.withdrawn
-        return found
+            return {name: self._as_traced(name, saved.get(name), due) for name in self._watches}
+        return {
+            name: self._as_now(guarantee, saved.get(name), due)
+            for name, guarantee in self._spec.linker.all(Guarantee).items()
+        }
+
+    def _as_traced(self, name: str, saved: Calibration | None, due: str) -> Health:
+        health = self._watches[name].health(None, due)
+        if saved and saved.id == health.calibration and saved.withdrawn:
+            health.broken, health.why = True, saved.withdrawn
+        elif saved:
+            health.may_overcount = saved.accepts_others and bool(health.wrong)
+        return health
+
+    def _as_now(self, guarantee: Guarantee, saved: Calibration | None, due: str) -> Health:
+        watch = self._watch(guarantee.name)
+        health = watch.health(saved.id if saved else None, due)
+        health.problem, earlier = guarantee.problem, health.last_break
+        if saved and saved.withdrawn:
+            health.broken, health.why = True, saved.withdrawn
+        elif saved and earlier and not health.broken and self._was_missed(earlier, saved):
+            health.broken = watch.applies_to(earlier, saved)
+            health.why = earlier.why if health.broken else None
+        return health
+
+    def _was_missed(self, broken: Break, saved: Calibration) -> bool:
+        """Reviews lag, so the same spec may have been calibrated again before a break showed."""
+        assert self._spec
+        is_same_spec = self._fingerprints.get(broken.calibration) == self._spec.fingerprints.whole
+        return is_same_spec and not (saved.refutation and saved.refutation.time >= broken.time)
 
     def _add_decision(self, header: Header, decision: Decision) -> None:
         spec = self._spec
@@ -62,11 +98,12 @@ class Watches:
             return
         if header["run"] not in self._runs:
             self._runs.add(header["run"])
-            self._load_references(header)
+            self._start_run(header)
         for name, answer in decision["answers"].items():
             if "guarantee" not in answer and name not in self._watches:
                 continue
             if check := self._watch(name).add(decision, decision.get("time") or header["time"]):
+                self._fingerprints[check.calibration] = header["fingerprint"]
                 is_judged = (
                     spec and name in spec.catalog.questions and may_accept_others(spec, name)
                 )
@@ -85,11 +122,15 @@ class Watches:
             self._watches[name] = Watch(name, self._references)
         return self._watches[name]
 
-    def _load_references(self, header: Header) -> None:
+    def _calibrations(self) -> dict[str, Calibration]:
+        loaded = _as_loaded(self._spec) if self._spec else None
+        return read_calibrations(self._spec_path, loaded) if self._spec_path else {}
+
+    def _start_run(self, header: Header) -> None:
         """A new calibration starts a new run."""
-        folder = Path(header["read_from"]).resolve().parent
-        path = self._spec.path if self._spec else folder / header["spec"]
-        for calibration in read_calibrations(path).values():
+        if self._spec is None:
+            self._spec_path = Path(header["read_from"]).resolve().parent / header["spec"]
+        for calibration in self._calibrations().values():
             if calibration.signals:
                 self._references[calibration.id] = calibration.signals
 
@@ -97,8 +138,8 @@ class Watches:
 class Monitor:
     """Follows the last of the traces as it grows: each `update` reads only the new lines."""
 
-    def __init__(self, traces: Traces, spec: Spec | None = None) -> None:
-        self._traces, self._spec = traces, spec
+    def __init__(self, traces: Traces, spec: Spec | None = None, max_wait: str = MAX_WAIT) -> None:
+        self._traces, self._spec, self._max_wait = traces, spec, max_wait
         self._watches: Watches | None = None
         self._position: Position | None = None
 
@@ -114,7 +155,7 @@ class Monitor:
         return self._watches.health()
 
     def _read_all(self) -> Watches:
-        watches, reader = Watches(self._spec), TraceReader(self._traces)
+        watches, reader = Watches(self._spec, self._max_wait), TraceReader(self._traces)
         self._position = None
         for line in reader.lines():
             if line.kind in ("decision", "correction") and (found := reader.parse(line)):
@@ -160,9 +201,17 @@ def withdraw(spec: Spec, health: Mapping[str, Health]) -> list[str]:
             if found.id == health[name].calibration and not found.withdrawn
         ]
 
-    if not due(read_calibrations(spec.path)):
+    if not due(read_calibrations(spec.path, _as_loaded(spec))):
         return []
-    with editing_calibration(spec.path) as saved:
+    with editing_calibration(spec.path, _as_loaded(spec)) as saved:
         for name in (names := due(saved.questions)):
-            saved.questions[name].withdrawn = health[name].why
+            calibration, broken = saved.questions[name], health[name].last_break
+            assert broken
+            calibration.withdrawn = health[name].why
+            calibration.refutation = Refutation(now(), broken.time, calibration.sample)
     return names
+
+
+def _as_loaded(spec: Spec) -> CalibrationFile | None:
+    """A server goes on with this while the file is damaged."""
+    return next((own.calibration_file for own in spec.linker.all(Guarantee).values()), None)

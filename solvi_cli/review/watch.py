@@ -6,30 +6,17 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-import numpy as np
-
+from solvi_cli.features.guarantee.file import Calibration
 from solvi_cli.features.guarantee.record import GuaranteeRecord, guarantee_of, is_spot_check
 from solvi_cli.review.health import Break, Counts, Health, Moment
+from solvi_cli.review.spot_checks import PromiseTest, SpotCheck, overdue
 from solvi_cli.runtime.outcome import questions_for_a_person
-from solvi_cli.stats.evidence import DriftEvidence, ErrorEvidence, Floats
+from solvi_cli.stats.evidence import DriftEvidence
 from solvi_cli.stats.histogram import Histogram, histogram_of
 from solvi_cli.trace.records import Decision
 
-# The chances of ever raising a false alarm.
-_FALSE_BREAK, _FALSE_DRIFT = 0.05, 0.01
 _MOST_MOMENTS = 200
 _OWN_REFERENCE = 200  # rows, for a calibration that has not kept its signals
-
-
-@dataclass(slots=True)
-class SpotCheck:
-    record: str
-    time: str
-    group: str | None
-    # Rows that went to a person since the group's last check. They weigh as if drawn like it.
-    safe_before: float
-    wrong: bool | None = None  # None until a person has said
-    evidence: float = 0.0  # the most in any group, after this check
 
 
 @dataclass
@@ -40,6 +27,7 @@ class _Period:
     setting: str
     share: float
     detector: DriftEvidence | None
+    started: str
     rate: float = 0.0
     promise: str | None = None
     rows: int = 0
@@ -54,7 +42,7 @@ class _Period:
             first, self.signals = self.signals[:_OWN_REFERENCE], self.signals[_OWN_REFERENCE:]
             self.detector = DriftEvidence(histogram_of((signal, 1) for signal in first))
         if self.detector and self.signals:
-            levels = _levels(self.detector.extend(self.signals), _FALSE_DRIFT)
+            levels = self.detector.extend(self.signals)
             self.has_drifted |= bool(levels.max() >= 1)
             self.drift, self.signals = 1.0 if self.has_drifted else float(levels[-1]), []
 
@@ -81,14 +69,19 @@ class Watch:
         self._marks: list[_Mark] = []
         self._stride = 1
         self._latest: tuple[str, _Period] | None = None
+        self._has_decisions = False
+        self._problem: str | None = None
 
     def add(self, decision: Decision, time: str) -> SpotCheck | None:
         """Gives the decision's spot check, whose `wrong` the caller sets once it is known."""
         if "outage" in decision:
             return None
-        record = guarantee_of(decision, self.question)
+        record, self._has_decisions = guarantee_of(decision, self.question), True
+        if record and ("calibration" in record or "withheld" in record):
+            has_threshold = record["threshold"] is not None or "calibration" in record
+            self._problem = None if has_threshold else decision["answers"][self.question]["why"]
         # A row that a hard check stopped has no record, and belongs with the row before it.
-        period = self._last = self._last if record is None else self._period_of(record)
+        period = self._last = self._last if record is None else self._period_of(record, time)
         if period is None:
             return None
         group, check = record.get("group") if record else None, None
@@ -100,7 +93,8 @@ class Watch:
             period.answered += 1
             self._answered += 1
             if is_spot_check(decision, self.question):
-                check = SpotCheck(decision["hash"], time, group, self._safe.pop(group, 0.0))
+                safe = self._safe.pop(group, 0.0)
+                check = SpotCheck(time, period.id, group, record["value"], period.rate, safe)
                 period.checks.append(check)
         period.rows += 1
         self._rows += 1
@@ -111,14 +105,16 @@ class Watch:
                 self._marks, self._stride = self._marks[1::2], 2 * self._stride
         return check
 
-    def health(self, calibration: str | None = None) -> Health:
-        """Of that calibration; by default, of the last one seen."""
+    def health(self, calibration: str | None, due: str) -> Health:
+        """Of that calibration, or else of the last one seen. Checks up to `due` should be done."""
         breaks = self._weigh_checks()
         now = [self._mark(*self._latest)] if self._latest and self._rows % self._stride else []
         health = Health(
             calibration=calibration or (self._latest[1].id if self._latest else None),
             series=_series([*self._marks, *now]),
             last_break=next(reversed(breaks.values()), None),
+            untested=self._why_untested(due),
+            problem=self._problem,
         )
         if period := self._periods.get(health.calibration or ""):
             period.weigh_signals()
@@ -133,7 +129,23 @@ class Watch:
                     _count(check, health.groups.setdefault(check.group, Counts()))
         return health
 
-    def _period_of(self, record: GuaranteeRecord) -> _Period | None:
+    def applies_to(self, broken: Break, calibration: Calibration) -> bool:
+        """Whether a later calibration gives the answers that broke the promise too."""
+        period = self._periods[broken.calibration]
+        since = [c for c in self._checks() if c.time >= broken.time and c.group == broken.group]
+        return PromiseTest(period.setting, period.share).fails(calibration, since)
+
+    def _checks(self) -> list[SpotCheck]:
+        return [check for period in self._periods.values() for check in period.checks]
+
+    def _why_untested(self, due: str) -> str | None:
+        if not self._has_decisions:
+            return "the traces hold no decision of this question"
+        if (last := self._last) and last.answered and not last.rate and last.started <= due:
+            return "its `spot_check` is 0, so no answer is drawn for a check"
+        return overdue(self._checks(), due)
+
+    def _period_of(self, record: GuaranteeRecord, time: str) -> _Period | None:
         if (name := record.get("calibration")) is None:
             return None
         if name not in self._periods:
@@ -141,7 +153,7 @@ class Watch:
             share = record.get("max_risk") or record["max_error"]
             reference = self._references.get(name)
             detector = DriftEvidence(reference) if reference else None
-            self._periods[name] = _Period(name, setting, share, detector)
+            self._periods[name] = _Period(name, setting, share, detector, time)
         self._periods[name].rate = record["spot_check_rate"]
         self._periods[name].promise = record["promise"] or self._periods[name].promise
         return self._periods[name]
@@ -151,59 +163,14 @@ class Watch:
         return _Mark(time, period, self._rows, self._answered, len(period.checks), period.drift)
 
     def _weigh_checks(self) -> dict[str, Break]:
-        """Evidence outlasts a new calibration, or a weekly one would never gather enough.
-
-        It starts anew after a break, and for another promise.
-        """
+        """By calibration."""
         breaks: dict[str, Break] = {}
-        tests: dict[tuple[str, float, str | None], ErrorEvidence] = {}
-        groups = {check.group for period in self._periods.values() for check in period.checks}
+        tests: dict[tuple[str, float], PromiseTest] = {}
         for period in self._periods.values():
-            by_group: defaultdict[str | None, list[SpotCheck]] = defaultdict(list)
-            for check in period.checks:
-                by_group[check.group].append(check)
-            for group, checks in by_group.items():
-                key = period.setting, period.share, group
-                test = tests.setdefault(key, ErrorEvidence(period.share))
-                if found := _weigh(checks, test, period, _FALSE_BREAK / len(groups)):
-                    breaks.setdefault(period.id, found)
-            latest: dict[str | None, float] = {}
-            for check in period.checks if len(by_group) > 1 else ():
-                latest[check.group] = check.evidence
-                check.evidence = max(latest.values())
-            if period.id in breaks:
-                tests.clear()
+            limit = period.setting, period.share
+            if broken := tests.setdefault(limit, PromiseTest(*limit)).weigh(period.checks):
+                breaks[period.id] = broken
         return breaks
-
-
-def _weigh(
-    checks: list[SpotCheck], test: ErrorEvidence, period: _Period, false_alarms: float
-) -> Break | None:
-    """A check that waits counts as right, so picking the wrong ones can raise no false alarm."""
-    wrong = np.array([bool(check.wrong) for check in checks], float)
-    safe = np.array([check.safe_before for check in checks])
-    levels = _levels(test.extend(wrong, safe), false_alarms)
-    end = int(levels.argmax()) + 1 if levels.max() >= 1 else None
-    if end:
-        levels[end:] = 1
-    for check, level in zip(checks, levels.tolist(), strict=True):
-        check.evidence = level
-    if end is None:
-        return None
-    start = test.onset(wrong[:end], safe[:end])
-    first = checks[start]
-    among = "" if first.group is None else f" for {first.group}"
-    why = (
-        f"spot checks{among} found {wrong[start:end].sum():.0f} wrong in a run of {end - start} "
-        f"answers, more than {period.setting} {period.share:g} allows"
-    )
-    return Break(period.id, why, first.record, first.time)
-
-
-def _levels(log_evidence: Floats, false_alarms: float) -> Floats:
-    """From 0 for no evidence to 1 for enough, on a logarithmic scale."""
-    levels: Floats = np.logaddexp(0, log_evidence) / math.log1p(1 / false_alarms)
-    return levels.clip(max=1)
 
 
 def _count(check: SpotCheck, counts: Counts) -> None:

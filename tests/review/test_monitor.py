@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 
-from solvi_cli.review.monitor import Monitor
+from solvi_cli.review.monitor import Monitor, withdraw
 from solvi_cli.spec.loader import load_spec
 from solvi_cli.trace.selection import Traces
 
@@ -31,7 +31,7 @@ def traffic(seed, n, also_wrong=0.0, highest=1.0):
 def week(solvi, rows, keep=lambda result, label: True):
     """Decide the rows, and review those that wait. Gives the results' answers."""
     rows = list(rows)
-    results = solvi.run(*({"id": row["id"], "score": row["score"]} for row in rows)).rows
+    results = solvi.run(*rows).rows
     answers = [result["answers"]["spam"] for result in results]
     table = [
         {"record": result["record"], "answer": row["expected"]}
@@ -77,6 +77,67 @@ def test_drift_needs_no_labels_and_only_warns(solvi, calibrated):
     outcome = solvi("monitor")
     found = outcome.json["questions"]["spam"]
     assert (outcome.code, found["drift"], "drifted" in outcome.stderr) == (0, True, True)
+
+
+def test_spot_checks_left_undone_and_a_trace_without_decisions_fail_the_gate(solvi, calibrated):
+    week(solvi, traffic(1, 100))
+    assert solvi("monitor", "--max-wait", "0s").code == 0
+    solvi.run(*traffic(2, 100))
+    late = solvi("monitor", "--max-wait", "0s")
+    assert (late.code, late.json["ok"], "have not been done" in late.stderr) == (3, False, True)
+    assert solvi("monitor", "--until", "2020-01-01").code == 3
+    assert "give an age" in solvi("monitor", "--max-wait", "7").stderr
+
+
+def test_spot_checks_left_undone_do_not_hide_the_errors_in_those_done(solvi, calibrated):
+    rng = random.Random(0)
+    solvi.write("spec.yaml", SPEC.replace("0.25", "1"))
+    week(solvi, traffic(1, 2000, also_wrong=0.45), lambda *_: rng.random() < 0.25)
+    assert solvi("monitor").json["questions"]["spam"]["broken"]
+
+
+def test_calibrating_again_hides_no_break_and_the_same_rows_give_no_promise(solvi, calibrated):
+    solvi.write("spec.yaml", SPEC.replace("0.25", "1"))
+    week(solvi, traffic(0, 50, also_wrong=0.08))
+    older = shutil.copy(solvi.folder / "traces.jsonl", solvi.folder / "older.jsonl")
+    week(solvi, traffic(1, 300, also_wrong=0.4))
+    solvi("calibrate", solvi.write("relabelled.jsonl", list(traffic(0, 400, also_wrong=0.4))))
+    assert solvi("monitor").code == 0
+    solvi("calibrate", solvi.write("grown.jsonl", list(traffic(0, 450, also_wrong=0.08))))
+    assert solvi("monitor").json["questions"]["spam"]["withdrawn"]
+    assert "when the promise broke" in solvi("calibrate", "--trace", older).stderr
+    for _ in range(2):
+        assert solvi("calibrate", "labelled.jsonl").json["spam"]["guarantee"] is None
+    solvi.write("spec.yaml", SPEC)
+    given = [a for a in week(solvi, traffic(2, 30)) if a["status"] == "ok"]
+    assert {(a["guarantee"]["promise"], a["spot_check"]) for a in given} == {(None, True)}
+    assert solvi("calibrate", "relabelled.jsonl").json["spam"]["guarantee"]
+
+
+def test_each_group_is_monitored_and_calibrated_from_its_own_reviews(solvi):
+    solvi.write("spec.yaml", SPEC.replace("0.25", "0.5, per: land").replace("}", ", land: str}", 1))
+
+    def mixed(seed, also_wrong):
+        yield from ({**row, "land": "en"} for row in traffic(seed, 600))
+        yield from ({**row, "land": "de"} for row in traffic(-seed, 600, also_wrong))
+
+    week(solvi, mixed(1, 0))
+    assert solvi("calibrate", "--trace", "traces.jsonl").json["spam"]["groups"]["de"]["n"] == 600
+    week(solvi, mixed(2, 0.5))
+    assert "for de found" in solvi("monitor").json["questions"]["spam"]["why"]
+    week(solvi, mixed(3, 0.5))
+    groups = solvi("calibrate", "--trace", "traces.jsonl").json["spam"]["groups"]
+    assert (groups["en"]["threshold"] < 0.7, groups["de"]["threshold"] > 0.8) == (True, True)
+
+
+def test_a_server_withdraws_the_calibration_it_holds_while_the_file_is_damaged(solvi, calibrated):
+    spec = load_spec(solvi.folder / "spec.yaml")
+    week(solvi, traffic(1, 600, also_wrong=0.7))
+    solvi.write("spec.calibration.json", "{")
+    traces = Traces.of([solvi.folder / "traces.jsonl"])
+    assert withdraw(spec, Monitor(traces, spec).update()) == ["spam"]
+    week(solvi, traffic(2, 1))
+    assert "withdrawn" in Monitor(traces).update()["spam"].problem
 
 
 def test_picked_spot_checks_raise_no_alarm_and_calibrate_nothing(solvi, calibrated):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from copy import deepcopy
 from hashlib import sha256
 from pathlib import Path
 from typing import Literal
@@ -41,6 +42,14 @@ class Sample(msgspec.Struct):
         return [self.packed[at : at + _MARK_BYTES] for at in starts]
 
 
+class Refutation(msgspec.Struct):
+    """What the last withdrawal leaves to the calibrations after it."""
+
+    time: str
+    onset: str  # rows from before this time would hide what broke the promise
+    sample: Sample | None  # and so would these labelled ones
+
+
 class Calibration(Threshold, kw_only=True, omit_defaults=True):
     """One question's. With `per`, its own figures are the sums over its `groups`."""
 
@@ -52,6 +61,13 @@ class Calibration(Threshold, kw_only=True, omit_defaults=True):
     sample: Sample | None = None
     withdrawals: int = 0  # of the question's calibrations before this one
     withdrawn: str | None = None  # why
+    refutation: Refutation | None = None
+    on_probation: bool = False  # it was made from the refuted sample, and so promises nothing
+    accepts_others: bool = False  # `correct:` may accept another answer than the label
+
+    def threshold_for(self, group: str | None) -> float | None:
+        found = self if group is None else self.groups.get(group)
+        return found.threshold if found else None
 
     @property
     def is_from_format_1(self) -> bool:
@@ -60,9 +76,8 @@ class Calibration(Threshold, kw_only=True, omit_defaults=True):
     @property
     def id(self) -> str:
         """What traces know it by. Made again from the same rows, it has the same."""
-        return digest(
-            msgspec.to_builtins(msgspec.structs.replace(self, withdrawn=None, sample=None))
-        )[:12]
+        own = msgspec.structs.replace(self, withdrawn=None, sample=None, refutation=None)
+        return digest(msgspec.to_builtins(own))[:12]
 
 
 class CalibrationFile(msgspec.Struct):
@@ -83,16 +98,21 @@ def parse_calibration(data: bytes) -> CalibrationFile | None:
 
 
 @contextmanager
-def editing_calibration(spec: Path) -> Iterator[CalibrationFile]:
+def editing_calibration(
+    spec: Path, if_damaged: CalibrationFile | None = None
+) -> Iterator[CalibrationFile]:
     """The file as it is now, with other writers held off. A block that raises saves nothing."""
     with rewriting(calibration_path(spec), mode=0o666) as (data, write):
-        saved = parse_calibration(data) or CalibrationFile(FORMAT, "", {})
+        saved = parse_calibration(data) or deepcopy(if_damaged) or CalibrationFile(FORMAT, "", {})
         saved.format = FORMAT
         yield saved
         write([msgspec.json.format(msgspec.json.encode(saved)), b"\n"])
 
 
-def read_calibrations(spec: Path) -> dict[str, Calibration]:
+def read_calibrations(
+    spec: Path, if_damaged: CalibrationFile | None = None
+) -> dict[str, Calibration]:
     """By question, whether or not they still stand."""
-    saved = parse_calibration(read_learned(calibration_path(spec)))
+    data = read_learned(calibration_path(spec))
+    saved = (parse_calibration(data) or if_damaged) if data else None
     return saved.questions if saved else {}

@@ -56,7 +56,7 @@ class Guarantee(Feature):
         linker.catalog.add(self._part)
         self.question.rule = self._step
         self._standings = Standings(self, linker, self._step)
-        self.calibration = self._standings.calibration
+        self.calibration, self.calibration_file = self._standings.calibration, self._standings.saved
 
     def finish(self, inputs: Inputs, fingerprint: str) -> None:
         self._standings.fingerprint = fingerprint
@@ -68,8 +68,11 @@ class Guarantee(Feature):
         if isinstance(found, str):
             yield Doubt("calibration", self.at, f"'{self.name}' will always abstain: {found}")
         elif not found.answered:
-            why = f"the guarantee holds at no threshold, by its calibration on {found.n} cases"
+            why = f"the guarantee holds at no threshold, by its calibration on {found.n:,} rows"
             yield Doubt("calibration", self.at, f"'{self.name}' will always abstain: {why}")
+        elif found.on_probation:
+            why = "it was calibrated on rows whose promise broke; run `solvi calibrate --trace`"
+            yield Doubt("calibration", self.at, f"'{self.name}' makes no promise: {why}")
         elif found.is_from_format_1:
             why = "is from an earlier release, and would not notice other weights or another model"
             yield Doubt("calibration", self.at, f"the calibration {why}; {CALIBRATE}")
@@ -170,7 +173,9 @@ class Guarantee(Feature):
         if isinstance(tape, Measuring):
             return {}
         key = "threshold" if group is None else f"threshold:{group}"
-        standing: Standing = tape.pin(self._step, key, lambda: self._standings.of(group))
+        standing: Standing = tape.pin(
+            self._step, key, lambda: self._standings.of(group, tape.outer is not None)
+        )
         return standing
 
     def _sought(self, facts: Facts, tape: Tape) -> float:

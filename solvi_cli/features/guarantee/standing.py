@@ -20,7 +20,7 @@ class Standing(TypedDict, total=False):
     """It is recorded with each decision, so that replay needs no calibration file."""
 
     threshold: float
-    promise: str
+    promise: str | None  # None: nobody can vouch for it
     problem: str  # in place of those two: why every answer is withheld
     terms: Terms
     served: dict[str, list[str]]
@@ -38,8 +38,8 @@ class Standings:
         self._path = calibration_path(linker.path)
         self._data = linker.learned_files.read(self._path)
         linker.learned[step] = sha256(self._data).hexdigest()[:16]
-        self._saved = parse_calibration(self._data)
-        self.calibration = self._saved.questions.get(guarantee.name) if self._saved else None
+        self.saved = parse_calibration(self._data)
+        self.calibration = self.saved.questions.get(guarantee.name) if self.saved else None
         for file in self.calibration.data if self.calibration else ():
             linker.learned_files.watch(linker.folder / file)
         self._by_group: dict[str | None, Standing] = {}
@@ -47,7 +47,7 @@ class Standings:
     @cached_property
     def in_force(self) -> Calibration | str:
         """The calibration; or why none stands, and what to do."""
-        saved, found, folder = self._saved, self.calibration, self._linker.folder
+        saved, found, folder = self.saved, self.calibration, self._linker.folder
         if self._data and saved is None:
             return _unusable(f"a calibration that cannot be read, {self._path.name}")
         if saved is None or found is None:
@@ -73,7 +73,14 @@ class Standings:
             )
         return found
 
-    def of(self, group: str | None) -> Standing:
+    def of(self, group: str | None, is_inner: bool) -> Standing:
+        """Nobody reviews or monitors a used spec's answers, so they get only the threshold."""
+        standing = self._of_group(group)
+        if is_inner and "promise" in standing:
+            return standing | {"promise": None, "terms": self._terms | {"spot_check_rate": 0}}
+        return standing
+
+    def _of_group(self, group: str | None) -> Standing:
         if isinstance(found := self.in_force, str):
             return {"problem": found}
         if group is not None and group not in found.groups:
@@ -87,6 +94,7 @@ class Standings:
     def _terms(self) -> Terms:
         assert self.calibration
         limit, rate = self._guarantee.limit, self._guarantee.settings.spot_check
+        rate = 1.0 if self.calibration.on_probation else rate
         terms = {"calibration": self.calibration.id, limit.setting: limit.share}
         return cast(Terms, terms | {"spot_check_rate": rate})
 
@@ -94,11 +102,12 @@ class Standings:
         found = calibration if group is None else calibration.groups[group]
         if found.threshold is None:
             which = "" if group is None else f" for {self._guarantee.settings.per} = {group}"
-            why = f"holds at no threshold{which}, by its calibration on {found.n} cases"
+            why = f"holds at no threshold{which}, by its calibration on {found.n:,} rows"
             return {"problem": f"the guarantee {why}", "terms": self._terms}
+        promise = self._guarantee.limit.promise(found.n, found.error)
         standing: Standing = {
             "threshold": found.threshold,
-            "promise": self._guarantee.limit.promise(found.n, found.error),
+            "promise": None if calibration.on_probation else promise,
             "terms": self._terms,
             "covers_all": not calibration.is_from_format_1,
         }

@@ -61,7 +61,7 @@ def test_a_stale_or_damaged_calibration_answers_nothing(solvi, name, content):
 def test_too_few_cases_say_how_many_are_needed(solvi):
     solvi.write("spec.yaml", SPEC)
     outcome = calibrate(solvi, ROWS[-18:])
-    assert (outcome.json["answer"]["answered"], "19 cases" in outcome.stderr) == (0, True)
+    assert (outcome.json["answer"]["answered"], "19 rows" in outcome.stderr) == (0, True)
     assert statuses(solvi, 99) == ["abstain"]
 
 

@@ -56,6 +56,28 @@ def test_copies_of_a_row_count_once_with_their_last_label(solvi):
     assert "more labels" in result["note"]
 
 
+def test_copies_of_texts_without_ids_cannot_lower_the_threshold(solvi):
+    write_spec(solvi, {"call": "rules.first"}, max_error=0.05)
+    rows = [{"text": f"0.9 is message {n}", "expected": True} for n in range(100)]
+    assert calibrate(solvi, rows[:20] * 20)["guarantee"] is None
+    assert calibrate(solvi, rows * 2)["n"] == 100
+    # Nor is a frequent text that the decider gets wrong counted only once.
+    assert calibrate(solvi, rows * 2 + [{**rows[0], "expected": False}] * 30)["guarantee"] is None
+
+
+def test_a_used_spec_keeps_its_threshold_and_promises_nothing_that_nobody_watches(solvi):
+    solvi.write("inner.yaml", SCORED.replace("0.05", "0.05, spot_check: 1"))
+    solvi("calibrate", "inner.yaml", solvi.write("labelled.jsonl", list(scored(0, 100))))
+    outer = (
+        "{uses: {own: {spec: inner.yaml}}, questions: {spam: {expr: own, returns: own_results}}}"
+    )
+    solvi.write("spec.yaml", outer)
+    high, low = answers(solvi, [{"score": 1}, {"score": 0}])
+    inner = high["value"]["spam"]
+    assert (inner["guarantee"]["promise"], "spot_check" in inner) == (None, False)
+    assert (high["status"], low["status"], solvi("replay").json["ok"]) == ("ok", "abstain", True)
+
+
 def test_escalations_added_to_the_labelled_file_do_not_lower_the_threshold(solvi):
     solvi.write("spec.yaml", SCORED)
     rows = list(scored(0, 500))
@@ -162,6 +184,16 @@ def test_an_erased_row_leaves_no_mark_in_a_calibration_which_still_stands(solvi)
     solvi.run(rows[0])
     assert solvi("erase", "traces.jsonl", "--id", rows[0]["id"]).json["calibration_marks"] == 1
     assert answers(solvi, [{"score": 1}])[0]["status"] == "ok"
+
+
+def test_erasure_takes_a_groups_name_unless_other_decisions_have_it(solvi):
+    solvi.write("spec.yaml", SCORED.replace("0.05", "0.05, per: customer"))
+    rows = [{**row, "customer": name} for name in ("Ada", "Bob") for row in scored(name, 40)]
+    calibrate(solvi, rows)
+    solvi.run(rows[0], rows[-1], rows[-2])
+    solvi("erase", "traces.jsonl", "--id", rows[0]["id"], "--id", rows[-1]["id"])
+    saved = json.loads((solvi.folder / "spec.calibration.json").read_text())
+    assert list(saved["questions"]["spam"]["groups"]) == ["Bob"]
 
 
 def test_a_calibration_of_format_2_is_still_read(solvi):

@@ -34,7 +34,6 @@ class Tracker:
         self.data = data
         self.journal = journal
         self.resumes = resumes
-        self.is_remote = False  # its records reach the trace in chunks
         self.data_changed = False  # since a run that this one resumes
         inputs = job.spec.inputs.by_name.values()
         self._path_inputs = [item.name for item in inputs if "Path" in str(item.hint)]
@@ -77,15 +76,12 @@ class Tracker:
     def _decide_in_context(self, row: Row) -> Decision:
         row_paths.set(paths := self.paths_of(row))
         digests = self.digests(paths)
-        journal = None
         if self.journal and (name := self.journal_name(row)):
             from solvi_cli.models.journal import RowJournal, current_journal
 
-            options = self.resumes, self.data_changed, not self.is_remote
-            current_journal.set(journal := RowJournal(self.journal, name, encode(row.id), *options))
+            options = self.resumes, self.data_changed
+            current_journal.set(RowJournal(self.journal, name, encode(row.id), *options))
         decision = decide_row(self._job, row)
-        if journal:
-            journal.finish()
         if digests:
             decision["files"] = {"row": digests}
         return decision

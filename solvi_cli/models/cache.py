@@ -18,7 +18,7 @@ from solvi_cli.models.cache_files import (
 )
 from solvi_cli.models.reply import Reply
 from solvi_cli.models.request import Request
-from solvi_cli.models.secrets import as_sent
+from solvi_cli.models.secrets import with_secrets
 from solvi_cli.models.settings import ModelSettings
 from solvi_cli.values.jsontext import Json, digest
 
@@ -70,7 +70,7 @@ class Cache:
         entries = list(find_entries(self._folder, request.key[:KEY_DIGITS]))
         if reply := choose_reply(entries, self._source):
             return reply
-        key = as_sent(request, self._settings).key
+        key = with_secrets(request, self._settings).key
         if self._code:
             key = sha256(f"{key} {self._code}".encode()).hexdigest()
         entry = find_format_1_entry(self._folder, key)

@@ -30,12 +30,12 @@ class _Streak:
 
 class Health:
     def __init__(self) -> None:
-        self._accepted: set[Shape] = set()
+        self._accepted: dict[Shape, Request] = {}  # the last of each that was answered
         self._streaks: defaultdict[Shape, _Streak] = defaultdict(_Streak)
 
     def note_answer(self, request: Request) -> None:
-        self._accepted.add(_shape(request))
-        self.forget_failures(request)
+        self._accepted[shape := _shape(request)] = request
+        self._streaks.pop(shape, None)
 
     def note_failure(self, request: Request) -> None:
         streak = self._streaks[_shape(request)]
@@ -48,10 +48,15 @@ class Health:
     def has_accepted(self, request: Request) -> bool:
         return _shape(request) in self._accepted
 
+    def last_accepted_like(self, request: Request) -> Request | None:
+        return self._accepted.get(_shape(request))
+
     def is_failing(self, request: Request) -> bool:
         return _shape(request) in self._streaks
 
     def keeps_failing(self, request: Request) -> bool:
+        if not self._streaks:
+            return False
         streak = self._streaks.get(_shape(request), _Streak())
         return streak.attempts >= _FAILURES_IN_A_ROW and len(streak.prompts) > 1
 

@@ -5,7 +5,6 @@ the row's record is written, and only `--resume` reads it.
 """
 
 import os
-import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -66,27 +65,15 @@ class RowJournal:
     """One row's part of the journal."""
 
     def __init__(
-        self,
-        journal: Journal,
-        row: str,
-        row_id: Json,
-        resume: bool,
-        functions_changed: bool,
-        may_hold_back: bool,
+        self, journal: Journal, row: str, row_id: Json, resume: bool, functions_changed: bool
     ) -> None:
-        """With `functions_changed`, what `call:` models replied earlier is not used.
-
-        `may_hold_back` says that the row's record is written as soon as the row is decided.
-        """
+        """With `functions_changed`, what `call:` models replied earlier is not used."""
         self._journal = journal
         self._row = row
         self._id = row_id
         self._earlier = journal.read(row)["replies"] if resume else {}
         self._functions_changed = functions_changed
         self._named = False
-        self._lock = threading.Lock()
-        self._unwritten: dict[str, Reply] = {}
-        self.may_hold_back = may_hold_back
 
     def take(self, request: Request, is_function: bool) -> Reply | None:
         """The reply that this row got before its run was cut short."""
@@ -96,22 +83,10 @@ class RowJournal:
         return Reply.from_json(entry)
 
     def keep(self, request: Request, reply: Reply) -> None:
-        """It is safe only after `write`."""
-        with self._lock:
-            self._unwritten[request.key[:KEY_DIGITS]] = reply
-
-    def write(self) -> None:
         """Raises Outage if the disk fails."""
-        with self._lock:
-            if replies := self._unwritten:
-                whose = {} if self._named else {"id": self._id, "input": current_input.get()}
-                self._unwritten, self._named = {}, True
-                self._journal.add(self._row, {**whose, "replies": replies})
-
-    def finish(self) -> None:
-        """The row is decided, so its record will hold what was not yet written."""
-        with self._lock:
-            self._unwritten = {}
+        whose = {} if self._named else {"id": self._id, "input": current_input.get()}
+        self._journal.add(self._row, {**whose, "replies": {request.key[:KEY_DIGITS]: reply}})
+        self._named = True
 
 
 current_journal: ContextVar[RowJournal | None] = ContextVar("current_journal", default=None)

@@ -43,6 +43,7 @@ class Model:
         sample: int = 0,
         cap: TokenCap | None = None,
         has_fallback: bool = False,
+        is_vote: bool = False,
         **fields: Any,
     ) -> Request:
         """`cap` or `max_tokens=` overrides the model's token cap. A None field is not sent."""
@@ -51,7 +52,7 @@ class Model:
         tokens = fields.pop("max_tokens", None) or asked.cap or own.cap
         fields["max_completion_tokens" if newer_name else "max_tokens"] = tokens
         body = self._body(messages=messages, **fields)
-        return Request(self.name, body, sample, has_fallback=has_fallback)
+        return Request(self.name, body, sample, has_fallback=has_fallback, is_vote=is_vote)
 
     def embedding_requests(self, texts: Sequence[str]) -> list[Request]:
         """The texts in batches. Their replies' `vectors`, joined, are in the order of the texts."""

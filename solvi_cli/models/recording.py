@@ -8,7 +8,7 @@ from solvi_cli.models.cache import choose_replies
 from solvi_cli.models.cache_files import KEY_DIGITS, parse_entry
 from solvi_cli.models.reply import Reply
 from solvi_cli.models.request import Request
-from solvi_cli.models.secrets import as_sent
+from solvi_cli.models.secrets import with_secrets
 from solvi_cli.models.settings import ModelSettings
 
 
@@ -27,7 +27,7 @@ class Recording:
             replies = self._load()
         except OSError as error:
             return Reply(outage=f"cannot read the recording {self._path.name}: {error.strerror}")
-        keys = request.key, as_sent(request, self._settings).key  # the second is format 1's
+        keys = request.key, with_secrets(request, self._settings).key  # as in format 1
         reply = next(filter(None, (replies.get(key[:KEY_DIGITS]) for key in keys)), None)
         return reply or Reply(
             outage=f"model '{self._model}' has no `url`, and {self._path.name} holds no reply to "

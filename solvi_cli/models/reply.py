@@ -87,6 +87,12 @@ class Reply(msgspec.Struct, frozen=True, omit_defaults=True):
     def reached_token_cap(self) -> bool:
         return _UNFINISHED.get((self.finish or "").lower()) == _CUT_OFF
 
+    def judged_by_length(self, cap: float) -> Self:
+        """With no finish reason, only its count of tokens shows that it was cut off."""
+        if self.finish is None and 0 < cap <= self.output_tokens:
+            return msgspec.structs.replace(self, finish="length")
+        return self
+
     def require_complete(self) -> None:
         """Raises Rejected unless the finish reason is one that is known to end a whole reply."""
         if (finish := (self.finish or "").lower()) not in _COMPLETE:

@@ -8,6 +8,7 @@ import asyncio
 import re
 from dataclasses import replace
 
+from solvi_cli.models.copies import CopyCheck
 from solvi_cli.models.faults import stated_limit
 from solvi_cli.models.prompt_cache import PromptCache
 from solvi_cli.models.reply import Reply
@@ -30,6 +31,7 @@ class Sampler:
         self._retries = settings.retries
         self._proven = 1  # the largest `n` that was honoured
         self._trial = asyncio.Lock()
+        self._copies = CopyCheck(sender)
         self._failed_trials = self._failures_in_question = 0
         warms = settings.warm_prompt_cache and not settings.call
         self._cache = PromptCache(settings.slots) if warms else None
@@ -57,8 +59,10 @@ class Sampler:
                     cache.learn(samples[0], received[len(first) :])
         else:
             await together([self._send(group, turn, receive) for group in groups])
-        for sample, reply in refused:  # last, when it is known what the server does accept
-            deliver(sample, await self._sender.confirm_refusal(sample, reply))
+        if refused:  # last, when it is known what the server does accept
+            outage = await self._sender.outage_behind(*refused[-1], turn)
+            for sample, reply in refused:
+                deliver(sample, outage or await self._sender.confirm_refusal(sample, reply))
 
     def _mergeable(self, samples: list[Request]) -> list[list[Request]]:
         groups = [[samples[0]]]
@@ -84,8 +88,10 @@ class Sampler:
         if replies[0].invalid is not None or replies[0].is_halt:  # singly, they may be affordable
             return await self._singly(group, turn, deliver)
         if replies[0].outage is not None:
-            replies *= len(group)
-        return self._hand_out(group, replies, deliver)
+            for sample in group:
+                deliver(sample, replies[0])
+            return len(group)
+        return await self._hand_out(group, replies, turn, deliver)
 
     async def _try(self, group: list[Request], turn: Turn, deliver: Deliver) -> int:
         """Learn whether the server gives this many at once. Gives how many samples were answered.
@@ -100,7 +106,7 @@ class Sampler:
             replies = await self._sender.send(_merged(group), turn, retries=0)
             if replies[0].is_answer:
                 self._proven = max(self._proven, len(replies))
-                return self._hand_out(group, replies, deliver)
+                return await self._hand_out(group, replies, turn, deliver)
             deliver(group[0], await self._without_n(group, turn, failure=replies[0]))
         return 1 if self._most < len(group) else 1 + await self._singly(group[1:], turn, deliver)
 
@@ -123,12 +129,19 @@ class Sampler:
         await together([self._send([sample], turn, deliver) for sample in samples])
         return len(samples)
 
-    def _hand_out(self, group: list[Request], replies: list[Reply], deliver: Deliver) -> int:
-        if len(replies) < len(group):
-            self._most = len(replies)
-        for sample, reply in zip(group, replies, strict=False):
-            deliver(sample, reply)
-        return len(replies)
+    async def _hand_out(
+        self, group: list[Request], choices: list[Reply], turn: Turn, deliver: Deliver
+    ) -> int:
+        if len(choices) < len(group):
+            self._most = min(self._most, len(choices))
+        deliver(group[0], choices[0])
+        if not await self._copies.are_samples(_merged(group), choices, turn):
+            if self._copies.is_copying:
+                self._most = self._proven = 1
+            return 1 + await self._singly(group[1:], turn, deliver)
+        for sample, choice in zip(group[1:], choices[1:], strict=False):
+            deliver(sample, choice)
+        return len(choices)
 
     def _learn_from_failure(self, failure: Reply, tried: int) -> None:
         if failure.invalid is not None:

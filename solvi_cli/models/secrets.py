@@ -30,7 +30,7 @@ def api_key(settings: ModelSettings) -> str:
     return os.getenv(settings.api_key_env, "").strip() if settings.api_key_env else ""
 
 
-def as_sent(request: Request, settings: ModelSettings) -> Request:
+def with_secrets(request: Request, settings: ModelSettings) -> Request:
     """With the secrets of `extra_body`, for which every other copy of the request has stand-ins."""
     fields = {
         name: revealed(value)

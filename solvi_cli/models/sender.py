@@ -13,12 +13,12 @@ from solvi_cli.models.admission import Admitter, Denied
 from solvi_cli.models.attempts import Attempt, observers
 from solvi_cli.models.billing import bill_of, priced, worst_cost
 from solvi_cli.models.cache import server_digest
-from solvi_cli.models.faults import Fault, Remedy, longest_pause
+from solvi_cli.models.faults import Fault, Remedy, is_about_the_prompt, longest_pause
 from solvi_cli.models.governor import Governor, Limits, Usage, governor_of_run
 from solvi_cli.models.health import Health, probe_like
 from solvi_cli.models.reply import Reply
 from solvi_cli.models.request import Request
-from solvi_cli.models.secrets import Secrets, as_sent
+from solvi_cli.models.secrets import Secrets, with_secrets
 from solvi_cli.models.settings import ModelSettings
 from solvi_cli.models.slots import Slots, Turn
 from solvi_cli.models.strict_mode import fit_strict_mode
@@ -78,6 +78,21 @@ class Sender:
         finally:
             self._slots.release(turn)
 
+    async def outage_behind(self, sample: Request, refusal: Reply, turn: Turn) -> Reply | None:
+        """What a refused vote is instead, if the server no longer takes what it took before.
+
+        Otherwise a row could be decided by the few samples that came before the server broke.
+        """
+        accepted = self._health.last_accepted_like(sample)
+        if not (sample.is_vote and accepted) or is_about_the_prompt(refusal.invalid or ""):
+            return None
+        reply = await self.send_one(probe_like(accepted), turn)
+        if reply.invalid is not None:
+            return self._halt(
+                f"model '{self._name}' now refuses even a trivial prompt: {reply.invalid}"
+            )
+        return None if reply.is_answer else reply
+
     async def confirm_refusal(self, request: Request, reply: Reply) -> Reply:
         """A refusal is the row's own, unless the server refuses any request like it."""
         while reply.invalid is not None and self._health.doubts_refusal(request, reply.invalid):
@@ -121,8 +136,7 @@ class Sender:
         started, replies, failure = time.time_ns(), list[Reply](), "cancelled"
         self._in_flight += 1
         try:
-            fitted = replace(request, body=fit_strict_mode(request.body))
-            replies = await _try(transport, as_sent(fitted.with_image_data(), self._settings))
+            replies = await _try(transport, self._as_sent(request))
             self._health.note_answer(request)
             replies = [self._secrets.clean_reply(priced(reply, price)) for reply in replies]
             bill = bill_of(replies)
@@ -144,6 +158,14 @@ class Sender:
             for observe in observers:
                 why_not = None if replies else failure
                 observe(Attempt(request, bool(self._call), started, replies, bill, why_not))
+
+    def _as_sent(self, request: Request) -> Request:
+        """These changes are no part of its key, so stored replies answer it all the same."""
+        body, extra = fit_strict_mode(request.body), self._settings.extra_body
+        if "top_logprobs" in body and "top_logprobs" in extra:
+            body = body | {"top_logprobs": extra["top_logprobs"]}
+        fitted = request if body is request.body else replace(request, body=body)
+        return with_secrets(fitted.with_image_data(), self._settings)
 
     def _give_up(self, fault: Fault, attempts: int, retries: int, is_probe: bool) -> Reply | None:
         """None means that another attempt is due."""

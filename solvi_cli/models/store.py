@@ -1,14 +1,15 @@
 """Where a reply may be found without paying for it, and where one that was paid for is kept."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from solvi_cli.errors import Outage
 from solvi_cli.models.cache import Cache
 from solvi_cli.models.governor import Governor, governor_of_run
-from solvi_cli.models.journal import RowJournal, current_journal
+from solvi_cli.models.journal import current_journal
 from solvi_cli.models.recording import Recording
 from solvi_cli.models.reply import Reply
 from solvi_cli.models.request import Request
-
-_HOLD_SECONDS = 0.05
 
 
 class Store:
@@ -27,29 +28,21 @@ class Store:
         reply = reply or (self.cache.get(request) if self.cache else None)
         if reply and reply.outage is None:
             self._governor.count_cached(1)
-        return reply
+        return reply and reply.judged_by_length(request.most_output_tokens)
 
     def put(self, request: Request, reply: Reply) -> Reply:
-        """On the request loop. Gives the reply that later runs will see; a failing disk halts."""
+        """Gives the reply that later runs will see."""
         if self.cache and reply.outage is None:
-            try:
+            with self._halting_if_the_disk_fails():
                 reply = self.cache.put(request, reply)
-            except Outage as error:
-                governor_of_run(self._governor).halt(str(error))
         if reply.is_answer and (journal := current_journal.get()):
-            journal.keep(request, reply)
-            if journal.may_hold_back:
-                import asyncio
-
-                # A row of one request is recorded by then, which spares it a file.
-                journal.may_hold_back = False
-                asyncio.get_running_loop().call_later(_HOLD_SECONDS, self._write, journal)
-            else:
-                self._write(journal)
+            with self._halting_if_the_disk_fails():
+                journal.keep(request, reply)
         return reply
 
-    def _write(self, journal: RowJournal) -> None:
+    @contextmanager
+    def _halting_if_the_disk_fails(self) -> Iterator[None]:
         try:
-            journal.write()
+            yield
         except Outage as error:
             governor_of_run(self._governor).halt(str(error))

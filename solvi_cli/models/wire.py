@@ -11,6 +11,8 @@ from solvi_cli.models.reply import Reply
 from solvi_cli.models.request import Request
 
 MAX_REPLY_BYTES = 16 * 2**20
+# The tokens of merged choices are only estimated, so one this near its cap may have reached it.
+_NEAR_THE_CAP = 0.75
 
 
 def too_large() -> Fault:
@@ -27,7 +29,11 @@ def read_body(body: Any, request: Request) -> list[Reply]:
             return [replace(usage, vectors=_read_vectors(body["data"], len(request.body["input"])))]
         choices = sorted(body["choices"], key=lambda choice: choice.get("index") or 0)
         first, *others = [_read_choice(choice, usage) for choice in choices[: request.choices]]
-        return _share_usage(first, others, "timings" in body) if others else [first]
+        cap = request.most_output_tokens
+        if not others:
+            return [first.judged_by_length(cap)]
+        shared = _share_usage(first, others, "timings" in body)
+        return [choice.judged_by_length(cap * _NEAR_THE_CAP) for choice in shared]
     except Fault as carried:
         fault = carried
     except (LookupError, TypeError, AttributeError, ValueError, OverflowError):

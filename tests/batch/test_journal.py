@@ -99,3 +99,16 @@ def test_a_functions_replies_are_not_kept_across_a_change_to_its_weights(solvi):
 def test_a_journal_of_the_first_format_is_read(solvi, stub):
     shutil.copytree(ROOT / "tests/golden/journal-v1", solvi.folder / "traces.jsonl.journal")
     assert (solvi(*RUN, "--resume").code, len(stub.requests)) == (0, 2)
+
+
+def test_a_reply_is_in_the_journal_before_its_row_goes_on(solvi, stub):
+    spec = SPEC.replace(", k: 3", "").replace(
+        """expr: "open('limit.txt').read()\"""", "call: rules.f"
+    )
+    solvi.write("spec.yaml", spec)
+    solvi.write(
+        "rules.py", "import os\ndef f(texts): return os.getenv('LIMIT') or os.kill(os.getpid(), 9)"
+    )
+    assert solvi.run(ROWS[0], fresh=True).code == -signal.SIGKILL
+    assert solvi.run(ROWS[0], flags=["--resume"], env={"LIMIT": "high"}).code == 0
+    assert len(stub.requests) == 1

@@ -191,3 +191,14 @@ def test_other_hosts_are_reached_through_the_proxy_with_the_urls_credentials(sol
     (request,) = stub.requests
     assert request.path == "http://models.invalid/v1/chat/completions"
     assert request.headers["authorization"] == "Basic YW5uOnNAZmU="
+
+
+def test_samples_that_came_before_the_server_broke_decide_no_row(solvi, stub):
+    stub.will_reply(*["early"] * 7)
+    stub.respond = failure(400, "no good")
+    write_spec(solvi, stub.url, k=5, concurrency=1, samples_per_request=1)
+    with_two_of_five = solvi.run(*topics(2))
+    assert (with_two_of_five.code, statuses(with_two_of_five)) == (4, ["ok", "abstain"])
+    stub.respond = lambda body: failure(400, "no good") if body.get("seed") == 4 else "late"
+    resumed = solvi.run(*topics(2), flags=RESUME)
+    assert resumed.rows[1]["answers"]["use"]["value"] == ["early", "early", "late", "late", None]

@@ -228,3 +228,51 @@ def test_llama_cpp_is_sent_no_more_prompts_at_once_than_it_keeps(solvi):
         write_spec(solvi, stub, LONG + "{{ topic }}")
         run_topics(solvi, 50)
     assert all(hits[-10:])
+
+
+def open_or(answer):
+    """A model whose reply to an open prompt varies with the seed."""
+    return lambda prompt, seed: (
+        f"words {seed}" if "unrelated words" in prompt else answer(prompt, seed)
+    )
+
+
+def splits_on_hard(prompt, seed):
+    return "other" if prompt == "hard" and seed > 1 else "same"
+
+
+@pytest.mark.parametrize(
+    ("write", "copies", "requests"),
+    [
+        (open_or(splits_on_hard), False, 2 * 21 + 1),
+        (open_or(splits_on_hard), True, 5 * 21 + 2),
+        (lambda *_: "same", False, 2 * 21 + 2),
+        (lambda prompt, seed: splits_on_hard(prompt, seed) * (len(prompt) < 9), True, 5 * 21 + 2),
+    ],
+    ids=["honest", "copying", "unvarying", "copying, and silent on the probe"],
+)
+def test_copies_of_one_sample_are_no_vote_and_samples_that_agree_stay_merged(
+    solvi, write, copies, requests
+):
+    def respond(body):
+        prompt, seed = body["messages"][0]["content"], body.get("seed", 0)
+        seeds = [seed if copies else seed + index for index in range(body.get("n", 1))]
+        return Response({"choices": [{"message": {"content": write(prompt, s)}} for s in seeds]})
+
+    topics = [f"easy {number}" for number in range(20)] + ["hard"]
+    with ChatStub(respond) as stub:
+        write_spec(solvi, stub)
+        rows = solvi.run(*({"topic": topic} for topic in topics)).rows
+    values = [row["answers"]["use"]["value"] for row in rows]
+    assert values == [[write(topic, seed) for seed in range(5)] for topic in topics]
+    assert len(stub.requests) == requests
+
+
+def test_a_reply_with_no_finish_reason_is_cut_off_if_it_fills_its_cap():
+    def finishes(tokens, *texts):
+        listed = [{"message": {"content": text}} for text in texts]
+        body = {"choices": listed, "usage": {"completion_tokens": tokens}}
+        return [reply.finish for reply in read_body(body, Request("m", {"n": 2, "max_tokens": 50}))]
+
+    assert finishes(49, "whole") + finishes(50, "cut") == [None, "length"]
+    assert finishes(60, "w" * 50, "cut" * 60) == [None, "length"]

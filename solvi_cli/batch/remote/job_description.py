@@ -100,7 +100,7 @@ class JobDescription(msgspec.Struct, frozen=True):
         journal = journal_for(job, self.trace)
         journal = copy.journal if copy and journal else journal
         tracker = Tracker(job, spec_data(spec, reads, root), journal, self.resumes)
-        tracker.data_changed, tracker.is_remote = self.data_changed, True
+        tracker.data_changed = self.data_changed
         return job, tracker
 
 

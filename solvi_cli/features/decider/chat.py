@@ -102,18 +102,19 @@ class ChatSource:
     def _first(self, chat: list[Message]) -> Request:
         if self._settings.probabilities == "votes":
             return self._sample(chat, 0)
-        top = self._model.settings.extra_body.get("top_logprobs", _ALTERNATIVES)
         return self._model.chat_request(
             chat,
             has_fallback=self._settings.probabilities == "auto",
             temperature=0,
             logprobs=True,
-            top_logprobs=top,
+            top_logprobs=_ALTERNATIVES,
         )
 
     def _sample(self, chat: list[Message], index: int) -> Request:
         temperature = self._settings.temperature if index else 0
-        return self._model.chat_request(chat, index, temperature=temperature, seed=index or None)
+        return self._model.chat_request(
+            chat, index, is_vote=True, temperature=temperature, seed=index or None
+        )
 
     def _send(self, requests: Sequence[Request], tape: Tape) -> list[Reply]:
         return ask_model(tape, rule_name(self._question.name), self._model, requests)

@@ -110,6 +110,7 @@ class Generator(Feature):
             messages,
             sample + round * settings.samples,
             settings,
+            is_vote=settings.is_list,
             temperature=temperature,
             seed=sample if self.seeds and sample else None,
             response_format=self._response_format,

@@ -1,0 +1,74 @@
+"""Whether a server's equal choices are samples that agree, or copies of one sample.
+
+A server may answer `n` by repeating one reply, or by giving every choice the same seed. Every vote
+would then be unanimous. A row's own prompt cannot show this, since an easy one has only one reply.
+"""
+
+import asyncio
+from dataclasses import replace
+
+from solvi_cli.models.reply import Reply
+from solvi_cli.models.request import Request
+from solvi_cli.models.sender import Sender
+from solvi_cli.models.slots import Turn
+
+_OPEN_PROMPT = "Make up six unrelated words, as unpredictable as you can. Reply with only those."
+_ROOM_TO_DIFFER = 32  # tokens
+_MOST_FAILURES = 2
+
+
+class CopyCheck:
+    def __init__(self, sender: Sender) -> None:
+        self.is_copying: bool | None = None  # until it is known
+        self._sender = sender
+        self._lock = asyncio.Lock()
+        self._failures = 0
+
+    async def are_samples(self, merged: Request, choices: list[Reply], turn: Turn) -> bool:
+        """Whether each choice may count as a vote. In doubt, only the first may."""
+        if len(choices) == 1 or merged.body.get("temperature") == 0:
+            return True
+        if _differ(choices):
+            self.is_copying = bool(self.is_copying)
+            return True
+        async with self._lock:
+            if self.is_copying is None:
+                await self._probe(merged, turn)
+        return self.is_copying is False
+
+    async def _probe(self, merged: Request, turn: Turn) -> None:
+        """Two choices for a prompt with countless replies; if they are equal, a third by itself.
+
+        If that one is equal too, the model does not vary, and single requests would gain nothing.
+        """
+        pair, single = _open_requests(merged)
+        replies = await self._sender.send(pair, turn)
+        if _differ(replies):
+            self.is_copying = False
+            return
+        if len(replies) == 2 and replies[0].text:
+            replies.append(await self._sender.send_one(single, turn))
+            if replies[-1].is_answer:
+                self.is_copying = _differ(replies)
+                return
+        self._failures += not replies[-1].is_halt
+        if self._failures >= _MOST_FAILURES:
+            self.is_copying = True
+
+
+def _differ(replies: list[Reply]) -> bool:
+    return any(reply.text != replies[0].text for reply in replies)
+
+
+def _open_requests(merged: Request) -> tuple[Request, Request]:
+    """They keep the seed, as that may be what makes the choices equal."""
+    body = {
+        name: value for name, value in merged.body.items() if name not in ("n", "response_format")
+    }
+    body["messages"] = [{"role": "user", "content": _OPEN_PROMPT}]
+    if "temperature" in body:
+        body["temperature"] = 1
+    for cap in body.keys() & {"max_tokens", "max_completion_tokens"}:
+        body[cap] = max(merged.most_output_tokens, _ROOM_TO_DIFFER)
+    next_seed = {"seed": body["seed"] + 1} if type(body.get("seed")) is int else {}
+    return replace(merged, body=body | {"n": 2}), replace(merged, body=body | next_seed)

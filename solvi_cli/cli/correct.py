@@ -11,8 +11,10 @@ from solvi_cli.errors import Exit, SolviError
 from solvi_cli.features.memory.case import require_trusted
 from solvi_cli.render.console import Output
 from solvi_cli.render.review import show_correction, show_counts, warn_of_replaced
-from solvi_cli.review.corrections import ReviewItem, disagree, record_corrections, standing, undoing
+from solvi_cli.review.corrections import disagree, standing, undoing
+from solvi_cli.review.item import ReviewItem
 from solvi_cli.review.questions import RecordedQuestions
+from solvi_cli.review.recording import recording
 from solvi_cli.tables.row import ReadOptions
 from solvi_cli.trace.lookup import find_corrections, find_decision
 
@@ -81,20 +83,21 @@ def correct(
     if len(names) < 2:
         raise SolviError("give a trace and a decision's ID, as in: solvi correct traces.jsonl 9f2c")
     traces = opt.traces_of(list(map(Path, names[:-1])), since, until)
-    header, decision = find_decision(traces, names[-1])
-    item = ReviewItem(header, decision, questions.of(header, decision, question))
-    record, name = item.key
-    history = [made for made in find_corrections(traces, record) if made["question"] == name]
-    earlier = standing(history)
-    if not undo:
-        correction = item.correction(answer, right if answer is None else None, source, by)
-    elif earlier:
-        correction = undoing(history, by)
-    else:
-        raise SolviError(f"that decision has no correction of '{name}' to undo")
-    if note:
-        correction["note"] = note
-    record_corrections(traces, [(item, correction)])
+    with recording(traces) as record:
+        header, decision = find_decision(traces, names[-1])
+        item = ReviewItem(header, decision, questions.of(header, decision, question))
+        name, made = item.question.name, find_corrections(traces, decision["hash"])
+        history = [each for each in made if each["question"] == name]
+        earlier = standing(history)
+        if not undo:
+            correction = item.correction(answer, right if answer is None else None, source, by)
+        elif earlier:
+            correction = undoing(history, by)
+        else:
+            raise SolviError(f"that decision has no correction of '{name}' to undo")
+        if note:
+            correction["note"] = note
+        record([(item, correction)])
     if earlier and not undo and disagree(earlier, correction):
         warn_of_replaced(earlier)
     show_correction(item, correction, output)

@@ -14,8 +14,8 @@ from solvi_cli.features.memory.case import require_trusted
 from solvi_cli.render.console import Output, say
 from solvi_cli.render.review import show_counts
 from solvi_cli.review.inbox import Filter, Inbox
-from solvi_cli.review.passes import Pass
 from solvi_cli.review.questions import RecordedQuestions
+from solvi_cli.review.worklist import Worklist
 from solvi_cli.values.display import counted
 
 
@@ -68,7 +68,7 @@ def review(
                 routes, host, port, token_file, allow_host or [], partial(listen.announce, output)
             )
             return Exit.DECIDED
-        items = Pass(inbox, Filter(question, search=search), everything)
+        items = Worklist(inbox, Filter(question, search=search), everything)
         if export is None:
             _step_through(items, inbox, source, by, output)
         else:
@@ -84,11 +84,14 @@ def review(
     return Exit.DECIDED
 
 
-def _step_through(items: Pass, inbox: Inbox, source: str, by: str | None, output: Output) -> None:
+def _step_through(
+    items: Worklist, inbox: Inbox, source: str, by: str | None, output: Output
+) -> None:
     from solvi_cli.cli.review_prompt import Dialogue
 
     dialogue = Dialogue(inbox, source, by)
     is_at_end = dialogue.run(items.taken_by(dialogue.reviewer))
+    dialogue.reveal()
     with inbox.open():
         dialogue.counts["left"] += 0 if is_at_end else items.count_rest()
         if holders := inbox.holders(besides=dialogue.reviewer):

@@ -11,12 +11,14 @@ from solvi_cli.features.blocks import answer_text
 from solvi_cli.render.console import say
 from solvi_cli.render.review import show_item, show_matches
 from solvi_cli.render.review_item import view_of
-from solvi_cli.review.corrections import Correction, ReviewItem, in_words, standing
+from solvi_cli.review.corrections import Correction, in_words, standing
 from solvi_cli.review.inbox import Conflict, Inbox, Reviewer
+from solvi_cli.review.item import ReviewItem
 from solvi_cli.review.options import matching, numbered_options, offered_options, squeezed
 from solvi_cli.review.proposals import edited_value, proposals_for
 from solvi_cli.review.queue import is_blind
 from solvi_cli.review.similar import SimilarCases
+from solvi_cli.values.display import as_text, shown
 
 _VERDICTS = {"r": True, "right": True, "w": False, "wrong": False}
 _HELP = """\
@@ -47,6 +49,14 @@ class Dialogue:
                 return False
         return True
 
+    def reveal(self) -> None:
+        """The spot checks' automatic answers. Sooner, they would sway an answer after an undo."""
+        for item, said in self._answered:
+            if is_blind(item):
+                agrees = "also " * (said["answer"] == item.proposed)
+                row = as_text(shown(item.decision["id"]))
+                say(f"row {row}: the automatic answer was {agrees}{answer_text(item.proposed)}")
+
     def _review(self, item: ReviewItem) -> None:
         with self._inbox.open():
             if holder := self._inbox.take(item, self.reviewer):
@@ -62,9 +72,6 @@ class Dialogue:
         if said != "skip" and self._record(item, said, seen and seen["hash"]):
             self._answered.append((item, said))
             self.counts["corrected"] += 1
-            if is_blind(item):
-                agrees = "also " * (said["answer"] == item.proposed)
-                say(f"the automatic answer was {agrees}{answer_text(item.proposed)}")
         else:
             self.counts["skipped"] += 1
 

@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 from solvi_cli.features.blocks import Block, Candidates, Entries, Entry, Section, answer_text
 from solvi_cli.render.console import Output, say, styled
-from solvi_cli.review.corrections import Correction, ReviewItem, in_words
+from solvi_cli.review.corrections import Correction, in_words
+from solvi_cli.review.item import ReviewItem
 from solvi_cli.review.options import numbered_options, offered_options
 from solvi_cli.review.queue import is_blind, reasons_to_review
 from solvi_cli.values.display import as_text, shown

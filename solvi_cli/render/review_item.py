@@ -20,9 +20,11 @@ from solvi_cli.features.blocks import (
     table_of,
     value_text,
 )
+from solvi_cli.features.guarantee.record import is_spot_check
 from solvi_cli.render.outline import correction_entries, outline
 from solvi_cli.render.review_reason import why_here
-from solvi_cli.review.corrections import Correction, ReviewItem, standing
+from solvi_cli.review.corrections import Correction, standing
+from solvi_cli.review.item import ReviewItem
 from solvi_cli.review.proposals import proposals_for
 from solvi_cli.review.queue import input_fields, is_blind
 from solvi_cli.review.quotes import Span, quotes_in
@@ -44,12 +46,15 @@ class ItemView(msgspec.Struct):
 
 
 def view_of(
-    item: ReviewItem, history: Sequence[Correction], similar: Sequence[SimilarCase]
+    item: ReviewItem,
+    history: Sequence[Correction],
+    similar: Sequence[SimilarCase],
+    is_revealed: bool = False,
 ) -> ItemView:
     """Of a blind spot check, nothing that would give the automatic answer away."""
-    found = explanation_of(item.header, item.decision, ())
+    found = explanation_of(item.header, _without_other_spot_checks(item), ())
     steps, last = outline(found), standing(history)
-    is_hidden = is_blind(item) and last is None
+    is_hidden = is_blind(item) and not is_revealed
     pictures = {block.digest: block for block in _leaves(steps) if isinstance(block, Picture)}
     was_returned = "value" in found["answers"][item.question.name] and not is_hidden
     proposals = [
@@ -76,6 +81,17 @@ def view_of(
         history=[correction_entries(correction_shown(made), made is last) for made in history],
         details=[] if is_hidden else steps,
     )
+
+
+def _without_other_spot_checks(item: ReviewItem) -> Decision:
+    """The same reviewer may be asked those next."""
+    decision, own = item.decision, item.question.name
+    answers = {
+        name: answer
+        for name, answer in decision["answers"].items()
+        if name == own or not is_spot_check(decision, name)
+    }
+    return {**decision, "answers": answers}
 
 
 def _input(header: Header, decision: Decision) -> Iterator[Block]:

@@ -5,7 +5,7 @@ from typing import Any
 from solvi_cli.audit.wording import reworded
 from solvi_cli.features.blocks import answer_text
 from solvi_cli.features.vote.groups import how_it_went
-from solvi_cli.review.corrections import ReviewItem
+from solvi_cli.review.item import ReviewItem
 from solvi_cli.review.queue import false_checks, ranked_options, reasons_to_review
 from solvi_cli.trace.records import Decision
 from solvi_cli.values.display import shortened, shown
@@ -24,7 +24,7 @@ def why_here(item: ReviewItem, is_hidden: bool = True) -> str:
         case "spot check" if item.asks_about_value:
             return _DRAWN
         case "spot check":
-            told = "is hidden until you give yours" if is_hidden else f"was {given}"
+            told = "is hidden, so that it does not sway yours" if is_hidden else f"was {given}"
             return f"{_DRAWN} That answer {told}."
         case "outage":
             return "A service was down, so this could not be decided. It may be tried again."

@@ -5,24 +5,18 @@ The terminal and the pages use this alike, in any number of processes.
 
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
 from solvi_cli.audit.rows import searchable
 from solvi_cli.errors import SolviError
-from solvi_cli.review.corrections import (
-    Correction,
-    ReviewItem,
-    disagree,
-    in_words,
-    record_corrections,
-    standing,
-    undoing,
-)
+from solvi_cli.review.corrections import Correction, disagree, in_words, standing, undoing
 from solvi_cli.review.index import Index, Queue, Waiting
 from solvi_cli.review.index_file import writing
+from solvi_cli.review.item import ReviewItem
 from solvi_cli.review.questions import RecordedQuestions
+from solvi_cli.review.recording import recording
 from solvi_cli.trace.line import Line
 from solvi_cli.trace.records import Decision
 from solvi_cli.trace.selection import Traces
@@ -156,14 +150,11 @@ class Inbox:
 
         Raises Conflict if that one says otherwise, unless its hash is `seen`.
         """
-        with writing(self.index.db):
-            self.index.refresh()
-            if not self.index.decision(item.decision["hash"]):
-                raise SolviError("that decision has been erased")
+        with self._correcting(item) as record:
             earlier = standing(self.history(item))
             if earlier and earlier["hash"] != seen and disagree(earlier, correction):
                 raise Conflict(earlier)
-            self._record(item, correction)
+            record(correction)
         return earlier
 
     def undo(self, item: ReviewItem, correction: str, reviewer: Reviewer) -> None:
@@ -171,19 +162,41 @@ class Inbox:
 
         The item is theirs again, unless another has opened it since.
         """
-        with writing(self.index.db):
-            self.index.refresh()
+        with self._correcting(item) as record:
+            self.require_blind(item)
             last = standing(history := self.history(item))
             if last is None:
                 raise SolviError("there is no answer to undo")
             if (last["hash"], last["by"]) != (correction, reviewer.name):
                 raise SolviError(f"nothing was undone, as {in_words(last)} after that")
-            self._record(item, undoing(history, reviewer.name))
+            record(undoing(history, reviewer.name))
             self.take(item, reviewer)
 
-    def _record(self, item: ReviewItem, correction: Correction) -> None:
-        record_corrections(self.index.traces, [(item, correction)])
-        self.index.refresh()
+    def reveal(self, item: ReviewItem) -> None:
+        """Lets reviewers see a spot check's automatic answer, which makes their own final."""
+        if not (last := standing(self.history(item))):
+            raise SolviError("the automatic answer is hidden until you give yours")
+        self.index.db.execute("INSERT OR IGNORE INTO revealed VALUES (?)", (last["hash"],))
+
+    def is_revealed(self, item: ReviewItem) -> bool:
+        last, query = standing(self.history(item)), "SELECT 1 FROM revealed WHERE correction = ?"
+        return bool(last and self.index.db.execute(query, (last["hash"],)).fetchone())
+
+    def require_blind(self, item: ReviewItem) -> None:
+        if self.is_revealed(item):
+            raise SolviError("the automatic answer has been shown, so the one given before stands")
+
+    @contextmanager
+    def _correcting(self, item: ReviewItem) -> Iterator[Callable[[Correction], None]]:
+        """Keeps other reviewers waiting, with the index up to date before and after."""
+        index = self.index
+        paths = [member.path for member in index.members.values()]
+        with writing(index.db), recording(index.traces, paths) as record:
+            index.refresh()
+            if not index.decision(item.decision["hash"]):
+                raise SolviError("that decision has been erased")
+            yield lambda correction: record([(item, correction)])
+            index.refresh()
 
     def _holder(self, record: str, besides: Reviewer) -> str | None:
         return self.holders(besides).get(record)

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from solvi_cli.review.corrections import Correction
 from solvi_cli.review.index_file import key_of
-from solvi_cli.review.indexed_traces import IndexedTraces
+from solvi_cli.review.index_updates import IndexedTraces
 from solvi_cli.review.queue import Reason
 from solvi_cli.trace.records import Decision, Header
 

@@ -1,6 +1,6 @@
 """The index's SQLite file. It holds places and digests, and none of a row's content.
 
-All of it but the leases follows from the traces, so a file that cannot be used is made anew.
+All but its last two tables follows from the traces, so a file that cannot be used is made anew.
 """
 
 import fcntl
@@ -52,6 +52,8 @@ CREATE TRIGGER IF NOT EXISTS item_removed AFTER DELETE ON items BEGIN
     WHERE id = old.queue; END;
 
 CREATE TABLE IF NOT EXISTS leases (record PRIMARY KEY, session UNIQUE, name, until);
+-- Spot checks' corrections after which a reviewer has seen the automatic answer.
+CREATE TABLE IF NOT EXISTS revealed (correction PRIMARY KEY);
 COMMIT;
 """
 

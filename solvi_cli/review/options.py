@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from solvi_cli.review.corrections import ReviewItem
+from solvi_cli.review.item import ReviewItem
 from solvi_cli.review.queue import is_blind, ranked_options
 
 Offered = list[tuple[Any, float | None]]  # each with its probability

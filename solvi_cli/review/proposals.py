@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from solvi_cli.errors import SolviError
 from solvi_cli.features.vote.groups import groups_of, key_in_words, leaders_of
-from solvi_cli.review.corrections import ReviewItem
+from solvi_cli.review.item import ReviewItem
 from solvi_cli.trace.records import Decision
 from solvi_cli.values.display import shown
 from solvi_cli.values.jsontext import canonical

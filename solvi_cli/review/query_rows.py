@@ -8,7 +8,7 @@ from typing import Any
 
 from solvi_cli.errors import SolviError
 from solvi_cli.features.blocks import Block, Paragraph, table_of
-from solvi_cli.review.corrections import ReviewItem
+from solvi_cli.review.item import ReviewItem
 from solvi_cli.review.proposals import Proposal
 from solvi_cli.review.questions import spec_document
 from solvi_cli.spec.environment import Environment

@@ -2,8 +2,9 @@
 
 from typing import Any, Literal
 
+from solvi_cli.audit.wording import reworded
 from solvi_cli.features.guarantee.record import is_spot_check
-from solvi_cli.review.corrections import ReviewItem
+from solvi_cli.review.item import ReviewItem
 from solvi_cli.runtime.outcome import questions_for_a_person
 from solvi_cli.trace.records import Decision, Header
 from solvi_cli.trace.times import read_time
@@ -44,6 +45,17 @@ def is_blind(item: ReviewItem) -> bool:
     """Whether the answer is hidden, so as not to lead. A value must be seen to be judged."""
     is_drawn = reasons_to_review(item.decision).get(item.question.name) == "spot check"
     return is_drawn and not item.asks_about_value
+
+
+def visible_proposal(item: ReviewItem) -> Any:
+    """The answer that was given or withheld, unless it is hidden."""
+    return None if is_blind(item) else shown(item.proposed)
+
+
+def visible_why(item: ReviewItem) -> str:
+    """The decision's own reason, unless it could give a hidden answer away."""
+    answers = reworded(item.header, item.decision)["answers"]
+    return "drawn at random to be checked" if is_blind(item) else answers[item.question.name]["why"]
 
 
 def ranked_options(item: ReviewItem) -> list[tuple[Any, float | None]]:

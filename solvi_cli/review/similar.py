@@ -9,8 +9,9 @@ from solvi_cli.audit.rows import input_line, searchable
 from solvi_cli.errors import SolviError
 from solvi_cli.features.memory.case import Case
 from solvi_cli.features.memory.file import parse
-from solvi_cli.review.corrections import ReviewItem, standing
+from solvi_cli.review.corrections import standing
 from solvi_cli.review.inbox import Inbox
+from solvi_cli.review.item import ReviewItem
 from solvi_cli.review.queue import input_fields
 from solvi_cli.values.display import shown
 

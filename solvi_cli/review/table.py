@@ -7,17 +7,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from solvi_cli.audit.wording import reworded
 from solvi_cli.errors import BadRow, SolviError
-from solvi_cli.review.corrections import (
-    Correction,
-    ReviewItem,
-    disagree,
-    latest_corrections,
-    record_corrections,
-)
+from solvi_cli.review.corrections import Correction, disagree, latest_corrections
+from solvi_cli.review.item import ReviewItem
+from solvi_cli.review.options import offered_options
 from solvi_cli.review.questions import RecordedQuestions
-from solvi_cli.review.queue import ranked_options, reasons_to_review, shown_fields
+from solvi_cli.review.queue import reasons_to_review, shown_fields, visible_proposal, visible_why
+from solvi_cli.review.recording import recording
 from solvi_cli.tables.reader import NoRows, read_columns
 from solvi_cli.tables.row import ReadOptions, Row
 from solvi_cli.tables.writer import TableFile
@@ -79,10 +75,27 @@ def import_corrections(
             given.append(row)
         else:
             result.skipped += 1
-    decisions = _decisions(traces, {str(row.data.get("record")) for row in given})
-    made: dict[tuple[str, str], tuple[ReviewItem, Correction]] = {}
-    faults = []
-    for row in given:
+    with recording(traces) as record:
+        made = _corrections_in(given, traces, questions, source, question, by)
+        known = latest_corrections(TraceReader(traces))
+        new = [pair for key, pair in made.items() if not _say_the_same(pair[1], known.get(key))]
+        record(new)
+    result.replaced = [known[i.key] for i, c in new if i.key in known and disagree(c, known[i.key])]
+    result.recorded, result.unchanged = len(new), len(given) - len(new)
+    return result
+
+
+def _corrections_in(
+    rows: list[Row],
+    traces: Traces,
+    questions: RecordedQuestions,
+    source: str,
+    question: str | None,
+    by: str | None,
+) -> dict[tuple[str, str], tuple[ReviewItem, Correction]]:
+    decisions = _decisions(traces, {str(row.data.get("record")) for row in rows})
+    made, faults = {}, []
+    for row in rows:
         try:
             if row.problem or not (record := row.data.get("record")):
                 raise BadRow(row.problem or "it has no `record`")
@@ -94,30 +107,25 @@ def import_corrections(
         except SolviError as error:
             faults.append(f"{row.where}: {error}")
     _refuse(faults)
-    known = latest_corrections(TraceReader(traces))
-    new = [pair for key, pair in made.items() if not _say_the_same(pair[1], known.get(key))]
-    record_corrections(traces, new)
-    result.replaced = [known[i.key] for i, c in new if i.key in known and disagree(c, known[i.key])]
-    result.recorded, result.unchanged = len(new), len(given) - len(new)
-    return result
+    return made
 
 
 def _row(item: ReviewItem) -> dict[str, Any]:
-    decision, name = reworded(item.header, item.decision), item.question.name
+    decision, name = item.decision, item.question.name
     row = dict.fromkeys(COLUMNS) | {
         "record": decision["hash"],
         "question": name,
         "reason": reasons_to_review(decision).get(name, "answered"),
-        "proposed": _as_typed(item.proposed),
+        "proposed": _as_typed(visible_proposal(item)),
         "id": shown(decision["id"]),
     }
     after: dict[str, Any] = {}
-    for rank, (option, probability) in enumerate(ranked_options(item)[:_LIKELIEST], 1):
+    for rank, (option, probability) in enumerate(offered_options(item)[:_LIKELIEST], 1):
         if probability is not None:
             after |= {f"option_{rank}": option, f"probability_{rank}": round(probability, 3)}
     if not after:
         after["options"] = _as_typed(list(item.question.options))
-    after["why"] = decision["answers"][name]["why"]
+    after["why"] = visible_why(item)
     taken = {*row, *after}
     for key, value in shown_fields(item).items():
         row[f"input.{key}" if key.strip().casefold() in taken else key] = value

@@ -13,6 +13,7 @@ from solvi_cli.trace.opening import is_compressed, mapped, open_trace
 from solvi_cli.trace.records import Header
 from solvi_cli.values.jsontext import dumps
 
+_READ_AHEAD = 8192  # bytes
 _BEFORE_ID = rb'(?:"salt":"[0-9a-f]{32}","time":"[^"]*",)?'
 
 
@@ -55,12 +56,16 @@ class TraceFile:
     def lines_from(self, offset: int) -> Iterator[Line]:
         """The whole lines from there on. One that is still being written is left for later."""
         previous = self._hash_before(offset)
-        while self._file.seek(offset) >= 0 and (raw := self._file.readline()).endswith(b"\n"):
-            data = raw.rstrip(b"\r\n").removeprefix(chain.BOM)
-            if data.startswith(chain.OPENING):
-                yield line_after(previous, data, offset)
-                previous = data[chain.HASH]
-            offset += len(raw)
+        # Between two reads, the caller may use this file for other lines.
+        while self._file.seek(offset) >= 0 and (chunk := self._file.readlines(_READ_AHEAD)):
+            for raw in chunk:
+                if not raw.endswith(b"\n"):
+                    return
+                data = raw.rstrip(b"\r\n").removeprefix(chain.BOM)
+                if data.startswith(chain.OPENING):
+                    yield line_after(previous, data, offset)
+                    previous = data[chain.HASH]
+                offset += len(raw)
 
     def lines_after(self, line: Line) -> Iterator[Line]:
         self._file.seek(line.offset)

@@ -3,7 +3,7 @@
 import os
 import threading
 import weakref
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
 
@@ -52,13 +52,19 @@ class TraceWriter:
         """
         return self._append(decisions, now().encode(), attachments)
 
-    def append_record(self, record: Mapping[str, Any], attachments: Iterable[bytes] = ()) -> str:
+    def append_record(
+        self,
+        record: Mapping[str, Any],
+        attachments: Iterable[bytes] = (),
+        check: Callable[[], None] | None = None,
+    ) -> str:
         """Write one encoded record. Any but a decision starts with `kind`, and has its own `time`.
 
-        If its `record` is a decision's hash, it is erased with that decision.
+        If its `record` is a decision's hash, it is erased with that decision. `check` is called
+        under the lock, and may raise to keep the record out.
         """
         time = None if "kind" in record else now().encode()
-        return self._append([record_bytes(record)], time, attachments)[0].decode()
+        return self._append([record_bytes(record)], time, attachments, check)[0].decode()
 
     def close(self, erasure: Mapping[str, Json] | None = None) -> None:
         """`erasure` is recorded before the closing line."""
@@ -80,7 +86,11 @@ class TraceWriter:
         self.close()
 
     def _append(
-        self, records: Sequence[bytes], time: bytes | None, attachments: Iterable[bytes] = ()
+        self,
+        records: Sequence[bytes],
+        time: bytes | None,
+        attachments: Iterable[bytes] = (),
+        check: Callable[[], None] | None = None,
     ) -> list[bytes]:
         file = self._file
         with self._lock:
@@ -88,6 +98,8 @@ class TraceWriter:
                 raise ValueError(f"the writer of {self.path} was closed")
             try:
                 file.head.lock()
+                if check:
+                    check()
                 if not self._is_ready():
                     self._catch_up()
                 if attachments:

@@ -7,6 +7,13 @@ import shutil
 import pytest
 from project import ROOT
 
+from solvi_cli.errors import Outage
+from solvi_cli.review.item import ReviewItem
+from solvi_cli.review.questions import RecordedQuestions
+from solvi_cli.review.recording import recording
+from solvi_cli.trace.lookup import find_decision
+from solvi_cli.trace.selection import Traces
+
 SPEC = """
     inputs: {question: str, score: float}
     questions:
@@ -51,7 +58,8 @@ def test_what_waits_goes_out_to_a_spreadsheet_and_comes_back(solvi, records):
     assert exported == {"exported": 3, "escalated": 2, "spot_checks": 1}
     path = solvi.folder / "waiting.csv"
     a, b, c = rows = list(csv.DictReader(path.read_text("utf-8-sig").splitlines()))
-    assert (a["reason"], a["proposed"], a["answer"]) == ("spot check", "billing", "")
+    assert (a["reason"], a["proposed"], a["answer"]) == ("spot check", "", "")  # it is blind
+    assert (a["option_1"], a["options"], b["proposed"]) == ("", "billing, bugs, sales", "bugs")
     assert (b["question"], b["input.question"], b["option_1"]) == ("team", "'=why b?", "bugs")
     a["right"], b["answer"], b["by"] = "TRUE", " Sales ", "support"
     with path.open("w", encoding="utf-8-sig", newline="") as file:
@@ -87,11 +95,23 @@ def test_every_bad_row_is_named_and_nothing_is_recorded(solvi, records):
 def test_right_and_wrong_are_about_the_answer_given_or_withheld(solvi, records):
     code, screen = solvi.in_terminal("review", keys="w\nr\nr\nq\n")
     assert (code, "spot check" in screen, "nothing to confirm" in screen) == (0, True, True)
+    assert screen.index("row a: the automatic answer was billing") > screen.rindex("answer>")
     wrong = solvi("correct", "traces.jsonl", "c", "--wrong", **NO_CODE).json
     assert (wrong["answer"], wrong["confirmed"]) == (None, False)
     assert labels(solvi) == [("a", None, None), ("b", "bugs", None), ("c", None, None)]
     assert solvi("correct", "traces.jsonl", "c", "--wrong", "--right").code == 2
     assert solvi("replay").json["ok"]
+
+
+def test_a_correction_that_an_erasure_overtakes_is_not_recorded(solvi, records):
+    traces = Traces.of([solvi.folder / "traces.jsonl"])
+    with recording(traces) as record, pytest.raises(Outage, match="erased from"):
+        found = find_decision(traces, "b")
+        item = ReviewItem(*found, RecordedQuestions().of(*found, None))
+        assert solvi("erase", "traces.jsonl", "--id", "b").json["erased"] == 1
+        record([(item, item.correction("sales", None, "human", "ana"))])
+    assert labels(solvi) == []
+    assert solvi("verify").json["ok"]
 
 
 def test_a_released_trace_is_corrected_without_running_its_code(solvi):
@@ -101,4 +121,6 @@ def test_a_released_trace_is_corrected_without_running_its_code(solvi):
     first = json.loads((solvi.folder / "all.jsonl").read_text().splitlines()[0])
     answer = first["options"].split(", ")[-1]
     arguments = first["record"], "--question", first["question"], "--answer", answer.upper()
-    assert solvi("correct", "traces.jsonl", *arguments).json["answer"] == answer
+    for spec in [], ["--spec", "spec.yaml"]:
+        assert solvi("correct", "traces.jsonl", *arguments, *spec).json["answer"] == answer
+    assert solvi("review", "--all", stdin="w\nq\n").json["corrected"] == 1

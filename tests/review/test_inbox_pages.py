@@ -110,8 +110,19 @@ def test_a_spot_check_is_blind_on_a_phone_and_then_counts_for_its_promise(visit,
         assert sent.value.text().count("refund") == 1  # among the options, in the spec's order
         expect(page.locator(".option").first).to_have_text("1topic_0")
         assert_accessible(page)
-        page.click("text=topic_5")
-        expect(page.locator("#toast")).to_contain_text("The automatic answer was refund.")
+        (listed,) = server.get("/v1/reviews", params={"reason": "spot check"}).json()["reviews"]
+        assert listed["proposed"] is None
+        assert listed["options"][0] == {"option": "topic_0", "probability": None}
+        with page.expect_response(re.compile("/answer$")) as sent:
+            page.click("text=topic_4")
+        assert "refund" not in sent.value.text()
+        page.click("#toast >> text=Undo")
+        page.dblclick("text=topic_5")
+        page.click("text=Compare")
+        expect(page.locator("#toast")).to_have_text("The automatic answer for row b was refund.")
+        page.go_back()
+        expect(page.locator(".answer h2")).to_have_text("This answer stands")
+        assert [answer for _, answer, _ in said(solvi)] == ["topic_4", None, "topic_5"]
         page.click("text=Overview")
         expect(page.locator("#promises .figures")).to_contain_text("Found wrong1")
         assert_accessible(page)

@@ -7,12 +7,13 @@ from typing import Annotated, Any
 import msgspec
 
 from solvi_cli.audit.explanation import correction_shown, explanation_of
-from solvi_cli.audit.wording import reworded
 from solvi_cli.render.review import correction_result
-from solvi_cli.review.corrections import ReviewItem, disagree, standing
+from solvi_cli.review.corrections import disagree, standing
 from solvi_cli.review.inbox import Conflict, Filter, Inbox
 from solvi_cli.review.index import Waiting
-from solvi_cli.review.queue import Reason, ranked_options
+from solvi_cli.review.item import ReviewItem
+from solvi_cli.review.options import offered_options
+from solvi_cli.review.queue import Reason, visible_proposal, visible_why
 from solvi_cli.server.messages import HttpError
 from solvi_cli.server.pages.handling import CURSOR_PATTERN, Call, Refusal, as_cursor, cursor_text
 from solvi_cli.values.display import shown
@@ -112,7 +113,7 @@ def _unknown() -> HttpError:
 
 
 def _review(found: Waiting, item: ReviewItem) -> dict[str, Any]:
-    decision, question = reworded(item.header, item.decision), item.question
+    decision, question = item.decision, item.question
     review = {
         "record": found.record,
         "question": question.name,
@@ -120,9 +121,9 @@ def _review(found: Waiting, item: ReviewItem) -> dict[str, Any]:
         "time": found.time,
         "id": shown(decision["id"]),
         "input": shown(decision["input"]),
-        "why": decision["answers"][question.name]["why"],
-        "proposed": shown(item.proposed),
-        "options": [{"option": option, "probability": p} for option, p in ranked_options(item)],
+        "why": visible_why(item),
+        "proposed": visible_proposal(item),
+        "options": [{"option": option, "probability": p} for option, p in offered_options(item)],
     }
     if item.value is not None:
         review["value"] = item.value

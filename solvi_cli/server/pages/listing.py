@@ -1,6 +1,7 @@
 """What the inbox's page shows of all items together: the queue, and the overview."""
 
 import threading
+from collections.abc import Callable
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -10,9 +11,9 @@ from solvi_cli.errors import SolviError
 from solvi_cli.features.blocks import Paragraph
 from solvi_cli.render.overview import overview
 from solvi_cli.render.review_reason import why_here
-from solvi_cli.review.corrections import ReviewItem
 from solvi_cli.review.inbox import Filter, Inbox
 from solvi_cli.review.index import Waiting
+from solvi_cli.review.item import ReviewItem
 from solvi_cli.server.pages.handling import Call, as_cursor, cursor_text
 from solvi_cli.server.pages.reviewing import Asked
 from solvi_cli.trace.selection import Traces
@@ -21,14 +22,15 @@ from solvi_cli.values.jsontext import Json
 
 if TYPE_CHECKING:
     from solvi_cli.review.monitor import Monitor
+    from solvi_cli.spec.loader import Spec
 
 _LISTED = 40
 
 
 class Listing:
-    def __init__(self, inbox: Inbox) -> None:
-        self._inbox = inbox
-        self._monitors: dict[Traces, Monitor] = {}
+    def __init__(self, inbox: Inbox, spec: Callable[[], "Spec | None"]) -> None:
+        self._inbox, self._spec = inbox, spec
+        self._monitors: dict[tuple[Traces, int], Monitor] = {}  # only the last one used
         self._monitoring = threading.Lock()
 
     def queue(self, call: Call) -> Json:
@@ -74,9 +76,10 @@ class Listing:
                 return []
             traces = Traces(tuple(member.path for member in index.members.values()))
         with self._monitoring:
-            self._monitors = {traces: self._monitors.get(traces) or Monitor(traces)}
+            key = traces, id(spec := self._spec())
+            self._monitors = {key: self._monitors.get(key) or Monitor(traces, spec)}
             try:
-                return list(promise_cards(self._monitors[traces].update()))
+                return list(promise_cards(self._monitors[key].update()))
             except SolviError as error:
                 return [Paragraph(f"The promises cannot be checked: {error}", "error")]
 

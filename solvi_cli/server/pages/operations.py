@@ -43,7 +43,7 @@ _REVIEW = _object(
     id={},
     input={"type": "object"},
     why=_TEXT,
-    proposed={"description": "The answer that was given or withheld."},
+    proposed={"description": "The answer that was given or withheld; null for a blind spot check."},
     value={},
     options={
         "type": "array",

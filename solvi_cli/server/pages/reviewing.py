@@ -10,8 +10,9 @@ from solvi_cli.features.blocks import answer_text, table_of
 from solvi_cli.render.outline import correction_entries
 from solvi_cli.render.pictures import load_pictures
 from solvi_cli.render.review_item import view_of
-from solvi_cli.review.corrections import Correction, ReviewItem, in_words, standing
+from solvi_cli.review.corrections import Correction, in_words, standing
 from solvi_cli.review.inbox import START, Conflict, Filter, Inbox, Reviewer
+from solvi_cli.review.item import ReviewItem
 from solvi_cli.review.options import offered_options
 from solvi_cli.review.proposals import as_editable, edited_value, proposals_for
 from solvi_cli.review.queue import is_blind, reasons_to_review, time_of
@@ -74,6 +75,7 @@ class Reviewing:
         """Also gives the next item, which spares the reviewer a second wait."""
         said = call.body(Answered)
         item = self._item(said)
+        self._inbox.require_blind(item)
         correction = self._correction(item, said, call.name)
         if note := said.note.strip():
             correction["note"] = note
@@ -85,13 +87,13 @@ class Reviewing:
             raise Refusal(
                 409, f"Meanwhile, {in_words(theirs)}.", seen=theirs["hash"], blocks=blocks
             ) from None
-        saved = {"correction": correction["hash"]}
-        if is_blind(item):
-            saved |= {
-                "automatic": answer_text(item.proposed),
-                "agrees": correction["answer"] == item.proposed,
-            }
-        return {"saved": saved, "next": self._next(said, said.reviewer(call))}
+        return {"correction": correction["hash"], "next": self._next(said, said.reviewer(call))}
+
+    def reveal(self, call: Call) -> Json:
+        item = self._item(call.body(Asked))
+        self._inbox.reveal(item)
+        agrees = self._inbox.history(item)[-1]["answer"] == item.proposed
+        return {"automatic": answer_text(item.proposed), "agrees": agrees}
 
     def undo(self, call: Call) -> Json:
         said = call.body(Answered)
@@ -118,7 +120,8 @@ class Reviewing:
         inbox, question, decision = self._inbox, item.question, item.decision
         history, place = inbox.history(item), inbox.index.place_of(*item.key)
         last, proposals = standing(history), proposals_for(item)
-        view = view_of(item, history, self._similar.to(item))
+        is_revealed = inbox.is_revealed(item)
+        view = view_of(item, history, self._similar.to(item), is_revealed)
         load_pictures(view.input, item.header, _PICTURE_BYTES)
         return {
             **msgspec.structs.asdict(view),
@@ -129,6 +132,8 @@ class Reviewing:
             "reason": reasons_to_review(decision).get(question.name),
             "holder": inbox.take(item, reviewer),
             "is_replaced": bool(place and place[2]),
+            "is_hidden": is_blind(item) and not is_revealed,
+            "is_revealed": is_revealed,
             "seen": last and last["hash"],
             "text": question.text or question.name,
             "multi": question.multi,

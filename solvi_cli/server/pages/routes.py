@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from functools import cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import uvloop
 from starlette.requests import Request
@@ -24,15 +25,22 @@ from solvi_cli.server.pages.listing import Listing
 from solvi_cli.server.pages.reviewing import Reviewing
 from solvi_cli.server.tokens import Right, Tokens
 
+if TYPE_CHECKING:
+    from solvi_cli.spec.loader import Spec
+
 _REVIEW: frozenset[Right] = frozenset(["review"])
 _ASSETS = ("inbox.html", "inbox.css", "session.js", "queue.js", "choices.js", "item.js", "inbox.js")
 
 
 def review_routes(
-    inbox: Inbox, proxy: Proxy | None, source: str = "human", by: str | None = None
+    inbox: Inbox,
+    proxy: Proxy | None,
+    source: str = "human",
+    by: str | None = None,
+    spec: Callable[[], "Spec | None"] = lambda: None,
 ) -> list[Route]:
-    """`by` names those whose token has no name."""
-    api, reviewing, listing = Api(inbox, source), Reviewing(inbox, source), Listing(inbox)
+    """`by` names those whose token has no name. `spec` gives the one that a server has loaded."""
+    api, reviewing, listing = Api(inbox, source), Reviewing(inbox, source), Listing(inbox, spec)
     identify = proxy.caller_of if proxy else None
 
     async def page(request: Request) -> Response:
@@ -65,6 +73,7 @@ def review_routes(
         for_the_page("rows", reviewing.returned_rows, opens_inbox=False),
         for_the_page("answer", reviewing.answer),
         for_the_page("undo", reviewing.undo),
+        for_the_page("reveal", reviewing.reveal),
         for_the_page("leave", reviewing.leave),
     ]
 

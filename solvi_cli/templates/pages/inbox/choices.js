@@ -90,7 +90,7 @@ function valueChoices(item, answer) {
   const cards = proposals.map((proposal, at) => candidateCard(
     { ...proposal, label: isOne ? "" : proposal.label, text: values[at].table ? "" : proposal.text },
     values[at].table && draw(values[at].table), returned[at],
-    !item.holder && el("p.row",
+    !item.holder && !item.is_revealed && el("p.row",
       !isOne && el("button.button", { "aria-label": `Use ${proposal.label}`, onclick: () => use(at) }, "Use this"),
       el("button.button", { "aria-label": `Edit ${proposal.label}`, onclick: () => edit(at) }, "Edit"))));
   if (item.has_rows) {

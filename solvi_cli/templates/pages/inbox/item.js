@@ -1,7 +1,7 @@
 // One item: its input, why it is here, what helps to decide, and the answer.
 
 const TOAST_SECONDS = 8;
-const answered = []; // this reviewer's answers, for undo
+let answered = []; // this reviewer's answers, for undo
 let current = null;
 let isBusy = false;
 let toastTimer = 0;
@@ -40,11 +40,11 @@ async function takeNext(after) {
 
 async function record(item, said, words, seen = item.seen) {
   try {
-    const { saved, next } = await ask("answer", { ...filters(), ...said, item: item.key, after: item.cursor, seen });
-    answered.push({ item: item.key, seen: saved.correction });
+    const { correction, next } = await ask("answer", { ...filters(), ...said, item: item.key, after: item.cursor, seen });
+    answered.push({ item: item.key, seen: correction });
     moveTo(next);
-    const automatic = saved.automatic && (saved.agrees ? " The automatic answer was the same." : ` The automatic answer was ${saved.automatic}.`);
-    toast([`Saved for row ${item.id}: ${words}.`, automatic], el("button", { onclick: undo }, "Undo"));
+    toast(`Saved for row ${item.id}: ${words}.`, el("button", { onclick: undo }, "Undo"),
+      item.is_hidden && el("button", { onclick: () => reveal(item) }, "Compare"));
   } catch (error) {
     if (error.status !== 409) throw error;
     showConflict(error, words, () => takeNext(item.cursor), () => record(item, said, words, error.body.seen));
@@ -59,6 +59,14 @@ const undo = () => answered.length && acting(async () => {
   answered.pop();
   moveTo(item);
   toast(`Your answer for row ${item.id} is undone.`);
+});
+
+// After this, an answer could be swayed, so the one that was given can no longer be undone.
+const reveal = (item) => acting(async () => {
+  const { automatic, agrees } = await ask("reveal", { item: item.key });
+  answered = answered.filter((each) => String(each.item) !== String(item.key));
+  toast(`The automatic answer for row ${item.id} was ${agrees ? "the same" : automatic}.`);
+  if (current === item) await route();
 });
 
 function showConflict({ message, body }, words, keep, replace) {
@@ -76,9 +84,9 @@ function showConflict({ message, body }, words, keep, replace) {
 
 function answerPanel(item, panel, note, answer) {
   const skip = keyed("button", "ArrowRight", { onclick: () => acting(() => takeNext(item.cursor)) }, "Skip");
-  if (item.holder) {
-    return [el("h2", `${item.holder} has this open`), el("p.dim", "Each item goes to one reviewer at a time."), el("div.actions", skip)];
-  }
+  const closed = (title, why) => [el("h2", title), el("p.dim", why), el("div.actions", skip)];
+  if (item.is_revealed) return closed("This answer stands", "It was given before the automatic answer was shown.");
+  if (item.holder) return closed(`${item.holder} has this open`, "Each item goes to one reviewer at a time.");
   const field = el("label.field", { hidden: true }, "Note, saved with your answer", note);
   const addNote = () => {
     field.hidden = false;
@@ -103,6 +111,7 @@ function showItem(item) {
       item.seen && card("It has been answered", item.history),
       el("section.card.flow", el("h2.unseen", "The input"), item.input.length ? item.input.map(draw) : el("p.dim", "This row has no input.")),
       el(`section.reason.notice.${REASONS[item.reason]?.tone ?? ""}`, el("h2", "Why it is here"), el("p", item.why),
+        item.is_hidden && item.seen && el("p", el("button.button", { onclick: () => reveal(item) }, "Show it, and make this answer final")),
         item.is_replaced && el("p", "The same row has been decided again since, so this no longer waits.")),
       !item.seen && card("Earlier answers", item.history), values.beside),
     el("section.answer.card.flow", answerPanel(item, panel, note, answer)),

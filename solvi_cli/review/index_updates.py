@@ -4,12 +4,13 @@ import sqlite3
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from itertools import islice
 from typing import Any
 
 from solvi_cli.errors import Outage
+from solvi_cli.review.index_batch import Batch
 from solvi_cli.review.index_file import connect, discard, file_identity, is_damage, writing
-from solvi_cli.review.indexing import Batch
 from solvi_cli.review.trace_set import Member, TraceSet
 from solvi_cli.trace.file import TraceFile
 from solvi_cli.trace.line import Line, read_header
@@ -123,7 +124,7 @@ class IndexedTraces:
             else:  # it is new, or an erasure has moved its lines
                 self._forget(trace)
                 last, lines = None, file.lines_from(0)
-            batch = Batch(self.db, trace, lambda line: self._header(trace, line.run))
+            batch = Batch(self.db, trace, partial(self._header, trace))
             read = batch.store(islice(lines, _LINES_AT_ONCE))
             # Lines that arrive meanwhile wait for the next time, or this might never end.
             is_behind = is_compressed(member.path) or (read and read.offset < member.size)

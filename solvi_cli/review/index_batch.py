@@ -1,8 +1,9 @@
-"""Reading a trace's new lines into the index."""
+"""Storing a batch of a trace's new lines in the index."""
 
 import sqlite3
 from collections import defaultdict
 from collections.abc import Callable, Iterable
+from functools import cache
 from hashlib import blake2b
 from typing import Any
 
@@ -13,9 +14,10 @@ from solvi_cli.runtime.outcome import outcome_of
 from solvi_cli.trace.line import Line
 from solvi_cli.trace.records import Decision, Header
 from solvi_cli.trace.times import read_time
-from solvi_cli.values.jsontext import sorted_dumps
+from solvi_cli.values.jsontext import dumps, sorted_dumps
 
 _ANY_NUMBER = 0
+_Answered = tuple[int, int, str, str, int]  # a row's identity, a question, the time and the offset
 
 _REPLACE = """
     UPDATE items SET replaced = 1, row = NULL
@@ -36,13 +38,13 @@ class Batch:
     """Some lines of one trace, stored together inside the caller's transaction."""
 
     def __init__(
-        self, db: sqlite3.Connection, trace: int, header_of: Callable[[Line], Header]
+        self, db: sqlite3.Connection, trace: int, header_of: Callable[[str], Header]
     ) -> None:
-        self._db, self._trace, self._header_of = db, trace, header_of
+        self._db, self._trace, self._header_of = db, trace, cache(header_of)
         self._queues: dict[tuple[str, str, str], int] = {}
         self._decisions: list[tuple[int, int, int]] = []
         self._items: list[tuple[Any, ...]] = []
-        self._later: list[tuple[int, int, str, str, int]] = []
+        self._later: list[_Answered] = []
         self._corrected: list[tuple[str]] = []
         self._erased: list[str] = []
         self._totals: defaultdict[tuple[str, str], list[float]] = defaultdict(lambda: [0, 0, 0])
@@ -63,7 +65,7 @@ class Batch:
             "VALUES (?, ?, ?, ?, ?, ?, ?)",
             self._items,
         )
-        db.executemany(_REPLACE, self._later)
+        db.executemany(_REPLACE, self._that_may_replace())
         has_corrections = db.execute("SELECT 1 FROM corrections LIMIT 1").fetchone()
         if has_corrections:  # another trace may have those of the new items
             db.executemany(_SETTLE, [*self._corrected, *(item[:1] for item in self._items)])
@@ -73,9 +75,16 @@ class Batch:
         db.execute("UPDATE traces SET damaged = damaged + ? WHERE id = ?", (damaged, self._trace))
         return line
 
+    def _that_may_replace(self) -> list[_Answered]:
+        """Few rows have ever waited, and one query for all is quicker than an update for each."""
+        query = "SELECT row FROM items WHERE row IN (SELECT value FROM json_each(?))"
+        rows = dumps([answered[0] for answered in self._later]).decode()
+        waited = {row for (row,) in self._db.execute(query, (rows,))}
+        return [answered for answered in self._later if answered[0] in waited]
+
     def _add(self, line: Line) -> None:
         if line.kind == "decision":
-            self._add_decision(self._header_of(line), line.record(), line.offset)
+            self._add_decision(self._header_of(line.run), line.record(), line.offset)
         elif line.kind == "correction":
             made = line.record()
             about = (
@@ -100,15 +109,17 @@ class Batch:
         self._decisions.append((key_of(record), self._trace, offset))
         if not is_traffic(header):
             return
-        sums = self._totals[time[:10], outcome_of(decision)]
+        outcome = outcome_of(decision)
+        sums, may_wait = self._totals[time[:10], outcome], outcome not in ("ok", "forced")
         sums[0] += 1
         if "recorded" in decision:
             sums[2] += usage_of(decision)["cost"] or 0
         row, number = _identity(header, decision)
         for question, answer in decision["answers"].items():
-            sums[1] += "guarantee" in answer
+            if "guarantee" in answer:
+                sums[1], may_wait = sums[1] + 1, True
             self._later.append((row, number, question, time, offset))
-        for question, reason in reasons_to_review(decision).items():
+        for question, reason in reasons_to_review(decision).items() if may_wait else ():
             # A spot check stays, whatever comes later: its answer went out, and tests a promise.
             known_by = {"spot check": (None, None), "outage": (row, _ANY_NUMBER)}.get(reason)
             checks = false_checks(decision, question) if reason == "escalated" else []

@@ -1,15 +1,16 @@
-"""One pass through the items that `solvi review` asks about, the oldest first."""
+"""The items that one `solvi review` steps through or exports, the oldest first."""
 
 from collections.abc import Iterator
 
 from solvi_cli.errors import SolviError, suggest
-from solvi_cli.review.corrections import ReviewItem, standing
+from solvi_cli.review.corrections import standing
 from solvi_cli.review.inbox import START, Filter, Inbox, Reviewer
+from solvi_cli.review.item import ReviewItem
 from solvi_cli.review.queue import is_traffic
 from solvi_cli.trace.reader import TraceReader
 
 
-class Pass:
+class Worklist:
     def __init__(self, inbox: Inbox, chosen: Filter, everything: bool) -> None:
         """With `everything`, also the answers that wait for nobody, which no index lists."""
         self._inbox, self._chosen, self._after = inbox, chosen, START

@@ -39,9 +39,7 @@ Since = Annotated[
 Until = Annotated[
     str | None, Option(metavar="TIME", help="Only decisions up to that time, or that whole day.")
 ]
-DecisionId = Annotated[
-    str, Argument(metavar="ID", help="A row's id, or the start of its result's `record`.")
-]
+
 # SPEC may be left out before INPUT, so commands take both as optional and call `spec_and_input`.
 OptionalSpec = Annotated[
     Path | None, Argument(metavar="[SPEC]", help="The spec file; spec.yaml if left out.")

@@ -74,6 +74,10 @@ class SpecSource:
 
 
 def spec_text(path: Path) -> str:
+    if path.suffix in (".jsonl", ".csv", ".tsv", ".xlsx", ".parquet", ".gz"):
+        raise SolviError(
+            f"{path} is not a spec; the spec comes before the input, and a trace after --trace"
+        )
     try:
         with path.open("rb") as file:
             data = file.read(MAX_SPEC_BYTES + 1)

@@ -38,10 +38,15 @@ def validated(document: Any) -> SpecSettings:
     key = error["loc"][-1] if error["loc"] else ""
     if error["type"] == "extra_forbidden":
         inside = f" in {where.rpartition('.')[0]}" if len(at) > 1 else ""
-        raise SpecError(f"unknown key '{key}'{inside}{suggest(key, _keys_at(at[:-1]))}", at)
+        hint = suggest(key, _keys_at(at[:-1]))
+        if error["input"] is None:  # YAML reads `{expr: max(a, b)}` as two keys, `expr` and `b)`
+            hint += " (inside { }, a comma ends a value unless the value is in quotes)"
+        raise SpecError(f"unknown key '{key}'{inside}{hint}", at)
     if error["type"] == "missing":
         raise SpecError(f"{where or 'the spec'} needs `{key}:`", at)
     message = _WORDING.get(error["type"], error["msg"].removeprefix("Value error, "))
+    if error["type"] in ("dict_type", "model_type") and key == "then":
+        message = "name the question that gets the answer, as in `then: {QUESTION: no}`"
     if error["type"] == "literal_error":
         allowed = error["ctx"]["expected"].replace(" or ", ", ").replace("'", "").split(", ")
         message = f"{brief(error['input'])} is not allowed{suggest(error['input'], allowed)}"

@@ -21,6 +21,11 @@ _WORDS = {
 }
 _INT = re.compile(r"-?(0|[1-9][0-9]{0,3999})").fullmatch
 _FLOAT = re.compile(r"-?((0|[1-9][0-9]*)\.[0-9]*|\.[0-9]+|[1-9](?=[eE][+-]))([eE][+-]?[0-9]+)?")
+_IN_BRACKETS = "close each { and [, and inside them quote text that holds , [ ] { } or ': '"
+_IN_LINES = (
+    "indent with spaces (no tabs or no-break spaces), "
+    "and quote text that holds ': ' or starts with '{'"
+)
 _TEXT_TAGS = ("!", "tag:yaml.org,2002:str")
 
 
@@ -76,11 +81,9 @@ class YamlReader:
             mark = error.problem_mark
             begun = error.context_mark
             context = f", {error.context} from line {begun.line + 1}" if begun else ""
-            raise SolviError(
-                f"{self.name}:{mark.line + 1 if mark else 1}: not YAML: {error.problem}{context}; "
-                "indent with spaces (no tabs or no-break spaces), "
-                "and quote text that holds ': ' or starts with '{'"
-            ) from None
+            advice = _IN_BRACKETS if "flow" in (error.context or "") else _IN_LINES
+            where = f"{self.name}:{mark.line + 1 if mark else 1}"
+            raise SolviError(f"{where}: not YAML: {error.problem}{context}; {advice}") from None
         except yaml.YAMLError as error:
             raise SolviError(f"{self.name}: not YAML: {str(error).splitlines()[0]}") from None
 

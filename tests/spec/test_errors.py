@@ -76,6 +76,9 @@ MISTAKES = {
     "no questions": ("name: x\n", 1, "needs `questions:`"),
     "unset variable": ("models:\n  m: {url: '${NO_SUCH_URL}'}\n" + QUESTION, 2, "NO_SUCH_URL"),
     "tab": ("questions:\n\tok: {expr: 'True'}\n", 2, "indent with spaces"),
+    "comma in braces": ("facts:\n  a: {expr: max(b, 2)}\n" + QUESTION, 2, "a comma ends a value"),
+    "bracket in braces": ("facts:\n  a: {expr: b[0]}\n" + QUESTION, 2, "inside them quote"),
+    "then alone": ("checks:\n  a: {expr: b, then: no}\n" + QUESTION, 2, "{QUESTION: no}"),
     "python tag": ("name: !!python/name:os.system\n" + QUESTION, 1, "not supported"),
     "empty": ("", 1, "solvi init"),
 }
@@ -108,6 +111,11 @@ def test_a_module_that_fails_to_import_says_why(solvi, code, cause):
     assert result.code == 2
     assert "spec.yaml:2" in result.stderr
     assert cause in result.stderr
+
+
+def test_a_trace_in_the_place_of_the_spec_is_told_where_it_goes(solvi):
+    result = solvi("monitor", "traces.jsonl")
+    assert (result.code, "a trace after --trace" in result.stderr) == (2, True)
 
 
 def test_only_true_and_false_are_booleans(solvi):

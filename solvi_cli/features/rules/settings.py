@@ -102,7 +102,10 @@ class QuestionSettings(PlainSettings):
 
     def check(self) -> None:
         if [self.rule, self.expr, self.decider].count(None) != 2:
-            raise ValueError("give exactly one of `rule:`, `expr:` and `decider:`")
+            raise ValueError(
+                "give exactly one of `rule:`, `expr:` and `decider:`; "
+                '`expr: "True"` says yes whenever the checks pass'
+            )
         if not all(isinstance(option, str | int | float) for option in self.options):
             raise ValueError("each option is a word or a number; put `null` in quotes")
         if len(set(self.options)) < len(self.options):

@@ -60,6 +60,8 @@ class Project:
 
     def start(self, *arguments, env=None, **options):
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        if "preexec_fn" in options:  # under a test's resource limits, coverage could not be saved
+            env = {**(env or {}), "COVERAGE_PROCESS_CONFIG": ""}
         return subprocess.Popen(
             [SOLVI, *map(str, arguments)],
             env=_environment(env),

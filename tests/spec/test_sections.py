@@ -6,11 +6,12 @@ from project import ROOT
 
 def test_a_kind_of_section_is_added_as_the_architecture_page_shows(solvi, tmp_path_factory):
     page = (ROOT / "docs/architecture.md").read_text()
-    spec, line, *files = re.findall(r"```\w+\n(.*?)```", page, re.DOTALL)
+    spec, diff, *files = re.findall(r"```\w+\n(.*?)```", page, re.DOTALL)
     package = tmp_path_factory.mktemp("changed") / "solvi_cli"
     shutil.copytree(ROOT / "solvi_cli", package)
     table = package / "spec/sections.py"
-    table.write_text(table.read_text().replace("SECTIONS = (\n", f"SECTIONS = (\n{line}"))
+    above, added = (line[1:] for line in diff.splitlines())
+    table.write_text(table.read_text().replace(above, f"{above}\n{added}"))
     for text in files:
         path = package / text.split()[1]
         path.parent.mkdir(exist_ok=True)

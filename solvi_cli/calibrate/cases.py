@@ -1,7 +1,6 @@
 """Work on the cases that a memory holds: removing them, reading them anew, proposing from them."""
 
 import re
-from array import array
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice, product
 from typing import Any
@@ -12,7 +11,7 @@ from solvi_cli.calibrate.facts import deciders_walk
 from solvi_cli.calibrate.storing import attach_vectors, note_sources, vectors_for
 from solvi_cli.engine.tape import Scratch
 from solvi_cli.errors import BadRow, Exit, Outage, SolviError, Undecided
-from solvi_cli.features.memory.case import Case
+from solvi_cli.features.memory.case import Case, packed
 from solvi_cli.features.memory.memory import Memory
 from solvi_cli.spec.loader import Spec
 from solvi_cli.tables.row import Row
@@ -66,7 +65,7 @@ def rebuild(spec: Spec, memory: Memory, data: SpecData, advance: Callable[[], No
             tape = Scratch()
             facts = {name: decode(value, find_type) for name, value in case.facts.items()}
             case.label = memory.question.option(case.label)
-            case.probabilities = array("d", decider.source.opine(facts, tape).probabilities)
+            case.probabilities = packed(decider.source.opine(facts, tape).probabilities)
             served.update(tape.served)
         except Undecided as error:
             raise SolviError(

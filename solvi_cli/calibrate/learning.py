@@ -1,13 +1,13 @@
 """Putting cases into a memory, and taking them out."""
 
-from array import array
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import starmap
 from typing import Any
 
-from solvi_cli.batch.threads import for_each
 from solvi_cli.binding.spec_data import SpecData
-from solvi_cli.calibrate.facts import HOW_TO_LABEL, deciders_walk, is_of_another_spec
+from solvi_cli.calibrate.case_reader import CaseReader, Draft
+from solvi_cli.calibrate.facts import HOW_TO_LABEL, is_of_another_spec
 from solvi_cli.calibrate.relabelling import input_of, merge
 from solvi_cli.calibrate.storing import (
     attach_vectors,
@@ -15,23 +15,16 @@ from solvi_cli.calibrate.storing import (
     round_probabilities,
     vectors_for,
 )
-from solvi_cli.engine.tape import Scratch
-from solvi_cli.errors import Exit, Outage, SolviError, Undecided, suggest
+from solvi_cli.errors import BadRow, Exit, Outage, SolviError, suggest
 from solvi_cli.features.decider.decider import Decider
-from solvi_cli.features.decider.function import FunctionSource
 from solvi_cli.features.memory.case import Case, require_trusted
 from solvi_cli.features.memory.memory import Memory
 from solvi_cli.review.corrections import Corrected, corrected_decisions
-from solvi_cli.runtime.secrets import SecretFinder
 from solvi_cli.spec.loader import Spec
 from solvi_cli.tables.row import Row
-from solvi_cli.trace.records import Decision
 from solvi_cli.trace.selection import Traces
 from solvi_cli.trace.times import now
-from solvi_cli.values.codec import decode, encode
-from solvi_cli.values.jsontext import digest
-
-_PLAIN_TYPES = ("str", "int", "float", "decimal", "bool", "date", "datetime", "any")
+from solvi_cli.values.codec import decode
 
 
 @dataclass
@@ -67,14 +60,8 @@ class Learner:
     def __init__(
         self, spec: Spec, memory: Memory, data: SpecData, advance: Callable[[], None]
     ) -> None:
-        self._spec, self.memory, self._data, self._advance = spec, memory, data, advance
-        self._secrets = SecretFinder(spec)
-        self._served: set[tuple[str, str, str]] = set()
-        # The files that rows name are no data of the decider's.
-        self._may_name_files = any(
-            i.label not in _PLAIN_TYPES for i in spec.inputs.by_name.values()
-        )
-        self._inputs: list[Mapping[str, Any]] = []
+        self._spec, self.memory, self._data = spec, memory, data
+        self._reader = CaseReader(spec, memory, self._is_wanted, advance)
         self._known = {case.id for case in memory.contents.cases}
         self._removed = set(memory.contents.header.removed)
         self._new: dict[str, Case] = {}
@@ -90,96 +77,77 @@ class Learner:
         if restore:
             self._removed.clear()
 
-        def learn(numbered: tuple[int, tuple[Row, Any]]) -> None:
-            position, (row, label) = numbered
+        def draft(row: Row, label: Any) -> Draft:
             case = Case(id="", label=label, source=source, by=by, time=time, facts={})
-            if row.problem:
-                self.learned.skipped.append((row.where, row.problem))
-            if row.problem or not self._try(row.where, case, row.data, {}):
-                self.learned.bad_rows = True
-            elif case.id and case.id not in self._removed:
-                read.append((position, input_of(case), case.id))
+            return Draft(
+                row.where, case, row.data, {}, BadRow(row.problem) if row.problem else None
+            )
 
-        read: list[tuple[int, bytes, str]] = []
-        for_each(enumerate(rows), learn, self._spec.gateway)
-        last = {key: name for _, key, name in sorted(read)}  # a later row relabels an earlier one
+        last: dict[bytes, str] = {}  # a later row relabels an earlier one
+        for done in self._gathered(starmap(draft, rows)):
+            if done.failure:
+                self.learned.bad_rows |= not isinstance(done.failure, Outage)
+            elif done.case.id and done.case.id not in self._removed:
+                last[input_of(done.case)] = done.case.id
         self._new = {name: self._new[name] for name in last.values() if name in self._new}
         return self.store()
 
     def from_trace(self, traces: Traces) -> Learned:
-        def learn(found: Corrected) -> None:
-            correction, theirs = found.correction, found.header.get("name")
-            where = correction["hash"][:12]
-            if correction["question"] != self.memory.question.name:
-                return
-            if is_of_another_spec(found.header, self._spec):
-                self.learned.skipped.append((where, f"it is for the spec '{theirs}'"))
-                return
-            case = Case(
-                id=correction["hash"][:16],
-                label=correction["answer"],
-                source=correction["source"],
-                by=correction["by"],
-                time=correction["time"],
-                stored_id=correction["record"],
-                facts={},
-            )
-            if case.label is None:
-                self._unfit[correction["record"]] = correction["time"]
-            elif self._is_new(case, where):
-                row = decode(found.decision["input"], self._spec.linker.modules.find_type)
-                self._try(where, case, row, found.decision)
-
-        for_each(corrected_decisions(traces), learn, self._spec.gateway)
+        for _ in self._gathered(filter(None, map(self._draft_of, corrected_decisions(traces)))):
+            pass
         return self.store()
 
-    def _try(self, where: str, case: Case, row: Mapping[str, Any], decision: Decision) -> bool:
-        """Complete the case and keep it. False if it cannot be used."""
-        try:
-            self._complete(where, case, row, decision)
-        except Outage as error:
-            self.learned.outage = self.learned.outage or f"{where}: {error}"
-        except (SolviError, Undecided) as error:
-            self.learned.skipped.append((where, str(error)))
-            return False
-        finally:
-            self._advance()
-        return True
+    def _draft_of(self, found: Corrected) -> Draft | None:
+        correction, theirs = found.correction, found.header.get("name")
+        where = correction["hash"][:12]
+        if correction["question"] != self.memory.question.name:
+            return None
+        if is_of_another_spec(found.header, self._spec):
+            self.learned.skipped.append((where, f"it is for the spec '{theirs}'"))
+            return None
+        case = Case(
+            id=correction["hash"][:16],
+            label=correction["answer"],
+            source=correction["source"],
+            by=correction["by"],
+            time=correction["time"],
+            stored_id=correction["record"],
+            facts={},
+        )
+        if case.label is None:
+            self._unfit[correction["record"]] = correction["time"]
+        elif not self._is_wanted(case.id):
+            self._pass_over(case, where)
+        else:
+            row = decode(found.decision["input"], self._spec.linker.modules.find_type)
+            return Draft(where, case, row, found.decision)
+        return None
 
-    def _complete(self, where: str, case: Case, row: Mapping[str, Any], decision: Decision) -> None:
-        decider = self.memory.decider
-        require_trusted(case.source)
-        case.label = decider.question.typed_option(case.label)
-        walk = deciders_walk(self._spec, decider, row, decision)
-        read = (fact for fact in decider.reads if fact in walk.facts)
-        case.facts = {fact: encode(walk.facts[fact]) for fact in read}
-        if self._secrets.in_row([row, case.facts]):
-            record: Decision = {"input": encode(row), "facts": case.facts}
-            case.facts = self._secrets.hide_in_record(record)["facts"]
-        case.id = case.id or digest([case.facts, case.label])[:16]
-        if decision or self._is_new(case, where):
-            if type(decider.source) is FunctionSource and type(walk.tape) is Scratch:
-                shares = decider.source.unrounded(walk.view, walk.tape)
+    def _gathered(self, drafts: Iterable[Draft]) -> Iterator[Draft]:
+        """Keeps each new case, and notes what became of the others."""
+        learned = self.learned
+        for draft in self._reader.completed(drafts):
+            if isinstance(draft.failure, Outage):
+                learned.outage = learned.outage or f"{draft.where}: {draft.failure}"
+            elif draft.failure:
+                learned.skipped.append((draft.where, str(draft.failure)))
+            elif draft.case.probabilities:
+                self._new[draft.case.id] = draft.case
             else:
-                shares = decider.source.opine(walk.view, walk.tape).probabilities
-                self._served |= walk.tape.served
-            case.probabilities = array("d", shares)
-            if self._may_name_files:
-                self._inputs.append(walk.facts)
-            self.learned.known += case.id in self._new
-            self._new[case.id] = case
+                self._pass_over(draft.case, draft.where)
+            yield draft
 
-    def _is_new(self, case: Case, where: str) -> bool:
+    def _is_wanted(self, name: str) -> bool:
+        return name not in self._known and name not in self._removed
+
+    def _pass_over(self, case: Case, where: str) -> None:
         if case.id in self._removed:
             self.learned.skipped.append((where, f"case {case.id} was removed or relabelled"))
         elif case.id in self._known or case.id in self._new:
             self.learned.known += 1
-        else:
-            return True
-        return False
 
     def store(self) -> Learned:
-        memory, learned = self.memory, self.learned
+        memory, learned, reader = self.memory, self.learned, self._reader
         learned.outage = learned.outage or self._spec.gateway.halted
         unfit = any(case.stored_id in self._unfit for case in memory.contents.cases)
         if self._new or unfit or memory.unembedded(memory.contents):
@@ -194,7 +162,7 @@ class Learner:
                 if not contents.cases:
                     contents.header.data, contents.header.served = {}, {}
                 note_sources(
-                    contents.header, self._data.for_calibration(self._inputs), self._served
+                    contents.header, self._data.for_calibration(reader.inputs), reader.served
                 )
                 cases = [case for name, case in self._new.items() if name not in refused]
                 learned.added, learned.replaced = merge(contents, cases, self._unfit)

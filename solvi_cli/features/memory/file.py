@@ -1,17 +1,19 @@
 """A memory's file: JSON Lines, a header and then the cases."""
 
 import re
+import struct
 from array import array
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from io import BytesIO
 from pathlib import Path
 from typing import Any, Literal
 
 import msgspec
 
 from solvi_cli.errors import SolviError
-from solvi_cli.features.memory.case import Case
+from solvi_cli.features.memory.case import Case, packed
 from solvi_cli.features.promise import Limit
 from solvi_cli.values.jsontext import Json, dumps, loads
 
@@ -20,7 +22,10 @@ _FIRST_WORDING = re.compile(r"P\(the memory .*<= (\S+) for inputs like its (\d+)
 
 
 def _as_array(kind: type, values: Any) -> Any:
-    return array("d", values)
+    try:
+        return packed(values)
+    except struct.error:
+        raise TypeError("expected numbers") from None
 
 
 _decode_case = msgspec.json.Decoder(Case, dec_hook=_as_array).decode
@@ -69,16 +74,16 @@ class Contents:
 
 def parse(data: bytes, path: Path) -> Contents | None:
     """None for an empty file. A last line that was cut short is left out."""
-    lines = data.removeprefix(b"\xef\xbb\xbf").split(b"\n")
-    numbered = [(number, line) for number, line in enumerate(lines, 1) if line.strip()]
-    if not numbered:
+    lines = enumerate(BytesIO(data.removeprefix(b"\xef\xbb\xbf")), 1)
+    numbered = ((number, line) for number, line in lines if not line.isspace())
+    if (first := next(numbered, None)) is None:
         return None
-    header, cases = _header(numbered[0][1], path), []
-    for number, line in numbered[1:]:
+    header, cases = _header(first[1], path), []
+    for number, line in numbered:
         try:
             cases.append(_case(line))
         except ValueError as error:
-            if number < len(lines):
+            if line.endswith(b"\n"):
                 raise SolviError(
                     f"{path}:{number}: this is not a case ({error}); mend or delete that line"
                 ) from None

@@ -152,8 +152,8 @@ class Recall:
         if self._question.multi:
             rows = np.hstack([rows, 1 - rows])
         totals = rows.sum(axis=1, keepdims=True)
-        whole: Floats = rows / np.where(np.abs(totals - 1) > 1e-4, totals, 1)
-        return whole
+        is_off = np.abs(totals - 1) > 1e-4
+        return rows / np.where(is_off, totals, 1) if is_off.any() else rows
 
 
 def pack(vector: Sequence[float]) -> bytes:

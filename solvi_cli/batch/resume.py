@@ -1,4 +1,4 @@
-"""Finding, in a trace, the rows that a run need not decide again."""
+"""Finding, in a trace and its rotated parts, the rows that a run need not decide again."""
 
 import os
 import sqlite3
@@ -11,21 +11,24 @@ from typing import Any
 
 from solvi_cli.batch.tracking import Tracker
 from solvi_cli.binding.data_reads import Reads
+from solvi_cli.binding.spec_data import variable_digest
 from solvi_cli.engine.tape import without_outages
 from solvi_cli.errors import BadRow, Outage
 from solvi_cli.runtime.job import Job
 from solvi_cli.runtime.secrets import without_passwords
 from solvi_cli.tables.row import Row
 from solvi_cli.trace.file import TraceFile
-from solvi_cli.trace.line import Position
+from solvi_cli.trace.line import Line, Position
 from solvi_cli.trace.reader import TraceReader
 from solvi_cli.trace.records import Decision, is_final
+from solvi_cli.trace.rotation import with_rotated
+from solvi_cli.trace.selection import Traces
 from solvi_cli.values.codec import Unrecordable, encode
 from solvi_cli.values.jsontext import Json, sorted_dumps
 
 _SAME_WORK = ("fingerprint", "learned", "questions", "audit", "evaluation")
 # A finished record is never displaced by an unfinished one.
-_BEST_FIRST = "SELECT offset, hash FROM records WHERE key = ? ORDER BY final DESC, offset DESC"
+_BEST_FIRST = "SELECT file, offset, hash FROM records WHERE key = ? ORDER BY final DESC, rowid DESC"
 
 
 class EarlierRuns:
@@ -37,14 +40,15 @@ class EarlierRuns:
     def __init__(self, trace: Path, job: Job, tracker: Tracker) -> None:
         self._tracker = tracker
         self._data = _DataChanges(tracker)
-        self._file = TraceFile(trace)
+        self._traces = Traces(tuple(with_rotated(trace)))
+        self._files = {len(self._traces.paths) - 1: TraceFile(trace)}  # others as they are needed
         self._index = sqlite3.connect("")
         try:
             self._index.execute("PRAGMA cache_size = -8000")  # in KiB
-            self._index.execute("CREATE TABLE records (key, final, offset, hash)")
-            places = _places(trace, job, self._data)
-            self._index.executemany("INSERT INTO records VALUES (?, ?, ?, ?)", places)
-            self._index.execute("CREATE INDEX by_key ON records (key, final, offset)")
+            self._index.execute("CREATE TABLE records (key, final, file, offset, hash)")
+            places = _places(self._traces, job, self._data)
+            self._index.executemany("INSERT INTO records VALUES (?, ?, ?, ?, ?)", places)
+            self._index.execute("CREATE INDEX by_key ON records (key, final)")
         except sqlite3.Error as error:
             raise Outage(f"cannot index {trace} for --resume: {error}; check TMPDIR") from None
         self._stale_runs = self._data.by_run()
@@ -64,8 +68,8 @@ class EarlierRuns:
         except (Unrecordable, BadRow):
             return None
         outdated = []
-        for place in self._index.execute(_BEST_FIRST, (key,)).fetchall():
-            line = self._file.fetch(Position(*place))
+        for file, *place in self._index.execute(_BEST_FIRST, (key,)).fetchall():
+            line = self._fetch(file, Position(*place))
             if line is None or line.kind != "decision":  # erased meanwhile
                 continue
             decision: Decision = line.record()
@@ -81,8 +85,14 @@ class EarlierRuns:
         return None
 
     def close(self) -> None:
-        self._file.close()
+        for file in self._files.values():
+            file.close()
         self._index.close()
+
+    def _fetch(self, file: int, position: Position) -> Line | None:
+        if file not in self._files:
+            self._files[file] = TraceFile(self._traces.paths[file])
+        return self._files[file].fetch(position)
 
     def _keep_replies(self, row: Row, outdated: Decision) -> None:
         """A reply holds as long as its request is the same. Other entries may rest on the files."""
@@ -112,11 +122,15 @@ class _DataChanges:
 
     def add_reads(self, run: str, reads: Reads) -> None:
         for name, digest in reads.items():
-            path = os.path.normpath(os.path.join(self._tracker.data.folder, name))
             if digest is None:
                 self._written.add(name)
-            elif digest != (self._now.get(name) or self._tracker.digest(path)):
+            elif digest != (self._now.get(name) or self._digest(name)):
                 self._changed[run].add(name)
+
+    def _digest(self, name: str) -> str:
+        if name.startswith("$"):
+            return variable_digest(name[1:])
+        return self._tracker.digest(os.path.normpath(os.path.join(self._tracker.data.folder, name)))
 
     def by_run(self) -> dict[str, list[str]]:
         """Files that the spec's own code writes, such as a log, do not count."""
@@ -131,8 +145,9 @@ class _DataChanges:
         return any(were.get(n) != now and n not in self._written for n, now in own_files.items())
 
 
-def _places(trace: Path, job: Job, data: _DataChanges) -> Iterator[tuple[Any, ...]]:
-    reader, wanted, commands = TraceReader(trace), job.header(trace), _commands_like(job)
+def _places(traces: Traces, job: Job, data: _DataChanges) -> Iterator[tuple[Any, ...]]:
+    reader, wanted = TraceReader(traces), job.header(traces.paths[-1])
+    commands, numbers = _commands_like(job), {path: n for n, path in enumerate(traces.paths)}
 
     @cache
     def is_same_work(run: str) -> bool:
@@ -154,6 +169,7 @@ def _places(trace: Path, job: Job, data: _DataChanges) -> Iterator[tuple[Any, ..
             yield (
                 _key(decision["id"], decision["input"]),
                 is_final(decision),
+                numbers[reader.path],
                 line.offset,
                 line.hash,
             )

@@ -10,8 +10,9 @@ from solvi_cli.binding.file_digests import visible_names
 # What a library written in C or Rust loads when it is given a folder.
 _NATIVE_FORMATS = (".safetensors", ".onnx", ".gguf", ".bin", ".pt", ".pb", ".h5", ".parquet")
 _BETWEEN_QUOTES = re.compile(r"""["']([^"'\n\0]{1,1024})(?=["'])""")
-_VARIABLE_READ = r"""(?m)^\w.*(?:environ(?:\.get\(|\[)|getenv\()["'](\w+)"""
-_NO_SETTING = r"(?i)(KEY|TOKEN|SECRET|PASS|PASSWORD|URL|URI|DSN|HOST|PORT|PROXY|ENDPOINT)$"
+# A variable that only decides whether to stop, wait or log has no part in a finished decision.
+_SWITCH = r"(?m)^[ \t]+(?:el)?if .*:\s*(?:raise|(?:\w+\.)?(?:_?exit|kill|sleep|print|debug)\().*"
+_NO_SETTING = r"(?i)(KEY|TOKEN|SECRET|PASS|PASSWORD|_PAT|URL|URI|DSN|HOST|PORT|PROXY|ENDPOINT)$"
 
 
 class Names:
@@ -31,9 +32,10 @@ class Names:
         return steps_up > 1 or ".." in self.words  # one step leads from a file to its folder
 
     def settings_from_environment(self) -> set[str]:
-        """The variables that modules read at their top level, less addresses and credentials."""
-        code = (text for text in self._code if "environ" in text or "getenv" in text)
-        names = {name for text in code for name in re.findall(_VARIABLE_READ, text)}
+        """The variables that are set and that code may read, less addresses and credentials."""
+        code = [re.sub(_SWITCH, "", t) for t in self._code if "environ" in t or "getenv" in t]
+        texts = self._constants.union(*map(_BETWEEN_QUOTES.findall, code)) if code else ()
+        names = os.environ.keys() & texts
         return {name for name in names if not re.search(_NO_SETTING, name)}
 
     def paths(self, folders: Iterable[str], absolute: bool = True) -> Iterator[str]:

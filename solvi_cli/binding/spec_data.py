@@ -31,12 +31,9 @@ class SpecData:
         self._at_load = {path: quick_digest(path) for path in unread} | self._imported
 
     def at_load(self) -> Reads:
-        """The files that the spec names, and the files and `$VARIABLES` that loading it read."""
-        # Short, so that it gives nothing away if the value is a secret after all.
-        variables: Reads = {
-            f"${name}": digest(os.environ.get(name))[:4]
-            for name in sorted(self._names.settings_from_environment())
-        }
+        """The files that the spec names, those that loading it read, and its `$VARIABLES`."""
+        names = sorted(self._names.settings_from_environment())
+        variables: Reads = {f"${name}": variable_digest(name) for name in names}
         return self._by_name(self._at_load) | variables
 
     def newly_read(self) -> Reads:
@@ -75,6 +72,11 @@ class SpecData:
 
     def _by_name(self, reads: Reads) -> Reads:
         return {self.name(path): reads[path] for path in sorted(reads)}
+
+
+def variable_digest(name: str) -> str:
+    """Short, so that it gives nothing away if the value is a secret after all."""
+    return digest(os.environ.get(name))[:4]
 
 
 def changed_data(stored: Mapping[str, str], folder: Path) -> list[str]:

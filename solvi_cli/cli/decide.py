@@ -173,9 +173,11 @@ def _expectations(job: Job, wanted: list[str]) -> dict[str, Any]:
 def _continued(job: Job, trace: Path, wanted: str) -> Iterator[Row]:
     from solvi_cli.features.refine.refine import continuation
     from solvi_cli.trace.lookup import find_decision
+    from solvi_cli.trace.rotation import with_rotated
+    from solvi_cli.trace.selection import Traces
     from solvi_cli.values.codec import decode
 
-    _, stored = find_decision(trace, wanted)
+    _, stored = find_decision(Traces.of(with_rotated(trace)), wanted)
     if "refine" not in stored or "refine" not in job.spec.loops or job.command in ("ask", "search"):
         raise SolviError(f"--continue {wanted}: only a refinement can go on, with `solvi refine`")
     row = decode(stored["input"], job.spec.linker.modules.find_type)

@@ -1,5 +1,6 @@
 """--resume reuses a record only while the files that it rests on are as they were."""
 
+import gzip
 import json
 import os
 import sqlite3
@@ -144,11 +145,30 @@ def found(n, out: Path):
 
 def test_a_setting_from_the_environment_counts_and_a_new_key_does_not(solvi):
     solvi.write("spec.yaml", RETURNS)
-    code = "LIMIT = os.getenv('LIMIT', '1')\nKEY = os.environ['API_KEY']\ndef found(): return LIMIT"
+    code = (
+        "KEY = os.environ['API_KEY']\ndef found(name='LIMIT'):\n"
+        "    if os.getenv('DOWN') == 'yes':\n        raise ConnectionError\n"
+        "    return os.getenv(name, '1')"
+    )
     solvi.write("rules.py", HEAD + code)
-    first = solvi.run({}, env={"API_KEY": "old"})
+    first = solvi.run({}, env={"API_KEY": "old", "DOWN": "no"})
     assert records(solvi(*RESUME, env={"API_KEY": "new"})) == records(first)
     assert values(solvi(*RESUME, env={"API_KEY": "new", "LIMIT": "2"})) == ["2"]
+    assert records(solvi(*RESUME, env={"API_KEY": "new"})) == records(first)
+
+
+def test_rotated_traces_are_read_and_one_that_was_put_aside_is_not(solvi):
+    solvi.write("spec.yaml", RETURNS)
+    solvi.write("rules.py", HEAD + "def found(): return 1")
+    trace, made = solvi.folder / "traces.jsonl", []
+    for row, name in (("a", "traces.jsonl.2.gz"), ("b", "traces.jsonl.1")):
+        made += records(solvi.run({"id": row}))
+        pack = gzip.compress if name.endswith(".gz") else bytes
+        solvi.write(name, pack(trace.read_bytes()))
+        trace.unlink()
+    assert records(solvi.run({"id": "a"}, {"id": "b"}, flags=["--resume"])) == made
+    trace.rename(trace.with_name("before.jsonl"))
+    assert set(records(solvi(*RESUME))).isdisjoint(made)
 
 
 def test_erasing_the_row_that_first_read_a_file_does_not_hide_its_change(solvi):

@@ -108,6 +108,7 @@ def test_it_escalates_and_can_be_continued(solvi, stub):
     result = solvi.run(ROW)
     assert (result.code, result.json["refine"]["proposal"]) == (3, None)
     assert result.json["refine"]["escalation"] == "not accepted after 2 round(s): 800 is too much"
+    (solvi.folder / "traces.jsonl").rename(solvi.folder / "traces.jsonl.1")
     for _ in range(2):
         result = solvi("refine", "spec.yaml", "--continue", result.json["record"][:12])
     assert (result.code, len(result.json["refine"]["rounds"]), len(stub.requests)) == (0, 5, 5)

@@ -79,7 +79,7 @@ def run_batch(
     job, tracker = worker.job, worker.tracker
     journal = tracker.journal if tracker else None
     with ExitStack() as stack:
-        writer = earlier = None
+        writer = earlier = marked = None
         if trace and tracker:
             header = job.header(trace)
             header["data"] = tracker.data.at_load()
@@ -92,12 +92,18 @@ def run_batch(
                 earlier = stack.enter_context(closing(EarlierRuns(trace, job, tracker)))
                 if earlier.changed:
                     output.complain(f"deciding again, since data has changed: {earlier.changed}")
+            if job.spec.waits:
+                from solvi_cli.batch.marked_rows import MarkedRows
+
+                output = marked = stack.enter_context(closing(MarkedRows(trace, output)))
         if journal:
             stack.callback(journal.tidy)
         sink = Sink(writer, journal, output, paid=job.spec.gateway.concurrency > 0)
         stack.callback(sink.close)
         try:
             numbered = sink.paced(chain([first], rows))
+            if marked:
+                numbered = marked.marking(numbered)
             if earlier:
                 numbered = _undecided(numbered, earlier, worker, sink)
             runner(worker, numbered, sink)

@@ -34,6 +34,9 @@ def erase(
     since: opt.Since = None,
     until: opt.Until = None,
     by: Annotated[str | None, Option(metavar="WHO", help="Who erased, for the record.")] = None,
+    wait: Annotated[
+        float, Option(min=0, metavar="SECONDS", help="How long to wait for rows in flight.")
+    ] = 30,
     dry_run: Annotated[
         bool, Option("--dry-run", help="Show what matches, and change nothing.")
     ] = False,
@@ -47,7 +50,7 @@ def erase(
     traces = opt.traces_of(paths, since, until)
     criteria = Criteria(traces, where or [], ids or [])
     erasure = Erasure(Scope(traces, criteria, _memories_of(spec) if spec else [], cache or []))
-    report = erasure.rehearse() if dry_run else erasure.run(by)
+    report = erasure.rehearse() if dry_run else erasure.run(by, wait)
     show_erasure(report, dry_run, output)
     return report.exit_code
 

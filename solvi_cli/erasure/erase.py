@@ -1,21 +1,24 @@
 """An erasure from end to end: find the rows, clear the other stores, then rewrite the traces."""
 
+import time
 from collections.abc import Mapping
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from solvi_cli.erasure import stores
+from solvi_cli.erasure.leftovers import leftovers
 from solvi_cli.erasure.memories import memory_files
 from solvi_cli.erasure.scope import Scope
 from solvi_cli.errors import Exit, Outage, SolviError, suggest
 from solvi_cli.trace.erasing import Erasable, Rewrite
+from solvi_cli.trace.in_flight import wait_for_rows
 from solvi_cli.trace.opening import is_trace
 from solvi_cli.trace.records import Decision
-from solvi_cli.trace.rotation import traces_beside
 from solvi_cli.trace.verification import Problem
 
 _MOST_LISTED = 100
+_RECORDING_SECONDS = 0.25  # a service's row is recorded just after it stops being in flight
 
 
 @dataclass
@@ -26,13 +29,18 @@ class ErasureReport:
     records: list[str] = field(default_factory=list)  # of the erased decisions
     near_matches: list[str] = field(default_factory=list)  # records that stay
     searched: list[str] = field(default_factory=list)
+    remaining: list[str] = field(default_factory=list)  # where the data is, or may yet be
     notes: list[str] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)  # of the chains, as they were found
 
     @property
-    def exit_code(self) -> Exit:
+    def ok(self) -> bool:
         """A damaged line may hold the data, and nobody can tell."""
-        return Exit.GATE_FAILED if self.problems else Exit.DECIDED
+        return not (self.problems or self.remaining)
+
+    @property
+    def exit_code(self) -> Exit:
+        return Exit.DECIDED if self.ok else Exit.GATE_FAILED
 
 
 class Erasure:
@@ -56,8 +64,10 @@ class Erasure:
         self._require_known_fields()
         return self._finished_report()
 
-    def run(self, by: str | None) -> ErasureReport:
+    def run(self, by: str | None, wait: float = 0) -> ErasureReport:
+        """Rows in flight get `wait` seconds to be recorded first."""
         try:
+            self._wait_for_rows(wait)
             with ExitStack() as stack:
                 for rewrite in self._rewrites:
                     stack.enter_context(rewrite.alone())
@@ -69,6 +79,16 @@ class Erasure:
             where = error.filename or self._scope.traces
             raise Outage(f"cannot erase from {where}: {error.strerror}; run this again") from None
         return self._finished_report()
+
+    def _wait_for_rows(self, seconds: float) -> None:
+        paths = list(self._scope.traces.paths)
+        if wait_for_rows(paths, 0):
+            self._report.remaining += (
+                f"rows that began earlier are still being decided for {trace}, and will be "
+                "recorded; run this again"
+                for trace in wait_for_rows(paths, seconds)
+            )
+            time.sleep(_RECORDING_SECONDS)
 
     def _prepare(self) -> None:
         self._search(to_the_end=False)
@@ -137,16 +157,11 @@ class Erasure:
         report.erased, report.corrections = len(report.records), len(scope.corrections)
         places = [*scope.traces.paths, *memory_files(scope), *stores.cache_folders(scope)]
         report.searched = list(map(str, places))
-        named = {path.resolve() for path in scope.traces.paths}
-        others = {
-            other.name for path in named for other in traces_beside(path) if other not in named
-        }
-        if others:
-            scope.note(f"other traces there were not named: {', '.join(sorted(others)[:10])}")
+        report.remaining += leftovers(scope)
         for rewrite in self._rewrites:
             report.problems += rewrite.verification.problems
             if rewrite.has_other_names:
-                scope.note(f"{rewrite.path} had a hard link, which keeps its old content")
+                report.remaining.append(f"{rewrite.path} had a hard link, which keeps all of it")
         if any(scope.headers.get(d["run"], {}).get("format") == 1 for d in scope.decisions):
             scope.note(
                 "in a run of trace format 1, an erased line's hash can confirm a guess of it"

@@ -12,7 +12,7 @@ def show_erasure(report: ErasureReport, dry_run: bool, output: Output) -> None:
     counts = {"corrections": report.corrections, **report.in_stores}
     if output.as_json:
         rest = {key: value for key, value in vars(report).items() if key != "in_stores"}
-        head = {"ok": not report.problems, "dry_run": dry_run, "erased": report.erased}
+        head = {"ok": report.ok, "dry_run": dry_run, "erased": report.erased}
         output.json({**head, **counts, **rest})
         return
     verb = "would erase" if dry_run else "erased"
@@ -24,6 +24,7 @@ def show_erasure(report: ErasureReport, dry_run: bool, output: Output) -> None:
         listed = ", ".join(near[:_MOST_SHOWN]) + ", ..." * (len(near) > _MOST_SHOWN)
         warnings.append(f"these nearly match, and stay; see them with `solvi explain`: {listed}")
     lines += [styled(warning, "yellow") for warning in warnings]
+    lines += [styled(place, "bold red") for place in report.remaining]
     if report.problems:
         problem = "line {line}: {why}".format(**report.problems[0])
         lines.append(styled(f"{problem}; a damaged line may still hold the data", "bold red"))

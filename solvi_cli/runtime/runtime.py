@@ -18,6 +18,7 @@ from solvi_cli.runtime.call import Call, Limits
 from solvi_cli.runtime.job import Job
 from solvi_cli.runtime.recorder import Recorder
 from solvi_cli.spec.loader import Spec, load_spec, relink
+from solvi_cli.trace.in_flight import rows_in_flight
 from solvi_cli.trace.records import Decision
 from solvi_cli.waiting.forks import reset_now_and_after_fork
 from solvi_cli.waiting.pending import Pending
@@ -52,7 +53,8 @@ class Runtime:
             raise
         self._questions = questions
         self._jobs: dict[str, Job] = {}
-        self._recorder = Recorder(trace.absolute()) if trace else None
+        self._trace = trace and trace.absolute()
+        self._recorder = Recorder(self._trace) if self._trace else None
         self._numbers = itertools.count(1)
         self._pool = Pool(MAX_ROWS_AT_ONCE)
         reset_now_and_after_fork(self)
@@ -156,6 +158,8 @@ class Runtime:
                 job = Job(self.spec, command, self._questions, is_batch=False)
                 if self._recorder:
                     self._recorder.writer(job)  # so that a bad trace shows before anything is paid
+                if self._trace and job.spec.waits:
+                    job.decide = rows_in_flight(self._trace).around(job.decide)  # type: ignore[method-assign]
                 self._jobs[command] = job
             return self._jobs[command]
 

@@ -51,6 +51,12 @@ class Spec(msgspec.Struct, frozen=True, eq=False):
         return {name: s.key for s in ENTRIES for name in getattr(self.settings, s.key)}
 
     @property
+    def waits(self) -> bool:
+        """Whether a row may wait on a model or a service."""
+        parts = self.catalog.parts.values()
+        return self.gateway.concurrency > 0 or any(part.slow for part in parts)
+
+    @property
     def memory_files(self) -> list[Path]:
         features = (feature for spec in self.with_inner().values() for feature in spec.features)
         return list(dict.fromkeys(path for feature in features for path in feature.memory_files()))

@@ -13,6 +13,7 @@ class Sidecar(StrEnum):
 
     HEAD = ".head"  # the hash of the last line written; writers lock this file
     OPEN = ".open"  # while a run is open: the hash of the last line that is surely on the disk
+    DECIDING = ".deciding"  # empty; each row that waits on a model or a service locks a byte of it
     TORN = ".torn"  # what crashes left unfinished
     ATTACHMENTS = ".attachments"
     JOURNAL = ".journal"  # replies to rows that have no record yet

@@ -7,6 +7,7 @@ import shutil
 import threading
 
 import pytest
+from chat_stub import ChatStub
 from project import ROOT
 
 import solvi_cli
@@ -14,6 +15,7 @@ from solvi_cli.erasure.criteria import Criteria
 from solvi_cli.erasure.erase import Erasure
 from solvi_cli.erasure.scope import Scope
 from solvi_cli.errors import SolviError
+from solvi_cli.models.journal import Journal
 from solvi_cli.trace import chain
 from solvi_cli.trace.attachments import Attachments, digest_of
 from solvi_cli.trace.reader import TraceReader
@@ -251,6 +253,47 @@ def test_a_row_that_arrives_meanwhile_is_erased_too(trace, monkeypatch):
     assert verify(trace).ok
 
 
+@pytest.mark.parametrize("way_in", ["batch", "api"])
+def test_a_row_in_flight_is_waited_for(solvi, trace, way_in):
+    asked, answer = threading.Event(), threading.Event()
+
+    def reply(body):
+        asked.set()
+        return answer.wait(60) and MARK
+
+    def decide():
+        if way_in == "batch":
+            solvi(
+                "run", "spec.yaml", "-", "--cache", "replies", stdin=json.dumps(ROWS[0]), fresh=True
+            )
+            return
+        with solvi_cli.load(solvi.folder, trace=trace) as spec:
+            spec.run(ROWS[0])
+
+    where = ("erase", trace, "--where", f"customer={MARK}")
+    with ChatStub(reply) as stub:
+        solvi.write("spec.yaml", SPEC.replace("call: rules.reply", f"url: '{stub.url}'"))
+        solvi.write("rules.py", RULES)
+        (deciding := threading.Thread(target=decide)).start()
+        assert asked.wait(60)
+        early = solvi(*where, "--wait", 0)
+        assert (early.code, "still being decided" in early.json["remaining"][0]) == (1, True)
+        threading.Timer(1, answer.set).start()
+        done = solvi(*where)
+        deciding.join()
+    assert (done.code, done.json["erased"], files_with(solvi.folder, MARK)) == (0, 1, [])
+    assert not list(solvi.folder.glob("*.deciding"))
+
+
+def test_a_linked_trace_is_erased_with_its_journal_and_a_hard_link_fails_it(trace, tmp_path):
+    write(trace, decision(1, who=MARK), decision(2, who="other"))
+    (link := tmp_path / "link.jsonl").symlink_to(trace)
+    Journal(link).add("row", {"id": 3, "input": {"who": MARK}, "replies": {"k": {"text": MARK}}})
+    assert (erase(link, where=[f"who={MARK}"]).exit_code, files_with(tmp_path, MARK)) == (0, [])
+    (tmp_path / ".kept").hardlink_to(trace)
+    assert "hard link" in erase(link, where=["who=other"]).remaining[0]
+
+
 def test_rotated_and_compressed_traces_are_erased_together(trace):
     with TraceWriter(trace, {}) as writer:
         record = writer.append_record(decision(1, who=MARK))
@@ -262,7 +305,8 @@ def test_rotated_and_compressed_traces_are_erased_together(trace):
         writer.append_record({"kind": "correction", "record": record, "answer": MARK})
     head = TraceReader(Traces.of([trace, packed])).verify().head
     alone = erase(packed, where=[f"who={MARK}"])
-    assert (alone.erased, alone.notes) == (1, ["other traces there were not named: traces.jsonl"])
+    assert (alone.erased, alone.exit_code) == (1, 1)
+    assert alone.remaining == [f"{trace} holds 1 matching record; name that trace too"]
     assert erase(*trace.parent.iterdir(), where=[f"who={MARK}"]).corrections == 1
     assert (files_with(trace.parent, MARK), packed.stat().st_mode & 0o777) == ([], 0o640)
     assert TraceReader(Traces.of([trace, packed]), head).verify().problems == []

@@ -99,7 +99,11 @@ class EarlierRuns:
         journal, name = self._tracker.journal, self._tracker.journal_name(row)
         if journal and name:
             parts = without_outages(outdated.get("recorded", {})).values()
-            replies = {key: entry for entries in parts for key, entry in entries.items()}
+            found = [item for entries in parts for item in entries.items()]
+            replies = dict(found)
+            # Two specs' models may have one name, and the record does not say which gave which.
+            for key in {key for key, entry in found if entry != replies[key]}:
+                del replies[key]
             journal.add(
                 name, {"id": outdated["id"], "input": outdated["input"], "replies": replies}
             )

@@ -53,6 +53,7 @@ def erase_cases(scope: Scope) -> int:
             contents.cases = kept
             if (changed := b"".join(contents.lines())) != data:
                 replace_file([changed])
+    scope.has_erased_cases |= count > 0
     return count
 
 

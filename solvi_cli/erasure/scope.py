@@ -20,6 +20,7 @@ class Scope:
     # The hashes of those, of their corrections, and of all that earlier erasures took.
     records: set[str] = field(default_factory=set)
     corrections: dict[str, str | None] = field(default_factory=dict)  # the question, by hash
+    has_erased_cases: bool = False  # of a memory, whose embeddings a cache may hold
     notes: list[str] = field(default_factory=list)
 
     @property

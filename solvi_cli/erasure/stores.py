@@ -37,7 +37,8 @@ def _erase_replies(scope: Scope) -> int:
     unfinished = [row for trace in scope.trace_names for row in erase_journal(trace, matches)]
     rows = [*scope.decisions, *cast(list[Decision], unfinished)]
     in_journals = sum(len(entries) for row in unfinished for entries in row["recorded"].values())
-    return in_journals + sum(erase_replies(folder, rows) for folder in cache_folders(scope))
+    folders = cache_folders(scope) if rows or scope.has_erased_cases else ()
+    return in_journals + sum(erase_replies(folder, rows) for folder in folders)
 
 
 def cache_folders(scope: Scope) -> list[Path]:

@@ -28,8 +28,6 @@ def erase_replies(folder: Path, decisions: Iterable[Mapping[str, Any]]) -> int:
         rows.add(row_digest(decision["input"]))
         for entries in decision.get("recorded", {}).values():
             recorded.update(entries)
-    if not rows:
-        return 0
     try:
         erased = [key for path in format_2_files(folder) for key in _rewrite(path, recorded, rows)]
         return len(erased) + _erase_format_1(folder, recorded, set(erased))

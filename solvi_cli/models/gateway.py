@@ -34,6 +34,7 @@ class Gateway:
         self.governor = governor or Governor(max_requests, max_cost)
         self.cache_folder = cache
         self.offline = offline
+        self.secrets: dict[str, str] = {}  # the spec's, each with its stand-in
         self.closed = False
         self.halted_here = False  # as opposed to `halted`, it needs no word from another process
         self.unpriced: str | None = None  # a model whose cost no budget can bound
@@ -78,7 +79,8 @@ class Gateway:
                 self.unpriced = self.unpriced or name
         if self._has_cost_budget:
             self.require_prices("--max-cost")
-        store = Store(cache, call is not None, self.governor)
+        namesakes = sum(model.name == name for model in self._models.values())
+        store = Store(cache, call is not None, self.governor, self.secrets, namesakes)
         return self._models.setdefault(identity, Model(name, settings, call, store, self))
 
     def require_prices(self, option: str) -> None:

@@ -14,9 +14,8 @@ from typing import Any
 
 from solvi_cli.errors import Outage
 from solvi_cli.models.cache import current_input
-from solvi_cli.models.cache_files import KEY_DIGITS, append_line
+from solvi_cli.models.cache_files import append_line
 from solvi_cli.models.reply import Reply
-from solvi_cli.models.request import Request
 from solvi_cli.values.jsontext import Json, dumps, loads
 
 FORMAT = 1
@@ -75,17 +74,17 @@ class RowJournal:
         self._functions_changed = functions_changed
         self._named = False
 
-    def take(self, request: Request, is_function: bool) -> Reply | None:
+    def take(self, key: str, is_function: bool) -> Reply | None:
         """The reply that this row got before its run was cut short."""
-        entry = self._earlier.get(request.key[:KEY_DIGITS])
+        entry = self._earlier.get(key)
         if entry is None or (is_function and self._functions_changed):
             return None
         return Reply.from_json(entry)
 
-    def keep(self, request: Request, reply: Reply) -> None:
+    def keep(self, key: str, reply: Reply) -> None:
         """Raises Outage if the disk fails."""
         whose = {} if self._named else {"id": self._id, "input": current_input.get()}
-        self._journal.add(self._row, {**whose, "replies": {request.key[:KEY_DIGITS]: reply}})
+        self._journal.add(self._row, {**whose, "replies": {key: reply}})
         self._named = True
 
 

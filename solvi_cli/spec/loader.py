@@ -113,6 +113,7 @@ def load_spec(
     lenient = environment.replaying or not learned
     rows_folder = rows_folder or source.folder
     spec = _Loader(gateway or Gateway(), environment, originals, lenient, rows_folder).load(source)
+    spec.gateway.secrets.update(environment.secrets)
     specs = spec.with_inner().values()
     if any(each.inputs.documents for each in specs):
         from solvi_cli.spec.documents import keep_pages

@@ -3,7 +3,7 @@
 import os
 from collections import deque
 from collections.abc import Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 from solvi_cli.binding.inputs import Inputs
@@ -13,6 +13,8 @@ from solvi_cli.documents.isolation import PARSERS
 from solvi_cli.errors import SolviError
 from solvi_cli.tables.row import Parsed
 from solvi_cli.trace.sidecars import Sidecar, is_sidecar
+from solvi_cli.waiting.pool import Pool
+from solvi_cli.waiting.threads import Task
 
 _SYSTEM_FILES = ("thumbs.db", "desktop.ini", "__macosx", "__pycache__")
 
@@ -38,14 +40,12 @@ def folder_rows(folder: Path, inputs: Inputs, encoding: str | None) -> Iterator[
             data["id"] = f"{masked}#{number}"  # many names may have become one
         return int(path == folder), data, problem
 
-    ahead: deque[Future[Parsed]] = deque()
-    with ThreadPoolExecutor(PARSERS) as threads:
-        files = files_in(folder) if folder.is_dir() else [(folder, None)]
-        for number, found in enumerate(files, 1):
-            ahead.append(threads.submit(row, number, *found))
-            if len(ahead) > PARSERS:
-                yield ahead.popleft().result()
-        yield from (future.result() for future in ahead)
+    pool, ahead = Pool(PARSERS), deque[Task[Parsed]]()
+    for number, found in enumerate(files_in(folder) if folder.is_dir() else [(folder, None)], 1):
+        ahead.append(Task(partial(row, number, *found), pool))
+        if len(ahead) > PARSERS:
+            yield ahead.popleft().result()
+    yield from (task.result() for task in ahead)
 
 
 def files_in(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[tuple[Path, str | None]]:

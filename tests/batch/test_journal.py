@@ -3,6 +3,7 @@
 import os
 import shutil
 import signal
+import textwrap
 import threading
 import time
 
@@ -112,3 +113,33 @@ def test_a_reply_is_in_the_journal_before_its_row_goes_on(solvi, stub):
     assert solvi.run(ROWS[0], fresh=True).code == -signal.SIGKILL
     assert solvi.run(ROWS[0], flags=["--resume"], env={"LIMIT": "high"}).code == 0
     assert len(stub.requests) == 1
+
+
+def test_two_specs_models_of_one_name_keep_their_own_replies(solvi):
+    def spec(function, more=""):
+        return (
+            f"models: {{m: {{call: rules.{function}}}}}\n"
+            f"generators: {{said: {{model: m, prompt: Hi}}}}\n{more}"
+        )
+
+    solvi.write("inner.yaml", spec("inner", "questions: {q: {expr: 'True', returns: said}}"))
+    outer = """
+        uses: {other: {spec: inner.yaml}}
+        facts: {both: rules.both}
+        questions: {q: {expr: 'True', returns: both}}
+    """
+    solvi.write("spec.yaml", spec("outer", textwrap.dedent(outer)))
+    solvi.write(
+        "rules.py",
+        """
+        import os
+        def inner(body): return "in"
+        def outer(body): return "out"
+        def both(said, other):
+            if os.getenv("DIE"): os._exit(9)
+            return [said, other]
+        """,
+    )
+    solvi.run({}, env={"DIE": "1"})
+    assert journalled(solvi).count(b'"text"') == 2
+    assert solvi(*RUN, "--resume").answer["value"] == ["out", "in"]

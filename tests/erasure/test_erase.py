@@ -381,3 +381,22 @@ def test_an_attachment_goes_with_the_last_row_that_uses_it(trace):
     assert "not as it was stored" in verify(rotated).problems[0]["why"]
     erase(rotated, where=["n=1"])
     assert (list(store.folder.iterdir()), verify(rotated).ok) == ([], True)
+
+
+def test_the_cached_embedding_of_a_case_goes_though_no_decision_matches(solvi, trace):
+    with ChatStub() as stub:
+        spec = f"""
+            models: {{vectors: {{url: '{stub.url}'}}}}
+            questions:
+              team:
+                options: [a, b]
+                decider: {{about: email, call: rules.shares, memory: {{embedding: vectors}}}}
+        """
+        solvi.write("spec.yaml", spec)
+        solvi.write("rules.py", RULES)
+        solvi.write("cases.jsonl", [{**ROWS[0], "expected": {"team": "a"}}])
+        assert solvi("memory", "add", "cases.jsonl", "--cache", "replies").code == 0
+    with TraceWriter(trace, {"spec": "spec.yaml", "cache": "replies"}) as writer:
+        writer.append_record(decision("t2", **ROWS[1]))
+    done = solvi("erase", trace, "--where", f"email={ROWS[0]['email']}").json
+    assert (done["erased"], done["memory_cases"], done["replies"]) == (0, 1, 1)

@@ -145,3 +145,21 @@ def test_extra_body_is_sent_and_not_recorded_whatever_its_variable_is_called(sol
     for env in ({}, {"AZURE_SEARCH": "another-key-1"}):
         replayed = solvi("replay", env=env)
         assert (replayed.code, replayed.json["changed"]) == (0, [])
+
+
+def test_a_secret_that_a_model_repeats_reaches_the_parts_and_no_cache(solvi):
+    solvi.write("rules.py", "def echo(body): return body['messages'][-1]['content']")
+    solvi.write(
+        "spec.yaml",
+        """
+        inputs: {account: {type: str, default: "${ACCOUNT}"}}
+        models: {m: {call: rules.echo}}
+        generators: {said: {model: m, prompt: "Use {{ account }}"}}
+        questions: {q: {expr: "said == 'Use ' + account"}}
+        """,
+    )
+    for more in ([], ["--offline"]):
+        result = solvi.run({}, flags=["--cache", "kept", *more], env={"ACCOUNT": "acct_9f8e7d6c"})
+        assert result.answer["answer"] == "yes"
+    stored = b"".join(path.read_bytes() for path in solvi.folder.rglob("*.json*"))
+    assert (b"Use ${ACCOUNT#" in stored, b"acct_9f8e7d6c" in stored) == (True, False)

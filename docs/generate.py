@@ -13,8 +13,13 @@ from solvi_cli.spec.settings import SpecSettings
 
 NOTICE = "<!-- Written by docs/generate.py; edit the source that it reads. -->"
 _TYPE_WORDS = {"string": "text", "object": "mapping", "array": "list"}
-# Help panels whose options are the same in every command that has them.
-_SHARED_PANELS = ("Reading the input", "Models", "Scale")
+# Help panels whose options are the same in every command, each with a command that has it.
+_SHARED_PANELS = {
+    "Reading the input": "run",
+    "Models": "run",
+    "Scale": "run",
+    "Choosing by time": "replay",
+}
 _OPTIONS_HEAD = "\n| argument or option | meaning |\n|---|---|"
 
 
@@ -74,9 +79,9 @@ def command_reference() -> Iterator[str]:
         for name in names:
             yield from _command(commands[name], f"solvi {name}")
     yield "\n## Shared options"
-    for panel in _SHARED_PANELS:
+    for panel, name in _SHARED_PANELS.items():
         yield f"\n### {panel}\n{_OPTIONS_HEAD}"
-        yield from (_parameter(p) for p in commands["run"].params if p.rich_help_panel == panel)
+        yield from (_parameter(p) for p in commands[name].params if p.rich_help_panel == panel)
 
 
 def _command(command: Any, path: str) -> Iterator[str]:

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 DEFAULT_SPEC = Path("spec.yaml")
 DEFAULT_TRACE = Path("traces.jsonl")
 
-_SCALE = "Scale"
+_SCALE, _TIME = "Scale", "Choosing by time"
 
 SpecPath = Annotated[Path, Argument(metavar="[SPEC]", help="The spec file.")]
 TracePaths = Annotated[
@@ -37,7 +37,12 @@ Since = Annotated[
     ),
 ]
 Until = Annotated[
-    str | None, Option(metavar="TIME", help="Only decisions up to that time, or that whole day.")
+    str | None,
+    Option(
+        metavar="TIME",
+        help="Only decisions up to that time, or that whole day.",
+        rich_help_panel=_TIME,
+    ),
 ]
 
 # SPEC may be left out before INPUT, so commands take both as optional and call `spec_and_input`.

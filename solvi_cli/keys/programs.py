@@ -29,7 +29,11 @@ def test_results(
         raise Undecided(f"a {type(code).__name__} is not code")
     if isinstance(tests, Path):
         tests = tests.read_text(encoding="utf-8-sig")
-    match client.run(code, tests, seconds, megabytes, confined=sandbox is not False):
+    try:
+        ending = client.run(code, tests, seconds, megabytes, confined=sandbox is not False)
+    except OSError as error:  # no fault of the candidate's, so it must not cost its vote
+        raise Outage(f"candidate code cannot be run: {error.strerror}") from None
+    match ending:
         case {"passed": passed}:
             return [each is True for each in passed]
         case {"why": why, "folder": folder, "over_limit": over_limit}:

@@ -1,5 +1,7 @@
 """What candidate code cannot do. Every target is a file, listener or process of the test's own."""
 
+import ctypes
+import errno
 import json
 import os
 import shutil
@@ -11,7 +13,7 @@ import time
 import pytest
 from chat_stub import ChatStub
 
-from solvi_cli.errors import Undecided
+from solvi_cli.errors import Outage, Undecided
 from solvi_cli.keys import test_results
 
 MARKER = "marker-5d41402abc"
@@ -109,17 +111,39 @@ def test_the_tests_are_confined_too_unless_the_sandbox_is_off(tmp_path):
     assert test_results("", tests, sandbox=False) == [True]
 
 
-def test_a_system_that_cannot_confine_refuses(solvi):
-    """A container's filter that does not know Landlock fails its calls as this one does."""
-    import ctypes
+def refusing(calls):
+    """As `preexec_fn`: a filter such as a container has, which also sets no_new_privs."""
 
-    def without_landlock():
+    def load():
         seccomp = ctypes.CDLL("libseccomp.so.2")
         seccomp.seccomp_init.restype = ctypes.c_void_p
         rules = ctypes.c_void_p(seccomp.seccomp_init(0x7FFF0000))
-        seccomp.seccomp_rule_add(rules, 0x00050000 | 38, 444, 0)
+        for number in map(seccomp.seccomp_syscall_resolve_name, calls.encode().split()):
+            seccomp.seccomp_rule_add(rules, 0x00050000 | errno.ENOSYS, number, 0)
         seccomp.seccomp_load(rules)
 
+    return load
+
+
+def test_code_is_confined_where_namespaces_are_refused(tmp_path):
+    (secret := tmp_path / "secret").write_text(MARKER)
+    job = json.dumps([TRY, ["attempt('import json')", f"attempt('open(\"{secret}\")')"]])
+    in_container = refusing("unshare setns mount pivot_root chroot clone3 bpf ptrace")
+    options = {"input": job.encode(), "capture_output": True, "preexec_fn": in_container}
+    assert json.loads(subprocess.run([sys.executable, "-c", RUN], **options).stdout) == [
+        True,
+        False,
+    ]
+
+
+def test_no_temporary_folder_is_an_outage_and_no_lost_vote(monkeypatch, tmp_path):
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path / "gone"))
+    with pytest.raises(Outage, match="cannot be run"):
+        test_results("", ["assert True"])
+
+
+def test_a_system_that_cannot_confine_refuses(solvi):
+    without_landlock = refusing("landlock_create_ruleset")
     spec = """
         models: {m: {url: "%s"}}
         generators: {code: {model: m, prompt: Write it., k: 2}}

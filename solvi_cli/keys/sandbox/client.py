@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 _PACKAGE_PARENT = str(Path(__file__).parents[3])
+_FINDING_PYTHON = ("LD_LIBRARY_PATH", "PYTHONHOME")
 _START = (
     "import sys; sys.path.insert(0, sys.argv.pop());"
     "from solvi_cli.keys.sandbox.server import serve; del sys.path[0]; serve()"
@@ -37,11 +38,13 @@ class _Server:
     def _start(self) -> None:
         self._socket, theirs = socket.socketpair()
         flags = ["-P", "-s", "-X", "utf8", *["-B"] * sys.dont_write_bytecode]
+        # Some interpreters cannot start without these.
+        needed = {name: os.environ[name] for name in _FINDING_PYTHON if name in os.environ}
         with theirs:
             self._process = subprocess.Popen(
                 [sys.executable, *flags, "-c", _START, _PACKAGE_PARENT],
                 cwd="/",
-                env={"PYTHONHASHSEED": "0", "OMP_NUM_THREADS": "1"},
+                env={"PYTHONHASHSEED": "0", "OMP_NUM_THREADS": "1", **needed},
                 stdin=theirs.fileno(),
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,

@@ -71,7 +71,7 @@ def compile_filter() -> bytes:
     try:
         library = ctypes.CDLL("libseccomp.so.2")
     except OSError:
-        raise OSError("libseccomp is not installed") from None
+        raise OSError("libseccomp is not installed (`apt install libseccomp2`)") from None
     library.seccomp_init.restype = ctypes.c_void_p
     rules = ctypes.c_void_p(library.seccomp_init(_FAIL_WITH | errno.EPERM))
 

@@ -49,27 +49,24 @@ def measure(scratch: Path) -> list[Figure]:
 
 
 def _growth(scratch: Path, training: list[Example]) -> Figure:
-    cases, seconds = _messages(201_000)[1_000:], []
+    cases, timings = _messages(201_000)[1_000:], []
     for count in (len(cases), len(cases) // 10):
         write_project(folder := scratch / str(count), INTENTS, training, {})
         add_cases(folder, cases[:count])
-        seconds.append(run_solvi(folder, "calibrate-memory").seconds)
-    what = "calibrate 200,000 cases, over 20,000"
+        timings.append(run_solvi(folder, "calibrate-memory"))
+    seconds = [timing.seconds for timing in timings]
+    what = f"calibrate 200,000 cases ({timings[0].peak_megabytes:,.0f} MB), over 20,000"
     return Figure(what, *map(duration, seconds), seconds[0] / seconds[1], "≤ 20x")
 
 
 def _in_use(folder: Path, cases: list[Example], fresh: list[Example]) -> list[Figure]:
-    """Whole processes on both sides, best of two."""
-    added, stored = [], []
-    for _ in range(2):
-        (folder / "intent.memory.jsonl").unlink(missing_ok=True)
-        added.append(add_cases(folder, cases).seconds)
-        stored.append(time_peer(folder, "memory", "store").seconds)
-    figures = [compared(f"add {len(cases):,} cases", min(added), min(stored), "5x")]
-    for count, target in (len(fresh), "5x"), (1, "1.25x"):
+    """Whole processes on both sides."""
+    added, stored = add_cases(folder, cases).seconds, time_peer(folder, "memory", "store").seconds
+    figures = [compared(f"add {len(cases):,} cases", added, stored, "5x")]
+    for count, tries, target in (len(fresh), 1, "5x"), (1, 2, "1.25x"):
         rows = write_rows(folder / "fresh.jsonl", ({"text": text} for text, _ in fresh[:count]))
-        ours = min(run_solvi(folder, "memory", "propose", rows).seconds for _ in range(2))
-        theirs = min(time_peer(folder, "memory", "propose", rows).seconds for _ in range(2))
+        ours = min(run_solvi(folder, "memory", "propose", rows).seconds for _ in range(tries))
+        theirs = min(time_peer(folder, "memory", "propose", rows).seconds for _ in range(tries))
         figures.append(compared(f"open them, and propose for {count:,}", ours, theirs, target))
     return figures
 

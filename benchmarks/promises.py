@@ -6,12 +6,13 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from statistics import fmean, median, stdev
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from benchmarks.harness import Figure, data_folder
-from benchmarks.workloads.banking import Desk, Pool, Rates, call
+from benchmarks.workloads.banking import Desk, Pool, Rates, Row, call
+from solvi_cli.stats.evidence import ErrorEvidence
 
 RISK, ERROR = {"max_risk": 0.05}, {"max_error": 0.05}
 ANSWERING = {"min_confidence": 0.5, "memory": {"mode": "answer"}}
@@ -22,7 +23,7 @@ def measure(scratch: Path) -> list[Figure]:
     if (data := data_folder()) is None:
         return []
     pool = Pool(scratch, data)
-    parts = (scenarios, groups, monitoring, spot_checks, few_labels)
+    parts = (scenarios, groups, monitoring, long_histories, spot_checks, few_labels)
     return [figure for part in parts for figure in part(pool)]
 
 
@@ -45,7 +46,7 @@ def scenarios(pool: Pool) -> Iterator[Figure]:
         (20, weekly_from_the_trace, _risk),
         (20, weekly_from_the_trace_for_max_error, _error),
         (10, cascade, _risk),
-        (10, first_stage_alone, _risk),
+        (3, first_stage_alone, _risk),
         (1, weights_overwritten, _ended),
         (1, another_model_served, _ended),
         (1, twenty_rows_twenty_times, _ended),
@@ -88,7 +89,7 @@ def weekly_from_the_trace(desk: Desk, promise: dict[str, float] = RISK) -> Rates
     threshold = np.inf
     for _ in range(WEEKS):
         desk.week(desk.traffic(1_000))
-        desk.solvi("monitor")
+        desk.monitor()
         threshold = desk.calibrate().get("threshold", threshold)
     return desk.pool.rates(threshold)
 
@@ -102,7 +103,7 @@ def cascade(desk: Desk, stages: Sequence[str] = ("weak", "strong")) -> Rates:
     """a cascade of a weak and a strong decider, with no thresholds of its own"""
     desk.write_decider(RISK, cascade=[call("probabilities", weights) for weights in stages])
     desk.calibrate(desk.traffic(2_000))
-    return desk.fresh(desk.traffic(4_000))
+    return desk.fresh(desk.traffic(2_000))
 
 
 def first_stage_alone(desk: Desk) -> Rates:
@@ -129,9 +130,9 @@ def another_model_served(desk: Desk) -> Rates:
     )
     rows = [row for row in desk.traffic(1_000) if row["text"] == row["text"].strip()]
     desk.calibrate(rows)
-    assert desk.fresh(rows).answered > 0.5
+    assert desk.fresh(rows[:200]).answered > 0.5
     desk.served = "weak"
-    return desk.fresh(rows)
+    return desk.fresh(rows[:200])
 
 
 def twenty_rows_twenty_times(desk: Desk) -> Rates:
@@ -162,38 +163,75 @@ def groups(pool: Pool) -> Iterator[Figure]:
     yield Figure(what, ours, other, target="5%")
 
 
+class Watched(NamedTuple):
+    false_alarm: bool
+    false_drift: bool
+    labels_to_catch: float
+    renewed: Rates
+
+
 def monitoring(pool: Pool) -> Iterator[Figure]:
-    def at_the_limit(desk: Desk) -> Rates:
-        """Calibrated on the whole pool, so that the true risk is 5%."""
+    """Calibrated on the whole pool, so that the true risk is 5% until it is made 15%."""
+    first = Desk(pool, "at-the-limit")
+    first.write_spec(RISK)
+    answered, risk = pool.rates(first.calibrate(first.rows(range(len(pool.rows))))["threshold"])
+    moved = (0.15 - risk) / (answered - risk)
+
+    def changed(desk: Desk, count: int) -> list[Row]:
+        """Some rows now belong elsewhere, which the decider cannot see."""
+        rows = desk.traffic(count)
+        for row in rows:
+            if desk.random.random() < moved:
+                others = [intent for intent in pool.intents if intent != pool.answers[row["place"]]]
+                row["expected"] = desk.random.choice(others)
+        return rows
+
+    def watched(desk: Desk) -> Watched:
         desk.write_spec(RISK)
-        return pool.rates(desk.calibrate(desk.rows(range(len(pool.rows))))["threshold"])
-
-    def false_alarm(desk: Desk) -> tuple[bool, bool]:
-        at_the_limit(desk)
+        shutil.copy(first.folder / "spec.calibration.json", desk.folder)
         desk.week(desk.traffic(20_000))
-        found = desk.solvi("monitor")[0]["questions"]["intent"]
-        return found["broken"], found["drift"]
+        before = desk.monitor()
+        desk.week(changed(desk, 6_000))
+        alarms = (m["checked"] for m in desk.monitor()["series"] if m["evidence"] == 1)
+        delay = next(alarms, np.inf) - before["checked"]
+        desk.week(changed(desk, 1_000))
+        share, wrong = pool.rates(desk.calibrate()["threshold"])
+        renewed = Rates(share, wrong + moved * (share - wrong))
+        return Watched(before["broken"], before["drift"], delay, renewed)
 
-    def labels_to_catch(desk: Desk) -> int:
-        answered, risk = at_the_limit(desk)
-        before = sum("spot_check" in answer for answer in desk.week(desk.traffic(4_000)))
-        changed = desk.traffic(8_000)
-        for row in changed:  # some rows now belong elsewhere, which the decider cannot see
-            if desk.random.random() < (0.15 - risk) / (answered - risk):
-                right = pool.answers[row["place"]]
-                row["expected"] = desk.random.choice([i for i in pool.intents if i != right])
-        desk.week(changed)
-        found = desk.solvi("monitor")[0]["questions"]["intent"]
-        caught = next((m for m in found["series"] if m["evidence"] == 1), found["series"][-1])
-        return caught["checked"] - before
-
-    alarms = trials(pool, 40, false_alarm)
-    for what, fired in zip(("a broken promise", "drift"), zip(*alarms, strict=True), strict=True):
+    found = trials(pool, 40, watched)
+    for what, count in (
+        ("a broken promise", sum(trial.false_alarm for trial in found)),
+        ("drift", sum(trial.false_drift for trial in found)),
+    ):
         what = f"false alarms of {what} in 20,000 rows at a risk of 5%"
-        yield Figure(what, f"{sum(fired)} of {len(fired)}", target="5%")
-    delays = trials(pool, 40, labels_to_catch)
-    what = "spot checks until a risk that went from 5% to 15% is caught: median of 40"
-    yield Figure(what, f"{median(delays):.0f}", target="100; aim 60")
+        yield Figure(what, f"{count} of {len(found)}", target="5%")
+    delay = median(trial.labels_to_catch for trial in found if not trial.false_alarm)
+    what = "then it goes to 15%: the median of spot checks until the alarm"
+    yield Figure(what, f"{delay:.0f}", target="100; aim 60")
+    yield _risk("`calibrate --trace` 1,000 rows after that", [trial.renewed for trial in found])
+
+
+def long_histories(pool: Pool, answered: float = 0.75) -> Iterator[Figure]:
+    """The detector alone, for more trials and rows than the commands could run."""
+    rng = np.random.default_rng(0)
+
+    def checks(count: int, risk: float, rate: float) -> np.ndarray:
+        drawn = answered * rate
+        escalated = rng.binomial(rng.geometric(drawn, count) - 1, (1 - answered) / (1 - drawn))
+        return np.array([rng.random(count) < risk / answered, rate * escalated, [rate] * count])
+
+    for rate, history in (0.05, 0), (0.05, 8_000), (0.5, 8_000):
+        in_20_000_rows, false_alarms, delays = round(20_000 * answered * rate), [], []
+        for _ in range(1_000):
+            test = ErrorEvidence(0.05)
+            levels = test.extend(*checks(history + in_20_000_rows, 0.05, rate))
+            if not (levels[:history] == 1).any():
+                false_alarms.append(levels.max() == 1)
+            if levels.max() < 1:
+                delays.append(test.extend(*checks(1_000, 0.15, rate)).argmax() + 1)
+        what = f"simulated at `spot_check: {rate}` after {history:,} checks: false alarms; median"
+        yield Figure(what, f"{fmean(false_alarms):.1%}; {median(delays):.0f}", target="5%; 100")
 
 
 def spot_checks(pool: Pool) -> Iterator[Figure]:
@@ -205,7 +243,7 @@ def spot_checks(pool: Pool) -> Iterator[Figure]:
             desk.calibrate(rows)["threshold"]
         )
 
-    sampled, full = zip(*trials(pool, 60, sampled_and_full), strict=True)
+    sampled, full = zip(*trials(pool, 150, sampled_and_full), strict=True)
     what = "2,000 rows: from 10% spot checks, and from full labels"
     yield Figure(what, _risk("", sampled).ours, _risk("", full).ours, target="within 2 points")
 

@@ -111,6 +111,9 @@ class Desk:
         flags = ("--trace", "traces.jsonl") if rows is None else ()
         return self.solvi("calibrate", "spec.yaml", *flags, rows=rows)[0].get("intent", {})
 
+    def monitor(self) -> Row:
+        return self.solvi("monitor")[0]["questions"]["intent"]
+
     def week(self, rows: Sequence[Row]) -> list[Row]:
         """Decide the rows, and have a person answer all that waits. Gives the answers."""
         results = self.solvi("run", rows=rows)

@@ -136,7 +136,8 @@ def save(spec: Spec, results: Mapping[str, Calibrated], read: SpecData) -> None:
     with editing_calibration(spec.path) as saved:
         last = dict(saved.questions)
         if saved.fingerprint != spec.fingerprints.whole:
-            saved.fingerprint, saved.questions = spec.fingerprints.whole, {}
+            saved.fingerprint = spec.fingerprints.whole
+            saved.questions = {name: found for name, found in last.items() if found.withdrawn}
         for name, result in results.items():
             saved.questions[name] = _calibration(result, data, last.get(name))
             saved.questions[name].accepts_others = may_accept_others(spec, name)
@@ -145,7 +146,10 @@ def save(spec: Spec, results: Mapping[str, Calibrated], read: SpecData) -> None:
 def _calibration(result: Calibrated, data: dict[str, str], last: Calibration | None) -> Calibration:
     fits = result.fits
     signals = (
-        (seen.signal_at(fits[seen.group].chosen.threshold if seen.stages else 0), seen.weight)
+        (
+            seen.signal_at(fits[seen.group].chosen.threshold if seen.group in fits else 0),
+            seen.weight,
+        )
         for seen in result.observed
     )
     return Calibration(

@@ -3,9 +3,11 @@
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import NamedTuple
 
 from solvi_cli.batch.threads import for_each
+from solvi_cli.engine.tape import Recording
 from solvi_cli.errors import BadRow, Outage
 from solvi_cli.evaluate.judge import Verdict
 from solvi_cli.features.guarantee.guarantee import Guarantee
@@ -52,6 +54,11 @@ class Observation:
                 yield stage.signal, self.weight, stage.answered - answered, now_wrong - wrong
             answered, wrong = stage.answered, now_wrong
 
+    @property
+    def wrong_at(self) -> float:
+        """The highest threshold at which it is answered wrongly."""
+        return max((stage.signal for stage in self.stages if stage.wrong), default=-math.inf)
+
     def signal_at(self, threshold: float) -> float:
         signals = [stage.signal for stage in self.stages] or [-math.inf]
         return next((signal for signal in signals if signal >= threshold), signals[-1])
@@ -88,12 +95,34 @@ def observe(
 def _observed(
     job: Job, guarantees: Mapping[str, Guarantee], example: Example
 ) -> dict[str, Observation]:
-    """A cascade is asked again for more confidence than it last gave, until it has no more."""
-    row, earlier = example.row, example.row.earlier or {}
+    """A memory's case of the row's text must not make it right, as it may be this very row.
+
+    It may make it wrong: that is how a text fares that recurs with different labels.
+    """
+    decide = partial(_by_stages, job, guarantees, example)
+    found, recorded, has_met_case = decide(example.row.earlier or {}, leaves_out=True)
+    if has_met_case:
+        remembered, _, _ = decide(recorded, leaves_out=False)
+        found |= {q: seen for q, seen in remembered.items() if seen.wrong_at > found[q].wrong_at}
+    return found
+
+
+def _by_stages(
+    job: Job,
+    guarantees: Mapping[str, Guarantee],
+    example: Example,
+    earlier: Recording,
+    leaves_out: bool,
+) -> tuple[dict[str, Observation], Recording, bool]:
+    """A cascade is asked again for more confidence than it last gave, until it has no more.
+
+    Also gives all that was recorded, and whether a memory holds the row's text.
+    """
+    row, has_met_case = example.row, False
     observations = {name: Observation(row) for name in example.judges}
     sought = dict.fromkeys(observations, -math.inf)
     while sought:
-        tape = Measuring(earlier, sought)
+        tape = Measuring(earlier, sought, leaves_out)
         decision = job.decide(row.id, row.data, tape)
         if "outage" in decision:
             raise Outage(decision["outage"])
@@ -104,13 +133,16 @@ def _observed(
             seen, verdict = observations[name], example.judges[name](decision)
             answered, wrong = verdict.outcome != "escalated", verdict.outcome == "wrong"
             seen.stages.append(Stage(record["value"], answered, wrong))
-            seen.group = record.get("group")
+            seen.group = (
+                None if guarantees[name].per_answer and not answered else record.get("group")
+            )
             seen.served |= guarantees[name].served(tape)
             seen.failure = seen.failure or (verdict.why if verdict.failed else None)
             if guarantees[name].steers_cascade:
                 sought[name] = math.nextafter(record["value"], math.inf)
+        has_met_case |= tape.has_met_case
         earlier = {
             part: earlier.get(part, {}) | tape.recorded.get(part, {})
             for part in {*earlier, *tape.recorded}
         }
-    return observations
+    return observations, earlier, has_met_case

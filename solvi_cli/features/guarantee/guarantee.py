@@ -51,7 +51,7 @@ class Guarantee(Feature):
             and settings.signal not in linker.fact_names
         )
         self.steers_cascade = bool(self.reads_confidence and self.decider and self.decider.cascades)
-        self._per_answer = settings.per == name and name not in linker.fact_names
+        self.per_answer = settings.per == name and name not in linker.fact_names
         self._part = Part(self._step, self, self._link_reads(), at, kind="rule")
         linker.catalog.add(self._part)
         self.question.rule = self._step
@@ -151,10 +151,10 @@ class Guarantee(Feature):
                 raise SpecError("name the fact to hold to a threshold, as in `signal: FACT`", at)
             needs.append(linker.read(settings.signal, (*at, "signal")))
         grouping = []
-        if settings.per is not None and not self._per_answer:
+        if settings.per is not None and not self.per_answer:
             grouping.append(linker.read(settings.per, (*at, "per")))
         if self.decider and self.steers_cascade:
-            if self._per_answer:
+            if self.per_answer:
                 why = "which stage of a cascade answers depends on the threshold; group by a fact"
                 raise SpecError(why, (*at, "per"))
             self.decider.seek(self._sought, grouping)
@@ -220,4 +220,4 @@ class Guarantee(Feature):
     def _group(self, facts: Facts, ruling: Ruling) -> str | None:
         if self.settings.per is None:
             return None
-        return route_key(ruling.answer if self._per_answer else facts[self.settings.per])
+        return route_key(ruling.answer if self.per_answer else facts[self.settings.per])

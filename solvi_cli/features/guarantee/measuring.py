@@ -11,6 +11,8 @@ class Measuring(HeldOut):
 
     __slots__ = ("sought",)
 
-    def __init__(self, earlier: Recording | None, sought: Mapping[str, float]) -> None:
+    def __init__(
+        self, earlier: Recording | None, sought: Mapping[str, float], leaves_out: bool = True
+    ) -> None:
         super().__init__(earlier)
-        self.sought = sought
+        self.sought, self.leaves_out = sought, leaves_out

@@ -7,6 +7,8 @@ class HeldOut(Tape):
     """Memories leave out their cases of this row's text, so that it fares as a fresh row would."""
 
     __slots__ = ()
+    leaves_out = True
+    has_met_case = False  # a memory holds the row's text
 
     @classmethod
     def in_place_of(cls, unused: Tape) -> "HeldOut":

@@ -186,7 +186,9 @@ class Memory:
 
         def recollect() -> Json:
             try:
-                held_out = isinstance(tape, HeldOut)
+                held_out = False
+                if isinstance(outermost := tape.outermost, HeldOut) and self.recall.holds(text):
+                    held_out, outermost.has_met_case = outermost.leaves_out, True
                 proposal = self.recall.propose(probabilities, text, vector, self.in_force, held_out)
             except (Undecided, SolviError) as error:
                 return {"error": str(error)}

@@ -49,6 +49,9 @@ class Recall:
             self.confirmed, confidence, answers
         )
 
+    def holds(self, text: str) -> bool:
+        return _plain(text) in self._by_text
+
     def propose(
         self,
         probabilities: Sequence[float],
@@ -65,7 +68,7 @@ class Recall:
         if settings.text_share:
             texts = self._text_index(settings)
             apart = texts.to(text) if isinstance(texts, Words) else texts.to(_vectors([vector])[0])
-        own = np.array(self._by_text.get(_plain(text), []), np.intp) if held_out else None
+        own = np.array(self._by_text[_plain(text)], np.intp) if held_out else None
         rows, distances = Query(self._points, query, apart).nearest(
             settings.k, settings.text_share, own
         )

@@ -104,6 +104,18 @@ def test_rows_do_not_find_themselves_in_the_memory_whose_answers_are_covered_too
     assert remembered["memory"]["action"] == "answered"
 
 
+def test_a_remembered_text_that_recurs_with_other_labels_counts_as_it_will_fare(solvi):
+    memory = {"mode": "answer", "text": True, "text_weight": 1, "radius": 0.1, "min_strength": 0.5}
+    decider = {"call": "rules.first", "min_confidence": 0.7, "memory": memory}
+    write_spec(solvi, decider, max_risk=0.05)
+    rows = [{"text": f"0.9 sure{n}", "expected": True} for n in range(20)]
+    rows += [{"text": "0.55 hello", "expected": n % 2 == 1} for n in range(20)]
+    rows += [{"text": f"0.51 card {n * '!'}", "expected": True} for n in range(5)]
+    solvi("memory", "add", solvi.write("labelled.jsonl", rows))
+    calibrate(solvi, rows)
+    assert answers(solvi, [{"text": "0.55 hello"}])[0]["status"] == "abstain"
+
+
 def test_other_weights_end_the_promise_and_another_share_of_spot_checks_does_not(
     solvi, monkeypatch
 ):
@@ -176,6 +188,12 @@ def test_each_group_has_its_own_threshold_and_an_unseen_one_has_none(solvi):
     found = answers(solvi, ({"language": name, "score": 2} for name in ("en", "de", "fr", "es")))
     assert [answer["status"] for answer in found] == ["ok", "abstain", "abstain", "abstain"]
     assert "language = es" in found[3]["why"]
+
+
+def test_rows_without_an_answer_make_no_group_of_answers(solvi):
+    write_spec(solvi, {"call": "rules.first", "min_confidence": 0.7}, max_risk=0.1, per="spam")
+    result = calibrate(solvi, [{"text": text, "expected": True} for text in ("0.9", "0.6")] * 10)
+    assert (list(result["groups"]), result["answered"]) == (["yes"], 0.5)
 
 
 def test_an_erased_row_leaves_no_mark_in_a_calibration_which_still_stands(solvi):

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from solvi_cli.erasure.scope import Scope, named_by
+from solvi_cli.erasure.scope import Scope
 from solvi_cli.features.guarantee.file import Calibration, editing_calibration, read_calibrations
 from solvi_cli.features.guarantee.record import guarantee_of
 from solvi_cli.trace.reader import TraceReader
@@ -11,7 +11,7 @@ from solvi_cli.trace.records import Decision
 
 def erase_marks(scope: Scope) -> int:
     count = 0
-    for spec in {named_by(run, run["spec"]) for run in scope.headers.values() if "spec" in run}:
+    for spec in scope.specs:
         calibrations = read_calibrations(spec).values()
         groups = _own_groups(scope, {name for found in calibrations for name in found.groups})
         if any(_erase_from(found, scope, groups) for found in calibrations):

@@ -57,6 +57,7 @@ class Erasure:
         # Corrections and the like, by the record that they are about.
         self._about: dict[str, list[tuple[Rewrite, Erasable]]] = {}
         self._fields: set[str] = set()
+        self._erased_by: set[str] = set()  # the fields that earlier erasures named
 
     def rehearse(self) -> ErasureReport:
         """What is to be erased from the traces. Changes nothing."""
@@ -123,6 +124,8 @@ class Erasure:
         scope, line, near = self._scope, found.line, self._report.near_matches
         if line.kind == "erased":
             scope.records.add(line.hash)
+        elif line.kind == "erasure":
+            self._erased_by.update(line.record()["where"])
         elif line.kind != "decision":
             if about := line.record().get("record"):
                 self._about.setdefault(about, []).append((rewrite, found))
@@ -142,7 +145,7 @@ class Erasure:
         scope = self._scope
         for name in scope.criteria.values.keys() - scope.criteria.fields_seen:
             message = f"no decision has a field '{name}'{suggest(name, sorted(self._fields))}"
-            if self._fields and not scope.records:
+            if self._fields and name not in self._erased_by:
                 raise SolviError(message)
             scope.note(message)  # perhaps all that had it are erased
 

@@ -7,14 +7,11 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from solvi_cli.binding.originals import Originals
 from solvi_cli.engine.names import StepName
-from solvi_cli.erasure.scope import Scope, named_by
-from solvi_cli.errors import SolviError
+from solvi_cli.erasure.scope import Scope, named_by, spec_as_written
 from solvi_cli.features.memory.case import Case
 from solvi_cli.features.memory.file import parse
 from solvi_cli.files import rewriting
-from solvi_cli.spec.source import SpecSource
 from solvi_cli.values.jsontext import Json, canonical, texts_in
 
 _CASE_ID = slice(16)  # of the hash of the correction that it was learned from
@@ -73,8 +70,7 @@ def memory_files(scope: Scope) -> list[Path]:
 def _files_of_spec(spec: Path) -> list[Path]:
     """Any that could be a memory: those with the default name, and each `file:`."""
     folder, named = spec.parent, []
-    with suppress(OSError, SolviError, UnicodeError):
-        source = SpecSource(spec, Originals())
+    if source := spec_as_written(spec):
         folder, named = source.folder, list(_named_files(source.document))
     paths = [*sorted(folder.glob("*.memory.jsonl")), *(folder / name for name in named)]
     return [path.resolve() for path in paths]

@@ -1,9 +1,13 @@
 """What an erasure has found in the traces, as the other stores need to know it."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from solvi_cli.binding.originals import Originals
 from solvi_cli.erasure.criteria import Criteria
+from solvi_cli.errors import SolviError
+from solvi_cli.spec.source import SpecSource
 from solvi_cli.trace.records import Decision, Header
 from solvi_cli.trace.selection import Traces
 from solvi_cli.trace.sidecars import first_name
@@ -29,6 +33,11 @@ class Scope:
         earlier = (first_name(Path(run["read_from"]), run) for run in self.headers.values())
         return list(dict.fromkeys([*self.traces.paths, *earlier]))
 
+    @property
+    def specs(self) -> list[Path]:
+        runs = self.headers.values()
+        return sorted({named_by(run, run["spec"]) for run in runs if "spec" in run})
+
     def note(self, text: str) -> None:
         if text not in self.notes:
             self.notes.append(text)
@@ -37,3 +46,10 @@ class Scope:
 def named_by(header: Header, path: str) -> Path:
     """A header's paths start at the folder of its trace."""
     return (Path(header["read_from"]).resolve().parent / path).resolve()
+
+
+def spec_as_written(spec: Path) -> SpecSource | None:
+    """Runs none of its Python. None if it can no longer be read."""
+    with suppress(OSError, SolviError, UnicodeError):
+        return SpecSource(spec, Originals())
+    return None

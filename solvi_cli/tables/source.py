@@ -14,6 +14,7 @@ from solvi_cli.errors import SolviError
 from solvi_cli.tables.row import ReadOptions
 
 STDIN = Path("-")
+_DESCRIPTORS = Path("/proc/self/fd")
 _PIECE_BYTES = 1 << 15
 _FORMATS = {
     **{f".{name}": name for name in ("json", "jsonl", "yaml", "csv", "tsv", "xlsx", "parquet")},
@@ -47,10 +48,13 @@ class Source:
         import shutil
         import tempfile
 
-        with tempfile.NamedTemporaryFile() as copy, self._bytes() as pipe:
+        # The copy is not masked, so where it can, it has no name that a kill would leave behind.
+        is_nameless = _DESCRIPTORS.is_dir()
+        temporary = tempfile.TemporaryFile if is_nameless else tempfile.NamedTemporaryFile
+        with temporary() as copy, self._bytes() as pipe:
             shutil.copyfileobj(pipe, copy)
             copy.flush()
-            self.path = Path(copy.name)
+            self.path = _DESCRIPTORS / str(copy.fileno()) if is_nameless else Path(copy.name)
             yield
 
     @contextmanager

@@ -360,6 +360,16 @@ def test_a_slip_erases_nothing(trace):
             erase(trace, **wanted)
     assert (erase(trace, where=["customer=c"]).erased, trace.read_bytes()) == (0, before)
     assert (erase(trace, ids=["t"]).erased, ids_in(trace)) == (2, [1, 1])
+    with pytest.raises(SolviError, match="did you mean"):
+        erase(trace, where=["custmer=a"])
+
+
+def test_a_value_that_was_masked_does_not_pass_for_erased(solvi, trace):
+    solvi.write("spec.yaml", "inputs: {who: {mask: rules.pseudonym}}")
+    with TraceWriter(trace, {"spec": "spec.yaml"}) as writer:
+        writer.append_record(decision(1, who="p-7"))
+    assert "stored masked" in erase(trace, where=["who=ann@example.org"]).remaining[0]
+    assert erase(trace, where=["who=p-7"]).exit_code == 0
 
 
 def test_an_attachment_goes_with_the_last_row_that_uses_it(trace):

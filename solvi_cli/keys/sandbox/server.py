@@ -97,6 +97,7 @@ def _remove(folder: str) -> None:
     try:
         os.rmdir(folder)
     except OSError:  # `shutil.rmtree` would fail on folders nested a thousand deep
+        os.spawnlp(os.P_WAIT, "chmod", "chmod", "-R", "u+rwX", folder)  # the code chose the modes
         os.spawnlp(os.P_WAIT, "rm", "rm", "-rf", "--", folder)
 
 

@@ -37,6 +37,15 @@ def usage_of(decision: Decision) -> Usage:
     }
 
 
+def unpriced_replies(decision: Decision) -> int:
+    """Those that the usage's `cost` leaves out."""
+    return sum(is_unpriced(reply) for _, _, reply in replies_of(decision))
+
+
+def is_unpriced(reply: Reply) -> bool:
+    return reply.is_answer and reply.cost is None
+
+
 def _costs_of_calls(decision: Decision) -> Iterator[float]:
     """Of the function deciders that have a `cost:`."""
     for entries in decision.get("recorded", {}).values():

@@ -1,7 +1,5 @@
 """`solvi tune`."""
 
-import os
-import stat
 from contextlib import closing
 from functools import partial
 from pathlib import Path
@@ -14,23 +12,20 @@ from solvi_cli.cli.option_groups import Models, with_groups
 from solvi_cli.cli.report_files import Html, open_report, refuse_data_file
 from solvi_cli.errors import Exit, Outage, SolviError
 from solvi_cli.evaluate.judge import Judge, with_row_fields
-from solvi_cli.files import rewriting
 from solvi_cli.render.console import Output, say
 from solvi_cli.render.progress import Progress
 from solvi_cli.render.results import usage_text
 from solvi_cli.render.tuning import show_tuning
 from solvi_cli.runtime.job import Job
-from solvi_cli.spec.loader import Spec, load_spec
+from solvi_cli.spec.loader import load_spec
 from solvi_cli.tables.labelled import read_labelled
 from solvi_cli.tables.row import ReadOptions
 from solvi_cli.tune.cases import are_labelled, read_cases
+from solvi_cli.tune.output import calibration_reminder, prepare_target, write_tuned
 from solvi_cli.tune.parts import groups_to_tune
 from solvi_cli.tune.promise import Promise
 from solvi_cli.tune.report import heading_of, report_of
-from solvi_cli.tune.spec_text import SpecText
 from solvi_cli.tune.tuning import Tuning
-
-_SPEC_ENDINGS = (".yaml", ".yml", ".json")
 
 
 @with_groups
@@ -60,7 +55,7 @@ def tune(
     reading: ReadOptions,
     models: Models,
 ) -> Exit:
-    """Write the cheapest cascade or vote that is shown to be as good as the dearest.
+    """Write the cheapest cascade or vote that is shown to be as good as the full one.
 
     Example: solvi tune spec.yaml labelled.jsonl --within 0.02 --cache replies -o tuned.yaml
     """
@@ -75,7 +70,7 @@ def tune(
     with closing(models.gateway()) as gateway:
         loaded = load_spec(spec, gateway)
         if target:
-            _prepare_target(target, loaded, source)
+            prepare_target(target, loaded, source)
         names = list(Job(loaded, questions=[question] if question else None).plan.questions)
         groups = groups_to_tune(loaded, names)
         typed = with_row_fields(loaded, names)
@@ -99,14 +94,10 @@ def tune(
         except Outage as error:
             kept = "the cache has the replies" if models.cache else "--cache DIR keeps the replies"
             raise Outage(f"{error}; nothing was written, and {kept} for a next try") from None
-        report = report_of(results, loaded, target)
+        reminder = calibration_reminder(loaded, target)
+        report = report_of(results, reminder)
         if target:
-            text = SpecText(loaded)
-            edits = [edit for tuned in results for edit in tuned.edits]
-            written = text.for_file(target, edits, heading_of(report))
-            text.load(written, target)
-            with rewriting(target, stat.S_IMODE(loaded.path.stat().st_mode)) as (_, replace):
-                replace([written.encode()])
+            write_tuned(target, loaded, results, heading_of(report, reminder))
     if gateway.has_costs:
         say(usage_text(gateway.usage))
     if html:
@@ -115,15 +106,6 @@ def tune(
         with open_report(html) as file:
             file.writelines(tuning_page(report, spec.name, source.name))
     show_tuning(report, target, output)
+    if reminder and output.as_json:
+        say(f"solvi: {reminder}")
     return Exit.DECIDED
-
-
-def _prepare_target(target: Path, spec: Spec, source: Path) -> None:
-    """Before any model is paid."""
-    if target.is_dir() or (target.exists() and target.suffix.lower() not in _SPEC_ENDINGS):
-        raise SolviError(f"-o {target}: that is there already, and is no spec; name a .yaml file")
-    if target.resolve() in (source.resolve(), *spec.linker.originals.files):
-        raise SolviError(f"-o {target}: tune reads this file, and would replace it; name another")
-    target.parent.mkdir(parents=True, exist_ok=True)
-    if not os.access(target.parent, os.W_OK):
-        raise SolviError(f"-o {target}: this folder cannot be written to")

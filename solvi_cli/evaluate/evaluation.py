@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from solvi_cli.errors import Exit
-from solvi_cli.evaluate.scores import CONFIDENCE, Comparison, Scores
+from solvi_cli.evaluate.scores import Comparison, Scores
 
 _WORDS = {
     "accuracy": "of the rows are right",
@@ -77,9 +77,6 @@ class Evaluation:
                 ok = value >= limit if name == "accuracy" else value <= limit
                 yield GateResult(question, gate, ok, f"{value:.1%} {_WORDS[name]}")
         if self.not_worse and (found := self.comparisons.get(question)):
-            won, lost = len(found.won), len(found.lost)
-            ok = won >= lost or found.p > 1 - CONFIDENCE
-            why = f"{won:,} won and {lost:,} lost, p = {found.p:.2g}"
-            yield GateResult(question, "--not-worse", ok, why)
+            yield GateResult(question, "--not-worse", not found.is_worse, str(found))
         elif self.not_worse:
             yield GateResult(question, "--not-worse", False, "the other spec does not answer it")

@@ -78,7 +78,8 @@ class Judge:
         if self._needs_value and "value" not in answer and self._is_about_value_alone(label):
             return Verdict("escalated", f"no {self.question.returns} is returned: {answer['why']}")
         if self.correct is None:
-            why = difference(expectation(self.question, label), decision, name)
+            wanted = expectation(self.question, label)
+            why = difference(wanted, decision, name, "{}: answered {}, expected {}")
             return Verdict("wrong", why) if why else Verdict("right")
         try:
             if self._is_correct(row, decision, label):
@@ -131,19 +132,19 @@ def with_row_fields(spec: Spec, questions: Iterable[str]) -> Spec:
 def judged_alike(spec: Spec, other: Spec) -> tuple[Spec, Spec]:
     """Two specs as they read labelled rows. One without a `correct:` takes that of the other."""
     typed = []
-    for own, lender in ((spec, other), (other, spec)):
+    for own, partner in ((spec, other), (other, spec)):
         own_fields = with_row_fields(own, own.catalog.questions).inputs.by_name
-        borrowed = [
+        unjudged = [
             name
             for name, question in own.settings.questions.items()
-            if name in lender.settings.questions and not question.judged_by
+            if name in partner.settings.questions and not question.judged_by
         ]
-        for name in borrowed:
-            correct = lender.catalog.questions[name].correct
+        for name in unjudged:
+            correct = partner.catalog.questions[name].correct
             own.catalog.questions[name].correct = correct
-            lent = with_row_fields(lender, [name]).inputs.by_name
+            theirs = with_row_fields(partner, [name]).inputs.by_name
             reads = set(correct.reads if correct else ()) - own.catalog.providers.keys()
-            own_fields = {field: lent[field] for field in reads & lent.keys()} | own_fields
+            own_fields = {field: theirs[field] for field in reads & theirs.keys()} | own_fields
         typed.append(replace(own, inputs=Inputs(own_fields.values(), own.linker.folder)))
     return typed[0], typed[1]
 

@@ -42,7 +42,9 @@ def is_about_status(question: Question, label: Any) -> bool:
     return label == "abstain" and label not in question.options
 
 
-def difference(wanted: Expected, decision: Decision, question: str) -> str | None:
+def difference(
+    wanted: Expected, decision: Decision, question: str, wording: str = "{} is {}, not {}"
+) -> str | None:
     """The first way in which the decision's answer is not as expected."""
     winner = decision.get("refine", {}).get("proposal", decision.get("search", {}).get("best"))
     answer: Any = {"value": winner, **decision["answers"][question]}
@@ -53,7 +55,7 @@ def difference(wanted: Expected, decision: Decision, question: str) -> str | Non
         if not _equal(want, got):
             what = question if key == "answer" else f"the {key} of {question}"
             cause = "" if key == "value" and answer["status"] == "ok" else f" ({answer['why']})"
-            return f"{what} is {_worded(key, shown(got))}, not {_worded(key, want)}{cause}"
+            return wording.format(what, _worded(key, shown(got)), _worded(key, want)) + cause
     return None
 
 

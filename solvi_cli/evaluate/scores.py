@@ -32,6 +32,7 @@ class RowScore(TypedDict, total=False):
     record: str | None
     id: Required[Json]
     usage: Usage
+    unpriced: int  # replies, which its cost leaves out
     seconds: float
     group: str | None
     questions: dict[str, Judged]
@@ -139,14 +140,14 @@ class Scores:
     def __init__(self, questions: list[str], is_compared: bool) -> None:
         self._is_compared = is_compared
         self._questions = {name: QuestionScores() for name in questions}
-        self.rows = self.bad_rows = self.outages = 0
+        self.rows = self.bad_rows = self.outages = self.unpriced = 0
         self.halted: str | None = None
         self.usage: Usage = {"replies": 0, "input_tokens": 0, "output_tokens": 0, "cost": None}
         self.seconds = array("d")
         self.has_groups = False
-        # For a comparison: each row's id, and by question whether it is right or was not judged.
+        # For a comparison: each row's id, and by question its outcome, if it was judged.
         self.ids: list[Json] = []
-        self.is_right: dict[str, list[bool | None]] = {name: [] for name in questions}
+        self.outcomes: dict[str, list[Outcome | None]] = {name: [] for name in questions}
 
     @property
     def questions(self) -> dict[str, QuestionScores]:
@@ -160,12 +161,13 @@ class Scores:
         self.has_groups |= row.get("group") is not None
         if self._is_compared:
             self.ids.append(row["id"])
-            for name, rights in self.is_right.items():
-                rights.append(judged[name]["outcome"] == "right" if name in judged else None)
+            for name, outcomes in self.outcomes.items():
+                outcomes.append(judged[name]["outcome"] if name in judged else None)
         for name, own in judged.items():
             self._questions[name].add(row, own)
         if usage := row.get("usage"):
             self.seconds.append(row["seconds"])
+            self.unpriced += row["unpriced"]
             for key in ("replies", "input_tokens", "output_tokens"):
                 self.usage[key] += usage[key]
             if usage["cost"] is not None:
@@ -178,22 +180,63 @@ class Scores:
         return {name: ordered[round(rank * (len(ordered) - 1))] for name, rank in ranks.items()}
 
 
-class Comparison(NamedTuple):
-    """Over the rows that both specs were judged on."""
+class Difference(NamedTuple):
+    """The ids of the rows on which only one of two specs has some outcome."""
 
-    other: Counts
-    won: list[Json]
-    lost: list[Json]
+    ours: list[Json]
+    theirs: list[Json]
 
     @classmethod
-    def of(cls, ours: Scores, theirs: Scores, question: str) -> "Comparison":
-        rows = list(zip(ours.ids, ours.is_right[question], theirs.is_right[question], strict=False))
-        won = [row for row, own, other in rows if own and other is False]
-        lost = [row for row, own, other in rows if other and own is False]
-        return cls(theirs.questions[question].counts, won, lost)
+    def of(cls, ours: Scores, theirs: Scores, question: str, outcome: Outcome) -> "Difference":
+        """Over the rows that both were judged on."""
+        found = cls([], [])
+        rows = zip(ours.ids, ours.outcomes[question], theirs.outcomes[question], strict=False)
+        for row, own, other in rows:
+            if own and other and (own == outcome) != (other == outcome):
+                (found.ours if own == outcome else found.theirs).append(row)
+        return found
 
     @property
     def p(self) -> float:
         """McNemar's exact test, two-sided."""
-        won, lost = len(self.won), len(self.lost)
-        return min(1.0, 2 * at_most(min(won, lost), won + lost, 0.5))
+        counts = len(self.ours), len(self.theirs)
+        return min(1.0, 2 * at_most(min(counts), sum(counts), 0.5))
+
+    @property
+    def direction(self) -> int:
+        """1 if we have clearly more such rows, -1 if they do, and otherwise 0."""
+        if self.p > 1 - CONFIDENCE:
+            return 0
+        return 1 if len(self.ours) > len(self.theirs) else -1
+
+
+class Comparison(NamedTuple):
+    other: Counts
+    right: Difference
+    wrong: Difference
+
+    @classmethod
+    def of(cls, ours: Scores, theirs: Scores, question: str) -> "Comparison":
+        right, wrong = (Difference.of(ours, theirs, question, of) for of in OUTCOMES[:2])
+        return cls(theirs.questions[question].counts, right, wrong)
+
+    @property
+    def won(self) -> list[Json]:
+        return self.right.ours
+
+    @property
+    def lost(self) -> list[Json]:
+        return self.right.theirs
+
+    @property
+    def is_worse(self) -> bool:
+        """A spec that guesses where the other asks a person loses no row, and is worse."""
+        return self.right.direction < 0 or self.wrong.direction > 0
+
+    def __str__(self) -> str:
+        right, wrong = self.right, self.wrong
+        said = f"{len(self.won):,} won and {len(self.lost):,} lost, p = {right.p:.2g}"
+        if wrong.direction > 0 and right.direction >= 0:
+            more = len(wrong.ours) - len(wrong.theirs)
+            return f"{said}; {more:,} more wrong answers, p = {wrong.p:.2g}"
+        return said

@@ -2,18 +2,19 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
+from difflib import get_close_matches
 from pathlib import Path
 from time import perf_counter
 from typing import Any
 
-from solvi_cli.audit.usage import usage_of
+from solvi_cli.audit.usage import unpriced_replies, usage_of
 from solvi_cli.batch.result_shape import ResultShape
 from solvi_cli.batch.run import run_batch
 from solvi_cli.batch.tracking import Tracker
 from solvi_cli.batch.worker import FinishedRow, Worker
 from solvi_cli.calibrate.facts import HOW_TO_LABEL
 from solvi_cli.engine.tape import Tape
-from solvi_cli.errors import BadRow, Outage, Undecided
+from solvi_cli.errors import BadRow, Outage, SolviError, Undecided
 from solvi_cli.evaluate.judge import Judge
 from solvi_cli.evaluate.labels import expectation
 from solvi_cli.evaluate.scores import Judged, RowScore, Scores
@@ -51,7 +52,7 @@ class Scorer(Worker):
     ) -> None:
         """`column` holds the labels, and `by` names the field or the fact that groups the rows."""
         super().__init__(job, ResultShape(), {}, tracker)
-        self._by = by
+        self._column, self._by = column, by
         self._judges = {
             name: Judge(job.spec, name, column, needs_value=True) for name in job.plan.questions
         }
@@ -78,6 +79,7 @@ class Scorer(Worker):
             "record": decision.get("hash"),
             "id": shown(decision["id"]),
             "usage": usage_of(decision),
+            "unpriced": unpriced_replies(decision),
             "seconds": decision.get("seconds", 0.0),
         }
         try:
@@ -104,8 +106,22 @@ class Scorer(Worker):
                 if not row.problem:
                     self._labels[position] = self._usable(row, labels)
             except BadRow as error:
+                if position == 0 and not labels:
+                    self._refuse_unread_labels(row)
                 row.problem = str(error)
             yield row
+
+    def _refuse_unread_labels(self, row: Row) -> None:
+        """At once, if the labels are plainly in another column than the one that is read."""
+        inputs = self.job.spec.inputs.by_name
+        columns = [column for column in row.data if column not in inputs]
+        wanted = [self._column] if self._column else self._judges
+        by_name = {column.lower(): column for column in columns}
+        for name in wanted:
+            for close in get_close_matches(name.lower(), by_name.keys() - {self._column}, 1, 0.75):
+                raise SolviError(
+                    f"{row.where} has no label; did you mean --label {by_name[close]}?"
+                )
 
     def _usable(self, row: Row, labels: dict[str, Any]) -> dict[str, Any]:
         usable, why = {}, f"this row has no label; {HOW_TO_LABEL}"

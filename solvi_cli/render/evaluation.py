@@ -31,7 +31,7 @@ SHARES = {
 def evaluation_json(found: Evaluation) -> dict[str, Any]:
     questions = {name: _question_json(own) for name, own in found.scores.questions.items()}
     for name, compared in found.comparisons.items():
-        differences = {"won": compared.won, "lost": compared.lost, "p": compared.p}
+        differences = {"won": compared.won, "lost": compared.lost, "p": compared.right.p}
         questions[name]["against"] = asdict(compared.other) | differences
     result = {
         "ok": found.exit_code == Exit.DECIDED,
@@ -58,7 +58,7 @@ def _run_json(scores: Scores) -> dict[str, Any]:
         "requests": usage["replies"],
         "input_tokens": usage["input_tokens"],
         "output_tokens": usage["output_tokens"],
-        "cost": cost and round(cost, 12),
+        "cost": cost and float(f"{cost:.12g}"),
         "seconds": scores.latency(),
     }
 
@@ -177,10 +177,10 @@ def cost_listing(found: Evaluation) -> Listing:
 
 
 def comparison_text(compared: Comparison) -> str:
-    if compared.p > 1 - CONFIDENCE:
-        return f"no clear difference from the other spec (p = {compared.p:.2g})"
-    better = "better" if len(compared.won) > len(compared.lost) else "worse"
-    return f"{better} than the other spec (p = {compared.p:.2g})"
+    verdict = ("no clear difference from", "better than", "worse than")[compared.right.direction]
+    if compared.is_worse and compared.right.direction >= 0:
+        verdict = "wrong more often than"
+    return f"{verdict} the other spec ({compared})"
 
 
 def notes_of(found: Evaluation) -> Iterator[str]:
@@ -188,6 +188,9 @@ def notes_of(found: Evaluation) -> Iterator[str]:
     for name, scores in found.scores.questions.items():
         if scores.failures:
             yield f"`correct` of {name} failed on {counted(scores.failures, 'row')}, counted wrong"
+    for spec, run in zip((found.spec, found.other_spec), found.runs, strict=False):
+        if run.unpriced and run.usage["cost"] is not None:
+            yield f"{spec}: the cost leaves out {counted(run.unpriced, 'request')} without a price"
     if found.by and found.scores.rows and not found.scores.has_groups:
         yield f"--by {found.by}: no row has this field"
     if found.trace and found.scores.rows:

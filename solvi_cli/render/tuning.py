@@ -76,13 +76,18 @@ def quality_name(report: Report) -> str:
 
 def settings_text(settings: dict[str, Any]) -> str:
     if isinstance(stages := settings.get("cascade"), list):
-        return ", then ".join(
-            stage["name"] + (f" from {flow(at)}" if (at := stage.get("min_confidence")) else "")
-            for stage in stages
-        )
+        return ", else ".join(map(_stage_text, stages))
     if isinstance(settings.get("model"), list):
         return flow({key: value for key, value in settings.items() if value})[1:-1]
     return "; ".join(f"{name}: {settings_text(own)}" for name, own in settings.items())
+
+
+def _stage_text(stage: dict[str, Any]) -> str:
+    name: str = stage["name"]
+    if isinstance(least := stage.get("min_confidence"), dict):
+        clauses = (f"{at:g} sure of {option}" for option, at in least.items() if at is not None)
+        return f"{name} if at least {' or '.join(clauses)}"
+    return f"{name} if at least {least:g} sure" if least else name
 
 
 def figures_table(report: Report) -> list[list[str]]:
@@ -120,7 +125,7 @@ def _plot(report: Report) -> Iterator[Any]:
     dots = sorted(dots_of(report), key=lambda dot: list(_SYMBOLS).index(dot.kind))
     floor = next(dot.quality for dot in dots if dot.kind == "reference") - report["within"]
     scale = math.log if is_wide_ranging(dots) else float
-    cheapest, dearest = min(dot.spent for dot in dots), max(dot.spent for dot in dots)
+    cheapest, costliest = min(dot.spent for dot in dots), max(dot.spent for dot in dots)
     top = max(dot.quality for dot in dots)
     # Variants far below the floor would squeeze the ones that matter into one line.
     bottom = max(min(floor, *(dot.quality for dot in dots)), floor - 3 * report["within"])
@@ -131,13 +136,13 @@ def _plot(report: Report) -> Iterator[Any]:
     cells = [[styled(" ")] * _WIDTH for _ in range(_HEIGHT)]
     cells[line_of(floor)] = [styled("-", "dim")] * _WIDTH
     for dot in (dot for dot in dots if dot.quality >= bottom):
-        across = (scale(dot.spent) - scale(cheapest)) / (scale(dearest) - scale(cheapest) or 1)
+        across = (scale(dot.spent) - scale(cheapest)) / (scale(costliest) - scale(cheapest) or 1)
         cells[line_of(dot.quality)][round(across * (_WIDTH - 1))] = styled(*_SYMBOLS[dot.kind])
     labels = {line_of(quality): f"{quality:.1%}" for quality in (bottom, top, floor)}
     yield styled(quality_name(report), "dim")
     for at, line in enumerate(cells):
         yield styled("").join([styled(f"{labels.get(at, ''):>6} │", "dim"), *line])
-    low, high = money(cheapest) or "0", money(dearest) or "0"
+    low, high = money(cheapest) or "0", money(costliest) or "0"
     title = f"{unit_text(report)} a row{', log scale' * (scale is math.log)}"
     yield styled(f"{'':>6} └{'─' * _WIDTH}", "dim")
     yield styled(f"{'':>8}{low}{title:^{max(0, _WIDTH - len(low + high))}}{high}", "dim")

@@ -84,14 +84,17 @@ def _includes(source: SpecSource) -> Iterator[tuple[str, Place]]:
 
 
 def _mean_the_same(one: _Entry, other: _Entry) -> bool:
-    """In two folders, the same words can name two modules or files."""
     folders = {one.origin.folder, other.origin.folder}
+    return one.settings == other.settings and not depends_on_folder(one.settings, folders)
+
+
+def depends_on_folder(settings: Any, folders: set[Path]) -> bool:
+    """In two folders, the same words can name two modules or files."""
     named = (
         folder / name
         for folder in folders
-        for text in texts_in(one.settings)
+        for text in texts_in(settings)
         for name in (text, text.partition(".")[0], f"{text.partition('.')[0]}.py")
         if name
     )
-    is_alike = one.settings == other.settings
-    return is_alike and (len(folders) == 1 or not any(map(os.path.exists, named)))
+    return len(folders) > 1 and any(map(os.path.exists, named))

@@ -23,6 +23,15 @@ def is_within(lost: int, won: int, n: int, within: float, level: float) -> bool:
     return n > 0 and float(_score(lost, won, n, within)) > _critical_score(n, within, level)
 
 
+def likely_loss(lost: int, won: int, n: int, new_rows: float, level: float) -> float:
+    """The net share of `new_rows` that will be lost, or less, with a chance of about 1 - `level`.
+
+    More wins than losses in the n rows count only as far as they cannot be luck.
+    """
+    net, error = (lost - won) / n, NormalDist().inv_cdf(1 - level) * math.sqrt(lost + won) / n
+    return max(net, min(0, net + error)) + error * math.sqrt(1 + n / new_rows)
+
+
 def _score(lost: ArrayLike, won: ArrayLike, n: int, within: float) -> Floats:
     """Tango's (1998) score: how many standard errors the net loss is below `within`."""
     lost, won = np.asarray(lost, float), np.asarray(won, float)

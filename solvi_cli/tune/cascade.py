@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from solvi_cli.audit.usage import usage_of
 from solvi_cli.engine.parts import rule_name
 from solvi_cli.errors import SolviError
 from solvi_cli.features.decider.combine import Cascade, Combination
@@ -21,23 +20,23 @@ from solvi_cli.stats.tolerance import lowest_thresholds
 from solvi_cli.tune.cascade_search import THRESHOLDS, Chain, Members, Stage, search_chains
 from solvi_cli.tune.cases import Case
 from solvi_cli.tune.promise import Promise, Terms
+from solvi_cli.tune.results import DIFFERS, NOT_RIGHT, Mark, Results, Rows
 from solvi_cli.tune.spec_text import Edit, Keep, Remove, Set
 from solvi_cli.tune.spending import Spending, Unit
-from solvi_cli.tune.trials import DIFFERS, NOT_RIGHT, Mark, Results, Trial, Trials
-from solvi_cli.tune.tunable import Rows, Tunable
+from solvi_cli.tune.trials import Trial, Trials
+from solvi_cli.tune.tunable import Tunable
 
 _MOST_OPTIONS = 5  # that get thresholds of their own
 _NO_ANSWER = -1.0
 
 
-class Heard(NamedTuple):
+class MemberResult(NamedTuple):
     """One member, on one case."""
 
     marks: list[Mark]
     confidence: float  # `_NO_ANSWER` if it would pass the case on at any threshold
     option: int
-    own: Spending
-    other: Spending  # by the spec's other parts
+    spent: Spending
 
 
 class TunableCascade(Tunable[Chain]):
@@ -51,7 +50,9 @@ class TunableCascade(Tunable[Chain]):
         self._settings = spec.linker.sections["questions"][decider.name].decider.cascade
         self._last = len(self._members) - 1
         self.reference = (Stage(self._last),)
-        self._heard: dict[Case, list[Heard]] = {}
+        self.needs_search = self._last > 1
+        self._of_last: dict[Case, MemberResult] = {}
+        self._spent_elsewhere: dict[Case, Spending] = {}  # by the spec's other parts
         for memory in decider.memories:
             if isinstance(memory.decider.source, Combination) and memory.contents.cases:
                 raise SolviError(
@@ -86,92 +87,94 @@ class TunableCascade(Tunable[Chain]):
         alone = (self.edits((Stage(member),)) for member in range(self._last))
         self._jobs = [trials.job([*others, *edits]) for edits in alone]
 
-    def measure(self, case: Case, reference: Trial) -> None:
-        tried = [*(self._trials.decide(job, case) for job in self._jobs), reference]
-        self._heard[case] = [self._hear(case, trial) for trial in tried]
+    def see_reference(self, trial: Trial) -> None:
+        self._of_last[trial.case] = self._result(trial)
+        recorded = trial.decision.get("recorded", {})
+        others = {part: entries for part, entries in recorded.items() if part != self.fact}
+        self._spent_elsewhere[trial.case] = Spending.of(others)
 
-    def finish(self) -> Unit:
-        by_member = list(zip(*(self._heard[case] for case in self._trials.cases), strict=True))
+    def measure(self) -> Unit:
+        trials = self._trials
 
-        def column(field: str) -> Any:
-            return np.array([[getattr(heard, field) for heard in own] for own in by_member])
+        def ask_each(case: Case) -> list[MemberResult]:
+            earlier = (trials.decide(job, case, exempt=self.fact) for job in self._jobs)
+            return [*map(self._result, earlier), self._of_last[case]]
 
-        self._marks, self._confidence = column("marks"), column("confidence")
-        self._option, self._own, self._other = column("option"), column("own"), column("other")[-1]
-        return "cost" if any(heard.own.cost for heard in by_member[-1]) else "last_member_calls"
+        by_member = list(zip(*trials.each_case(ask_each), strict=True))
+        self._marks, self._confidence, self._option, self._spent = (
+            np.array([[getattr(result, field) for result in own] for own in by_member])
+            for field in MemberResult._fields
+        )
+        self._elsewhere = np.array([self._spent_elsewhere[case] for case in trials.cases])
+        self._totals = [Spending(*total) for total in self._spent.sum(axis=1)]
+        has_costs = self._totals[-1].requests and any(total.cost for total in self._totals)
+        self._is_priced = has_costs and not any(total.unpriced for total in self._totals)
+        return "cost" if self._is_priced else "last_member_calls"
 
     def simulate(self, config: Chain, rows: Rows, unit: Unit) -> Results:
-        own, other = (
-            spent[..., Spending._fields.index(unit)] for spent in (self._own, self._other)
-        )
-        answering, spent = np.empty(len(rows), int), other[rows].astype(float)
+        column = Spending._fields.index(unit)
+        answering, spent = np.empty(len(rows), int), self._elsewhere[rows, column].astype(float)
         waiting = np.ones(len(rows), bool)
         for member, threshold in config:
-            spent += waiting * own[member, rows]
+            spent += waiting * self._spent[member, rows, column]
             answering[waiting] = member
-            if isinstance(threshold, tuple):
-                waiting &= self._confidence[member, rows] < np.take(
-                    threshold, self._option[member, rows]
-                )
-            else:
-                waiting &= self._confidence[member, rows] < threshold
+            by_option = isinstance(threshold, tuple)
+            needed = np.take(threshold, self._option[member, rows]) if by_option else threshold
+            waiting &= self._confidence[member, rows] < needed
         return Results(self._marks[answering, rows], spent)
 
     def search(
         self, rows: Rows, promise: Promise, terms: Sequence[Terms], unit: Unit
     ) -> list[Chain]:
         marks = self._marks[:, rows]
-        costs = self._own[:, rows, Spending._fields.index(unit)].astype(float)
+        costs = self._spent[:, rows, Spending._fields.index(unit)].astype(float)
         if unit == "last_member_calls":  # the others are taken to be listed cheapest first
             costs[:-1] = np.arange(1, self._last + 1)[:, None] / 1000
         losses: NDArray[np.float64] | None = None
         if not any(own.by_agreement for own in terms):
             not_right = marks[..., NOT_RIGHT].mean(axis=2)
             losses = not_right - not_right[-1]
-        members = Members(self._confidence[:, rows], costs, marks[..., DIFFERS].any(axis=2), losses)
+        differs = np.logical_or.reduce(marks[..., DIFFERS], axis=2)
+        members = Members(self._confidence[:, rows], costs, differs, losses)
         return search_chains(members, promise.within)
 
-    def without_search(self, promise: Promise, terms: Sequence[Terms]) -> list[Chain] | None:
-        if self._last != 1:
-            return None
+    def in_order(self, promise: Promise, terms: Sequence[Terms]) -> list[Chain]:
         thresholds: Sequence[float | tuple[float, ...]] = THRESHOLDS[::-1].tolist()
         if list(terms) == [Terms(by_labels=False, by_agreement=True)]:
             thresholds = [self._lowest_thresholds(promise)]
         return [*((Stage(0, threshold), *self.reference) for threshold in thresholds), (Stage(0),)]
 
-    def spending(self, case: Case, trial: Trial) -> Spending:
-        theirs = case.reference.get("recorded", {}).get(self.fact, {}).keys()
+    def spending(self, trial: Trial) -> Spending:
+        theirs = trial.case.reference.get("recorded", {}).get(self.fact, {}).keys()
         ours = trial.tape.recorded.get(self.fact, {}).keys()
         return Spending(last_member_calls=bool(theirs) and theirs <= ours)
 
-    def notes(self, unit: Unit) -> list[str]:
-        if unit == "last_member_calls":
-            return [
-                "the last member has no `cost:` or `price:`, so the saving is in calls of it, and "
-                "the others count as free"
-            ]
-        costs = self._own[..., Spending._fields.index(unit)].sum(axis=1)
-        unpriced = (m for m, own in enumerate(self._settings) if own.cost is None and not costs[m])
-        free = ", ".join(map(self._name_of, unpriced))
-        return [f"counted as free, as their replies have no cost: {free}"] if free else []
+    def notes(self) -> list[str]:
+        unknown = ", ".join(
+            self._name_of(member)
+            for member, total in enumerate(self._totals)
+            if total.unpriced or not total.requests
+        )
+        if not unknown:
+            return []
+        if self._is_priced:
+            return [f"a function without `cost:` counts as free: {unknown}"]
+        return [
+            "the saving is not in money, and the members are taken to be listed cheapest first, "
+            f"since these have no `price:` or `cost:`: {unknown}"
+        ]
 
-    def _hear(self, case: Case, trial: Trial) -> Heard:
+    def _result(self, trial: Trial) -> MemberResult:
         decision, question = trial.decision, self._question
-        recorded = dict(decision.get("recorded", {}))
-        own = Spending.of(usage_of({"recorded": {self.fact: recorded.pop(self.fact, {})}}))
+        own = Spending.of({self.fact: decision.get("recorded", {}).get(self.fact, {})})
         answer: Any = decision["answers"][question.name]
         confidence, option = _NO_ANSWER, 0
         for said in answer.get("members", ()):
             if said["escalation"] is None:
                 confidence = said["confidence"]
                 option = 0 if question.multi else question.options.index(said["answer"])
-        return Heard(
-            self._trials.marks(case, decision),
-            confidence,
-            option,
-            Spending.total([own, self.spending(case, trial)]),
-            Spending.of(usage_of({"recorded": recorded})),
-        )
+        spent = Spending.total([own, self.spending(trial)])
+        return MemberResult(self._trials.marks(trial), confidence, option, spent)
 
     def _lowest_thresholds(self, promise: Promise) -> float | tuple[float, ...]:
         """A cheap model is often reliable for one answer and not for another."""

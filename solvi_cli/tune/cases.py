@@ -11,6 +11,7 @@ from solvi_cli.evaluate.judge import Judge
 from solvi_cli.spec.loader import Spec
 from solvi_cli.tables.row import Row
 from solvi_cli.trace.records import Decision
+from solvi_cli.tune.embeddings import Embeddings
 from solvi_cli.tune.spending import Sample
 
 
@@ -19,8 +20,9 @@ class Case:
     row: Row
     labels: dict[str, Any]
     recorded: Recording = field(default_factory=dict)  # so that nothing is asked twice
-    reference: Decision = field(default_factory=lambda: Decision())
+    reference: Decision = field(default_factory=Decision)
     samples: dict[str, Sample] = field(default_factory=dict)  # of votes, by their requests' keys
+    embeddings: Embeddings = field(default_factory=Embeddings)
 
 
 def read_cases(spec: Spec, labelled: Iterable[tuple[Row, dict[str, Any]]]) -> list[Case]:
@@ -35,6 +37,17 @@ def read_cases(spec: Spec, labelled: Iterable[tuple[Row, dict[str, Any]]]) -> li
             raise BadRow(f"{row.where}: {error}") from None
         cases[row_digest(spec, row.data) if "id" in row.data else number] = Case(row, labels)
     return list(cases.values())
+
+
+def why_copies(spec: Spec, cases: Sequence[Case]) -> str | None:
+    """Without ids, copies look just like traffic that repeats itself, and only that is evidence."""
+    different = len({row_digest(spec, case.row.data) for case in cases})
+    if 2 * different > len(cases):
+        return None
+    return (
+        f"{len(cases):,} rows with only {different:,} different inputs: too few to show any "
+        "saving if the rest are copies; remove those, or give each row that is no copy its own `id`"
+    )
 
 
 def are_labelled(judge: Judge, cases: Sequence[Case]) -> bool:

@@ -7,9 +7,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from solvi_cli.stats.noninferiority import is_within
+from solvi_cli.stats.noninferiority import is_within, likely_loss
 from solvi_cli.stats.risk import at_most
-from solvi_cli.tune.trials import DIFFERS, ESCALATED, NOT_RIGHT, WRONG, Results
+from solvi_cli.tune.results import DIFFERS, ESCALATED, NOT_RIGHT, WRONG, Results, Rows
+
+# Accuracy alone would let a variant guess where the reference asks a person, or save on models by
+# asking one.
+_FAULTS = [NOT_RIGHT, WRONG, ESCALATED]
 
 
 class Terms(NamedTuple):
@@ -33,13 +37,24 @@ class Promise(NamedTuple):
         return math.ceil(math.log(self.level) / math.log1p(-self.within))
 
     def is_shown(
-        self, tried: Results, reference: Results, terms: Sequence[Terms], rows: NDArray[np.int64]
+        self, tried: Results, reference: Results, terms: Sequence[Terms], rows: Rows
     ) -> bool:
         """All its tests must pass, so each may have the whole level."""
         return all(
             self._holds_for(own, tried.marks[rows, at], reference.marks[rows, at])
             for at, own in enumerate(terms)
         )
+
+    def likely_loss(self, tried: Results, reference: Results, terms: Sequence[Terms]) -> float:
+        """The most that a later check with labels is likely to find, beside the reference.
+
+        That check has half as many rows, and at least enough for `within` to be ten of them.
+        """
+        n, losses = len(tried.marks), [0.0]
+        for at in (at for at, own in enumerate(terms) if own.by_labels):
+            for lost, won in _lost_and_won(tried.marks[:, at], reference.marks[:, at]):
+                losses.append(likely_loss(lost, won, n, max(n / 2, 10 / self.within), self.level))
+        return max(losses)
 
     def words(self, terms: Terms, reference: str) -> str:
         points, clauses = f"{100 * self.within:g}", []
@@ -56,8 +71,11 @@ class Promise(NamedTuple):
         n, within, level = len(ours), self.within, self.level
         if terms.by_agreement and at_most(int(ours[:, DIFFERS].sum()), n, within) > level:
             return False
-        lost, won = (ours & ~theirs).sum(axis=0), (theirs & ~ours).sum(axis=0)
-        # Accuracy alone would let it guess where the reference asks a person, or save on models
-        # by asking one.
-        faults = (NOT_RIGHT, WRONG, ESCALATED) if terms.by_labels else ()
-        return all(is_within(lost[fault], won[fault], n, within, level) for fault in faults)
+        counts = _lost_and_won(ours, theirs) if terms.by_labels else ()
+        return all(is_within(lost, won, n, within, level) for lost, won in counts)
+
+
+def _lost_and_won(ours: NDArray[np.bool_], theirs: NDArray[np.bool_]) -> list[tuple[int, int]]:
+    """For each fault: the rows where only we have it, and those where only they do."""
+    lost, won = (ours & ~theirs).sum(axis=0), (theirs & ~ours).sum(axis=0)
+    return [(int(lost[fault]), int(won[fault])) for fault in _FAULTS]

@@ -11,15 +11,18 @@ from msgspec.structs import replace
 
 from solvi_cli.calibrate.facts import walk_from
 from solvi_cli.engine.walk import Walk
+from solvi_cli.errors import Outage
 from solvi_cli.features.procedure import answer
 from solvi_cli.features.vote.agreement import Agreement, next_look
 from solvi_cli.features.vote.polls import Poll, Standing
-from solvi_cli.features.vote.tally import Tally
+from solvi_cli.features.vote.tally import Tally, share_name, tally_name
 from solvi_cli.runtime.job import Job
 from solvi_cli.stats.stopping import StoppingRule
-from solvi_cli.tune.cases import Case
+from solvi_cli.trace.records import Decision
+from solvi_cli.tune.results import Mark
 from solvi_cli.tune.spending import Sample, Spending, Unit, prompts_sent_again
-from solvi_cli.tune.trials import Mark, Trial, Trials, TrialTape
+from solvi_cli.tune.tape import TrialTape
+from solvi_cli.tune.trials import Trial, Trials
 
 Drawn = tuple[int, ...]  # positions in the full vote
 _SUMMARY = ("k", "drawn", "counted", "support", "lead", "outcome", "settled_by")
@@ -37,7 +40,7 @@ class AfterVote:
         read.update(*(part.reads for part in job.plan.parts if part is not self._part))
         read.update(*(j.correct.reads for j in trials.judges.values() if j and j.correct))
         self.reads_samples = self.settings.of in read
-        self.reads_share, self.reads_tally = f"{name}_agreement" in read, f"{name}_tally" in read
+        self.reads_share, self.reads_tally = share_name(name) in read, tally_name(name) in read
 
     def view_of(self, tally: Any) -> Hashable:
         """Equal for tallies that those parts cannot tell apart."""
@@ -47,27 +50,25 @@ class AfterVote:
             self.reads_tally and tuple(tally[field] for field in _SUMMARY),
         )
 
-    def marks(self, case: Case, before: Walk, tally: Tally, drawn: Drawn) -> list[Mark]:
+    def decide(self, before: Walk, tally: Tally, drawn: Drawn) -> Decision:
         """`before` has the generator's samples."""
         generator, counted = self.settings.of, self._agreement.facts_of(tally, {})
         samples = [before.facts[generator][at] for at in drawn]
         walk = before.fork({generator: samples}, frozenset(self._part.gives))
         walk.run([((replace(self._part, run=lambda facts, tape: counted),), False)])
-        return self.trials.marks(case, answer(self.job.plan, walk))
+        return answer(self.job.plan, walk)
 
 
 class Recount:
     """Of one case's vote, which `trial` drew in full."""
 
-    def __init__(
-        self, case: Case, poll: Poll, samples: list[Sample], trial: Trial, after: AfterVote
-    ) -> None:
+    def __init__(self, trial: Trial, poll: Poll, samples: list[Sample], after: AfterVote) -> None:
         self.poll, self.samples = poll, samples
-        self._case, self._whole, self._after = case, trial.spending(case), after
+        self._case, self._whole, self._after = trial.case, trial.spending(), after
         self._own = Spending.total(sample.spent for sample in samples)
-        self._tape = TrialTape(case.recorded)
+        self._tape = TrialTape(trial.case, after.trials.allowance)
         spec, generator = after.job.spec, after.settings.of
-        self._before = walk_from(spec, case.row.data, trial.decision, [generator])
+        self._before = walk_from(spec, trial.case.row.data, trial.decision, [generator])
         self._before.tape = self._tape
         self._standings: dict[Drawn, list[Standing]] = {}
         self._spent: dict[Drawn, Spending] = {}
@@ -103,7 +104,15 @@ class Recount:
         if draws not in self._marks_by_draws:
             tally = self.poll.among(drawn).tally(k, after.settings.policies, None)
             if (view := after.view_of(tally)) not in self._marks_by_view:
-                self._marks_by_view[view] = after.marks(self._case, self._before, tally, drawn)
-                self._tape.add_to(self._case)  # a model may have been asked about the winner
+                self._marks_by_view[view] = self._decide(tally, drawn)
             self._marks_by_draws[draws] = self._marks_by_view[view]
         return self._marks_by_draws[draws]
+
+    def _decide(self, tally: Tally, drawn: Drawn) -> list[Mark]:
+        tape = self._tape
+        tape.was_refused = False
+        decision = self._after.decide(self._before, tally, drawn)
+        if tape.outage:  # of a model that was asked about this winner
+            raise Outage(f"{self._case.row.where}: {tape.outage}")
+        tape.save()
+        return self._after.trials.marks(Trial(self._case, decision, tape))

@@ -1,13 +1,13 @@
 """What tuning found, for each question, in the shape that `tune` prints."""
 
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 from typing import Any, TypedDict
 
-from solvi_cli.spec.loader import Spec
+from solvi_cli.tune.choice import Variant
+from solvi_cli.tune.notes import notes_on
 from solvi_cli.tune.promise import Terms
-from solvi_cli.tune.trials import DIFFERS, ESCALATED, NOT_RIGHT, WRONG, Results
-from solvi_cli.tune.tuning import Tuned, Variant
+from solvi_cli.tune.results import DIFFERS, ESCALATED, NOT_RIGHT, UNKNOWN, WRONG, Results
+from solvi_cli.tune.tuning import Tuned
 from solvi_cli.values.display import counted
 
 
@@ -44,31 +44,31 @@ class Report(TypedDict):
     notes: list[str]
 
 
-def report_of(results: Sequence[Tuned], spec: Spec, target: Path | None) -> dict[str, Report]:
-    return {
-        name: _report(tuned, at, terms, list(_notes(tuned, name, spec, target)))
-        for tuned in results
-        for at, (name, terms) in enumerate(tuned.terms.items())
-    }
+def report_of(results: Sequence[Tuned], reminder: str | None) -> dict[str, Report]:
+    return {name: _report(tuned, name, reminder) for tuned in results for name in tuned.terms}
 
 
-def heading_of(reports: dict[str, Report]) -> Iterator[str]:
+def heading_of(reports: dict[str, Report], reminder: str | None) -> Iterator[str]:
     """For the top of the tuned spec."""
     for name, report in reports.items():
         if report["saving"]:
             yield f"{name} saves {report['saving']:.0%}, on {counted(report['rows'], 'row')}."
         yield f"{name}: {report['promise']}."
+    if reminder:
+        yield f"{reminder}."
 
 
-def _report(tuned: Tuned, at: int, terms: Terms, notes: list[str]) -> Report:
+def _report(tuned: Tuned, name: str, reminder: str | None) -> Report:
+    at, terms, rows = list(tuned.terms).index(name), tuned.terms[name], len(tuned.cases)
+
     def figures(results: Results) -> Figures:
-        rows, counts = tuned.rows, results.marks[:, at].sum(axis=0).tolist()
+        counts = results.marks[:, at].sum(axis=0).tolist()
         right = rows - counts[NOT_RIGHT]
         return {
-            "spent": round(float(results.spent.sum()), 12),
+            "spent": float(f"{results.total:.12g}"),
             "right": right if terms.by_labels else None,
-            "wrong": counts[WRONG] if terms.by_labels else None,
-            "escalated": counts[ESCALATED],
+            "wrong": counts[WRONG] - counts[UNKNOWN] if terms.by_labels else None,
+            "escalated": counts[ESCALATED] - counts[UNKNOWN],
             "differs": counts[DIFFERS],
             "accuracy": right / rows if terms.by_labels else None,
             "agreement": 1 - counts[DIFFERS] / rows,
@@ -80,7 +80,7 @@ def _report(tuned: Tuned, at: int, terms: Terms, notes: list[str]) -> Report:
         "within": tuned.promise.within,
         "confidence": tuned.promise.confidence,
         "labelled": terms.by_labels,
-        "rows": tuned.rows,
+        "rows": rows,
         "tested_rows": tuned.tested_rows,
         "unit": tuned.unit,
         "settings": _settings(tuned, tuned.variant),
@@ -90,7 +90,7 @@ def _report(tuned: Tuned, at: int, terms: Terms, notes: list[str]) -> Report:
             {"settings": _settings(tuned, variant), "passed": passed, **figures(results)}
             for variant, results, passed in tuned.tried
         ],
-        "notes": notes,
+        "notes": [*notes_on(tuned, name), *filter(None, [reminder])],
     }
 
 
@@ -98,18 +98,14 @@ def _promise(tuned: Tuned, terms: Terms) -> str:
     reference = " and ".join(dict.fromkeys(part.reference_name for part in tuned.parts))
     if tuned.saving:
         return tuned.promise.words(terms, reference)
-    kept, rows = f"the reference is kept, which is {reference}", counted(tuned.rows, "row")
-    if tuned.reference is None:
-        fewest = tuned.promise.fewest_rows
-        return (
-            f"{rows}: too few to show any saving, so {kept}; this promise takes at least "
-            f"{fewest:,} rows, and {5 * fewest:,} or more serve better"
-        )
-    if not any(results.spent.sum() < tuned.reference.spent.sum() for _, results, _ in tuned.tried):
+    kept = f"the reference is kept, which is {reference}"
+    if tuned.not_tried:
+        return f"{tuned.not_tried}; {kept}"
+    if not any(tuned.saving_at(each.results.total) for each in tuned.tried):
         return f"nothing cheaper was found that comes close, so {kept}"
     return (
-        f"{rows}: too few to show that anything cheaper is as good, if it is, so {kept}; "
-        "try more rows, or a larger --within"
+        f"{counted(len(tuned.cases), 'row')}: too few to show that anything cheaper is as good, "
+        f"if it is, so {kept}; try more rows, or a larger --within"
     )
 
 
@@ -117,14 +113,3 @@ def _settings(tuned: Tuned, variant: Variant) -> dict[str, Any]:
     """By the name of each generator or question, if several were tuned together."""
     own = {part.name: part.describe(c) for part, c in zip(tuned.parts, variant, strict=True)}
     return own if len(own) > 1 else own.popitem()[1]
-
-
-def _notes(tuned: Tuned, name: str, spec: Spec, target: Path | None) -> Iterator[str]:
-    yield from tuned.notes
-    if not tuned.terms[name].by_labels:
-        yield "no labels were used; with them (`expected`, or --label) it can often save more"
-    if spec.settings.questions[name].guarantee:
-        yield (
-            "the guarantee was left out of these figures, and the question abstains until you "
-            f"run `solvi calibrate {target or 'FILE'}` on other rows"
-        )

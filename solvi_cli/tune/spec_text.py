@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from yaml import YAMLError
 
 from solvi_cli.errors import Place, SolviError
+from solvi_cli.spec.includes import depends_on_folder
 from solvi_cli.spec.loader import Spec, load_spec
 from solvi_cli.spec.source import spec_text
 from solvi_cli.spec.yaml_reader import YamlReader
@@ -95,17 +96,17 @@ class SpecText:
 
     def _copies(self, edits: list[Edit], document: Any) -> Iterator[Edit]:
         """An included entry is copied in before it is changed, and then wins over the original."""
-        source, sections = self._spec.source, set(document)
+        source, sections = self._spec.source, {k for k, v in document.items() if v is not None}
         for at in dict.fromkeys(edit.at[:2] for edit in edits):
             if (origin := source.origin(at)) is source:
                 continue
-            if origin.folder != source.folder:
+            text = self._spec.linker.originals.read(origin.path, spec_text)
+            entry = _document(text)[at[0]][at[1]]
+            if depends_on_folder(entry, {origin.folder, source.folder}):
                 raise SolviError(
                     f"{origin.where(at)}: tune changes {at[0]}.{at[1]}, whose modules and files "
                     f"start in another folder; tune {origin.name}, or copy it into {source.name}"
                 )
-            text = self._spec.linker.originals.read(origin.path, spec_text)
-            entry = _document(text)[at[0]][at[1]]
             yield Set(at, entry) if at[0] in sections else Set(at[:1], {at[1]: entry})
             sections.add(at[0])
 

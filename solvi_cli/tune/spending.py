@@ -3,11 +3,12 @@
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
-from solvi_cli.audit.usage import Usage
+from solvi_cli.audit.usage import is_unpriced, unpriced_replies, usage_of
+from solvi_cli.engine.tape import Recording
 from solvi_cli.models.reply import Reply
 from solvi_cli.models.settings import Price
 
-# The last is for a cascade without prices, whose last member is taken to be the dear one.
+# The last is for a cascade without prices, whose last member is taken to be the costly one.
 Unit = Literal["cost", "tokens", "requests", "last_member_calls"]
 
 
@@ -16,11 +17,13 @@ class Spending(NamedTuple):
     tokens: float = 0
     requests: float = 0
     last_member_calls: float = 0
+    unpriced: float = 0  # replies, which `cost` leaves out
 
     @classmethod
-    def of(cls, usage: Usage) -> "Spending":
+    def of(cls, recorded: Recording) -> "Spending":
+        usage, unpriced = usage_of({"recorded": recorded}), unpriced_replies({"recorded": recorded})
         tokens = usage["input_tokens"] + usage["output_tokens"]
-        return cls(usage["cost"] or 0, tokens, usage["replies"])
+        return cls(usage["cost"] or 0, tokens, usage["replies"], unpriced=unpriced)
 
     @classmethod
     def total(cls, parts: Iterable["Spending"]) -> "Spending":
@@ -43,7 +46,7 @@ def samples_of(replies: Iterable[tuple[str, Reply, Price | None]]) -> list[Sampl
     samples, prompts = [], dict[str, Spending]()
     for model, reply, price in replies:
         read, tokens = reply.input_tokens, reply.input_tokens + reply.output_tokens
-        spent = Spending(reply.cost or 0, tokens, reply.outage is None)
+        spent = Spending(reply.cost or 0, tokens, reply.outage is None, 0, is_unpriced(reply))
         samples.append(Sample(model, spent, prompts.get(model) if tokens and not read else None))
         if read:
             by_share = spent.cost * read / tokens

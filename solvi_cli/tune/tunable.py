@@ -10,12 +10,12 @@ from numpy.typing import NDArray
 from solvi_cli.trace.records import Decision
 from solvi_cli.tune.cases import Case
 from solvi_cli.tune.promise import Promise, Terms
+from solvi_cli.tune.results import Results, Rows
 from solvi_cli.tune.spec_text import Edit
 from solvi_cli.tune.spending import Spending, Unit
-from solvi_cli.tune.trials import Results, Trial, Trials
+from solvi_cli.tune.trials import Trial, Trials
 
 Config = TypeVar("Config", bound=Hashable)
-Rows = NDArray[np.int64]  # positions among the cases
 
 
 class Tunable(ABC, Generic[Config]):
@@ -24,6 +24,7 @@ class Tunable(ABC, Generic[Config]):
     reference: Config
     reference_name: str
     simulates_exactly = True  # or else `simulate` only guides the search
+    needs_search = True  # or else it has `in_order`
 
     @abstractmethod
     def edits(self, config: Config) -> list[Edit]: ...
@@ -37,12 +38,12 @@ class Tunable(ABC, Generic[Config]):
         """Before any model is asked. `others` put the other tuned parts at their reference."""
 
     @abstractmethod
-    def measure(self, case: Case, reference: Trial) -> None:
-        """Ask all that any variant could ask about a case."""
+    def see_reference(self, trial: Trial) -> None:
+        """Told of the reference's decision of each case."""
 
     @abstractmethod
-    def finish(self) -> Unit:
-        """Once all cases are measured. Gives the unit that its saving is best counted in."""
+    def measure(self) -> Unit:
+        """Ask what else its variants need. Gives the unit that its saving is best counted in."""
 
     @abstractmethod
     def simulate(self, config: Config, rows: Rows, unit: Unit) -> Results: ...
@@ -53,11 +54,11 @@ class Tunable(ABC, Generic[Config]):
     ) -> list[Config]:
         """Ever cheaper variants, the likeliest to pass first, chosen on these rows alone."""
 
-    def without_search(self, promise: Promise, terms: Sequence[Terms]) -> list[Config] | None:
-        """Such a list that can be tested on all the rows, if there is one."""
-        return None
+    def in_order(self, promise: Promise, terms: Sequence[Terms]) -> list[Config]:
+        """Such a list that takes no search, so that all the rows can test it."""
+        raise NotImplementedError
 
-    def spending(self, case: Case, trial: Trial) -> Spending:
+    def spending(self, trial: Trial) -> Spending:
         """What the decision's usage does not show."""
         return Spending()
 
@@ -65,14 +66,14 @@ class Tunable(ABC, Generic[Config]):
         """As the reference, if this part picks a value."""
         return None
 
-    def notes(self, unit: Unit) -> list[str]:
+    def notes(self) -> list[str]:
         return []
 
 
 def safest_for_their_cost(
     costs: NDArray[np.float64], safety: NDArray[np.float64], most: float, step: float
 ) -> list[int]:
-    """Those that no cheaper one is as safe as, dearest first, each under `step` times the last."""
+    """Those that no cheaper one is as safe as, each costing under `step` times the one before."""
     by_cost = np.lexsort((-safety, costs))
     best = np.maximum.accumulate(safety[by_cost])
     chosen = []

@@ -1,13 +1,11 @@
 """From a spec and its cases to the cheapest variant that is shown to keep a promise.
 
-A few cases put the variants in order, from the safest to the cheapest. The others test them in
-that order, until one fails. A false promise needs the first bad variant to pass, so all the tests
-share one level, however many variants were looked at (Learn then Test, Angelopoulos et al. 2021).
+Some cases put the variants in order, from the safest to the cheapest. The others test them.
 """
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -15,40 +13,35 @@ from solvi_cli.errors import SolviError
 from solvi_cli.evaluate.judge import Judge
 from solvi_cli.spec.loader import Spec
 from solvi_cli.trace.records import Decision
-from solvi_cli.tune.cases import Case
+from solvi_cli.tune.cases import Case, why_copies
+from solvi_cli.tune.choice import Choice, Tried, Variant, choose, spread
 from solvi_cli.tune.promise import Promise, Terms
+from solvi_cli.tune.results import ESCALATED, NOT_RIGHT, Mark, Results, Rows
 from solvi_cli.tune.spec_text import Edit
 from solvi_cli.tune.spending import Spending, Unit
-from solvi_cli.tune.trials import NOT_RIGHT, Results, Trial, Trials
-from solvi_cli.tune.tunable import Rows, Tunable
+from solvi_cli.tune.trials import Trial, Trials
+from solvi_cli.tune.tunable import Tunable
+from solvi_cli.values.display import counted
 
-# Of the cases, the share that the search takes, and the fewest and the most.
-_SEARCH_SHARE, _FEWEST_SEARCHED, _MOST_SEARCHED = 0.2, 4, 400
-_MOST_RUNS = 24  # variants that are run in full, or shown
-
-Variant = tuple[Any, ...]  # a configuration of each tuned part
-
-
-class Tested(NamedTuple):
-    variant: Variant
-    results: Results  # on all cases
-    passed: bool | None  # None: an earlier one failed, so it was not tested
+_FEWEST_SEARCHED, _MOST_SEARCHED = 4, 400
 
 
 @dataclass
 class Tuned:
-    """What came of tuning some parts. Without `reference`, there were too few cases to try."""
+    """What came of tuning some parts."""
 
     parts: Sequence[Tunable[Any]]
     terms: dict[str, Terms]
     promise: Promise
-    rows: int
+    cases: Sequence[Case]
     variant: Variant
+    not_tried: str | None = None  # why the cases can show nothing; then the rest is not set
     tested_rows: int = 0
     unit: Unit | None = None
     reference: Results | None = None
     results: Results | None = None
-    tried: list[Tested] = field(default_factory=list)
+    least_spent: float = 0  # by any variant that passed
+    tried: list[Tried] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
     @property
@@ -57,9 +50,11 @@ class Tuned:
 
     @property
     def saving(self) -> float:
-        if self.results is None or self.reference is None or self.results is self.reference:
-            return 0.0
-        return round(float(1 - self.results.spent.sum() / self.reference.spent.sum()), 9)
+        return self.saving_at(self.results.total) if self.results else 0.0
+
+    def saving_at(self, spent: float) -> float:
+        whole = self.reference.total if self.reference else 0
+        return round(1 - spent / whole, 9) if spent < whole else 0.0
 
 
 class Tuning:
@@ -76,64 +71,77 @@ class Tuning:
     ) -> None:
         """Whatever is wrong with the spec or the cases shows here, before any model is asked."""
         self._parts, self._cases, self._promise = parts, cases, promise
-        self._trials = trials = Trials(spec, cases, judges, tell_done)
-        trials.same_values = self._has_same_winners
+        self._trials = trials = Trials(spec, cases, judges, self._has_same_winner, tell_done)
         self._terms = {name: _terms(judge, cases) for name, judge in judges.items()}
         self._reference = tuple(part.reference for part in parts)
         self._job = trials.job(edits_of(parts, self._reference))
         for part in parts:
             others = [other for other in parts if other is not part]
             part.prepare(trials, edits_of(others, [other.reference for other in others]))
+        self._needs_search = len(parts) > 1 or parts[0].needs_search
         self._all = np.arange(len(cases))
 
     def run(self) -> Tuned:
-        tuned = Tuned(self._parts, self._terms, self._promise, len(self._cases), self._reference)
-        if tuned.rows < self._promise.fewest_rows:
+        tuned = Tuned(self._parts, self._terms, self._promise, self._cases, self._reference)
+        tuned.not_tried = self._why_too_few() or why_copies(self._trials.spec, self._cases)
+        if tuned.not_tried:
             return tuned
         self._measure()
         variants, rows = self._variants()
-        tuned.unit, tuned.tested_rows = self._unit, len(rows)
-        tuned.reference = tuned.results = self._measured
-        if not (self._can_simulate() and self._choose(tuned, variants, rows, self._simulate)):
-            self._choose(tuned, _spread(variants), rows, self._decide)
-        tuned.notes = [note for part in self._parts for note in part.notes(self._unit)]
+        choice, tuned.results = self._choose(variants, rows)
+        tuned.variant = choice.variant or self._reference
+        tuned.least_spent, tuned.tried = choice.least_spent, choice.tried
+        tuned.unit, tuned.tested_rows, tuned.reference = self._unit, len(rows), self._measured
+        tuned.notes = [note for part in self._parts for note in part.notes()]
         tuned.notes += (f"counted as wrong: {why}" for why in self._trials.failures.values())
         return tuned
+
+    def _why_too_few(self) -> str | None:
+        fewest = self._promise.fewest_rows + _FEWEST_SEARCHED * self._needs_search
+        if len(self._cases) >= fewest:
+            return None
+        return (
+            f"{counted(len(self._cases), 'row')}: too few to show any saving; this promise takes "
+            f"at least {fewest:,} rows, and {5 * self._promise.fewest_rows:,} or more serve better"
+        )
 
     def _measure(self) -> None:
         trials = self._trials
 
-        def measure(case: Case) -> Any:
+        def measure(case: Case) -> tuple[list[Mark], Spending]:
             trial = trials.decide(self._job, case)
             case.reference = trial.decision
             for part in self._parts:
-                part.measure(case, trial)
-            return trials.marks(case, trial.decision), self._spending(case, trial)
+                part.see_reference(trial)
+            return trials.marks(trial), self._spending(trial)
 
         measured = trials.each_case(measure)
-        units = {part.finish() for part in self._parts}
-        self._unit: Unit = (
-            units.pop() if len(units) == 1 else "cost" if "cost" in units else "requests"
-        )
+        self._refuse_a_useless_reference([marks for marks, _ in measured])
+        trials.allowance.is_enforced = True
+        units = {part.measure() for part in self._parts}
+        self._unit: Unit = units.pop() if len(units) == 1 else "requests"
         self._measured = Results.of((marks, spent.amount(self._unit)) for marks, spent in measured)
-        for at, (name, judge) in enumerate(trials.judges.items()):
-            if judge and self._measured.marks[:, at, NOT_RIGHT].all():
-                why = trials.failures.get(name, "check the labels and `correct:`")
-                raise SolviError(
-                    f"the reference is right about '{name}' on no row, so anything would be as "
-                    f"good; {why}"
-                )
+
+    def _refuse_a_useless_reference(self, marks: list[list[Mark]]) -> None:
+        always = np.logical_and.reduce(marks)
+        for at, (name, judge) in enumerate(self._trials.judges.items()):
+            if always[at, ESCALATED]:
+                first = self._cases[0]
+                fault = f"sends '{name}' to a person on every row"
+                why = f"{first.row.where}: {first.reference['answers'][name]['why']}"
+            elif judge and always[at, NOT_RIGHT]:
+                fault = f"is right about '{name}' on no row"
+                why = self._trials.failures.get(name, "check the labels and `correct:`")
+            else:
+                continue
+            raise SolviError(f"the reference {fault}, so anything would be as good; {why}")
 
     def _variants(self) -> tuple[list[Variant], Rows]:
         """In the order to test them, and the cases to test them on."""
-        terms, promise, count = list(self._terms.values()), self._promise, len(self._cases)
-        only, *others = self._parts
-        if not others and (configs := only.without_search(promise, terms)) is not None:
-            return [(config,) for config in configs], self._all
-        spare = min(int(_SEARCH_SHARE * count), count - promise.fewest_rows, _MOST_SEARCHED)
-        # Shuffled, as a file may be sorted; always alike, so that a second run is no second chance.
-        shuffled = np.random.default_rng(0).permutation(count)
-        searched, tested = np.split(shuffled, [max(spare, min(_FEWEST_SEARCHED, count))])
+        terms, promise = list(self._terms.values()), self._promise
+        if not self._needs_search:
+            return [(config,) for config in self._parts[0].in_order(promise, terms)], self._all
+        searched, tested = split_rows(len(self._cases), promise)
         lists = [
             part.search(searched, promise, terms, self._unit) or [part.reference]
             for part in self._parts
@@ -142,63 +150,61 @@ class Tuning:
         variants = [tuple(own[step * len(own) // steps] for own in lists) for step in range(steps)]
         return [variant for variant in variants if variant != self._reference], tested
 
-    def _choose(
-        self,
-        tuned: Tuned,
-        variants: list[Variant],
-        rows: Rows,
-        try_out: Callable[[Variant], Results],
-    ) -> bool:
-        """False if the variant that was chosen does not come out as it did when it was tried."""
-        terms, reference = list(self._terms.values()), self._measured
-        shown, best = set(_spread(variants)), Tested(self._reference, reference, True)
-        tuned.tried, is_open = [], True
-        for variant in variants:
-            if is_open:
-                results = try_out(variant)
-                is_open = self._promise.is_shown(results, reference, terms, rows)
-                if is_open and results.spent.sum() < best.results.spent.sum():
-                    best = Tested(variant, results, True)
-                if variant in shown or not is_open:
-                    tuned.tried.append(Tested(variant, results, is_open))
-            elif variant in shown and try_out == self._simulate:
-                tuned.tried.append(Tested(variant, try_out(variant), None))
-        results = best.results
-        if try_out == self._simulate and results is not reference:
-            results = self._decide(best.variant)
-            if not _are_alike(results, best.results):
-                return False
-        tuned.variant, tuned.results = best.variant, results
-        return True
+    def _choose(self, variants: list[Variant], rows: Rows) -> tuple[Choice, Results]:
+        """By simulation, if the spec as it would be written bears that out; else by running it."""
+        test = self._measured, self._promise, list(self._terms.values()), rows
+        if self._can_simulate():
+            choice = choose(variants, self._simulate, *test)
+            results = self._decide(choice.variant)
+            if results.is_like(self._simulate(choice.variant or self._reference)):
+                later = variants[variants.index(choice.tried[-1].variant) + 1 :] if variants else []
+                untested = (variant for variant in spread(variants) if variant in later)
+                choice.tried.extend(Tried(each, self._simulate(each), None) for each in untested)
+                return choice, results
+        choice = choose(spread(variants), self._decide, *test)
+        return choice, next(
+            (each.results for each in choice.tried if each.variant == choice.variant),
+            self._measured,
+        )
 
     def _can_simulate(self) -> bool:
         only, *others = self._parts
         if others or self._trials.spec.loops or not only.simulates_exactly:
             return False
-        return _are_alike(self._simulate(self._reference), self._measured)
+        return self._simulate(self._reference).is_like(self._measured)
 
     def _simulate(self, variant: Variant) -> Results:
-        return self._parts[0].simulate(variant[0], self._all, self._unit)
+        results = self._parts[0].simulate(variant[0], self._all, self._unit)
+        return results.saving_nothing_where_unknown(self._measured)
 
-    def _decide(self, variant: Variant) -> Results:
-        """By the spec as it would be written."""
+    def _decide(self, variant: Variant | None) -> Results:
+        """By the spec as it would be written. None stands for the reference."""
+        if variant is None:
+            return self._measured
         trials, job = self._trials, self._trials.job(edits_of(self._parts, variant))
 
-        def decide(case: Case) -> Any:
+        def decide(case: Case) -> tuple[list[Mark], float]:
             trial = trials.decide(job, case)
-            return trials.marks(case, trial.decision), self._spending(case, trial).amount(
-                self._unit
-            )
+            return trials.marks(trial), self._spending(trial).amount(self._unit)
 
-        return Results.of(trials.each_case(decide))
+        return Results.of(trials.each_case(decide)).saving_nothing_where_unknown(self._measured)
 
-    def _spending(self, case: Case, trial: Trial) -> Spending:
-        own = (part.spending(case, trial) for part in self._parts)
-        return Spending.total([trial.spending(case), *own])
+    def _spending(self, trial: Trial) -> Spending:
+        return Spending.total([trial.spending(), *(part.spending(trial) for part in self._parts)])
 
-    def _has_same_winners(self, case: Case, decision: Decision) -> bool:
+    def _has_same_winner(self, case: Case, decision: Decision) -> bool:
         said = {part.has_same_winner(case, decision) for part in self._parts}
         return True in said and False not in said
+
+
+def split_rows(count: int, promise: Promise) -> tuple[Rows, Rows]:
+    """Those to search on, and those to test on. The tests come first where rows are scarce."""
+    fewest = promise.fewest_rows
+    searched = max(min(count // 5, count - fewest), min(count // 3, count - 3 * fewest))
+    searched = min(max(searched, _FEWEST_SEARCHED), _MOST_SEARCHED)
+    # Shuffled, as a file may be sorted; always alike, so that a second run is no second chance.
+    shuffled = np.random.default_rng(0).permutation(count)
+    return shuffled[:searched], shuffled[searched:]
 
 
 def edits_of(parts: Sequence[Tunable[Any]], variant: Sequence[Any]) -> list[Edit]:
@@ -214,12 +220,3 @@ def _terms(judge: Judge | None, cases: Sequence[Case]) -> Terms:
     name, returns = judge.question.name, judge.question.returns is not None
     judges_value = all(judge.judges_value(case.labels.get(name)) for case in cases)
     return Terms(by_labels=True, by_agreement=returns and not judges_value)
-
-
-def _spread(variants: list[Variant]) -> list[Variant]:
-    """At most `_MOST_RUNS` of them, the last included."""
-    return variants[::-1][:: -(-len(variants) // _MOST_RUNS) or 1][::-1]
-
-
-def _are_alike(one: Results, other: Results) -> bool:
-    return np.array_equal(one.marks, other.marks) and np.allclose(one.spent, other.spent, atol=0)

@@ -8,6 +8,7 @@ import numpy as np
 
 from solvi_cli.features.vote.agreement import Agreement
 from solvi_cli.features.vote.settings import StopSettings
+from solvi_cli.features.vote.tally import tally_name
 from solvi_cli.models.reply import Reply
 from solvi_cli.spec.loader import Spec
 from solvi_cli.stats.stopping import StoppingRule
@@ -15,10 +16,11 @@ from solvi_cli.trace.records import Decision
 from solvi_cli.tune.cases import Case
 from solvi_cli.tune.promise import Promise, Terms
 from solvi_cli.tune.recount import AfterVote, Recount
+from solvi_cli.tune.results import Mark, Results, Rows
 from solvi_cli.tune.spec_text import Edit, Remove, Set
 from solvi_cli.tune.spending import Spending, Unit, samples_of
-from solvi_cli.tune.trials import Mark, Results, Trial, Trials
-from solvi_cli.tune.tunable import Rows, Tunable
+from solvi_cli.tune.trials import Trial, Trials
+from solvi_cli.tune.tunable import Tunable
 from solvi_cli.tune.vote_search import VoteConfig, search_votes
 
 
@@ -54,15 +56,18 @@ class TunableVote(Tunable[VoteConfig]):
         self._trials = trials
         self._job = trials.job([*others, *self.edits(self.reference)], "ask")
         self._after = AfterVote(self._name, self._job, trials)
-        self.simulates_exactly = not (self._settings.judge or self._after.reads_samples)
+        asks_models = self._settings.judge or self._settings.cluster
+        self.simulates_exactly = not (asks_models or self._after.reads_samples)
 
-    def measure(self, case: Case, reference: Trial) -> None:
-        trial = self._trials.decide(self._job, case) if self._trials.spec.loops else reference
+    def see_reference(self, trial: Trial) -> None:
+        case = trial.case
+        if self._trials.spec.loops:  # the search looks at the first round alone
+            trial = self._trials.decide(self._job, case)
         poll = trial.tape.unrecorded_work.get((Agreement, self._name))
         noted: Any = trial.decision.get("notes", {}).get(self.fact, {})
         keys, models = [sample["request"] for sample in noted.get("samples", ())], len(self._models)
         if poll is None or len(keys) != self.reference.samples:
-            self._unvoted[case] = self._trials.marks(case, trial.decision), trial.spending(case)
+            self._unvoted[case] = self._trials.marks(trial), trial.spending()
             return
         replies = (Reply.from_json(case.recorded[self.fact][key]) for key in keys)
         samples = samples_of(
@@ -70,13 +75,15 @@ class TunableVote(Tunable[VoteConfig]):
             for at, reply in enumerate(replies)
         )
         case.samples.update(zip(keys, samples, strict=True))
-        self._votes[case] = Recount(case, poll, samples, trial, self._after)
+        self._votes[case] = Recount(trial, poll, samples, self._after)
 
-    def finish(self) -> Unit:
+    def measure(self) -> Unit:
         samples = [sample for vote in self._votes.values() for sample in vote.samples]
-        self._paid = {sample.model for sample in samples if sample.spent.cost}
-        counted = {sample.model for sample in samples if sample.spent.tokens}
-        return "cost" if self._paid else "tokens" if counted == set(self._models) else "requests"
+        self._unpriced = sorted({sample.model for sample in samples if sample.spent.unpriced})
+        if not self._unpriced and any(sample.spent.cost for sample in samples):
+            return "cost"
+        with_tokens = {sample.model for sample in samples if sample.spent.tokens}
+        return "tokens" if with_tokens == set(self._models) else "requests"
 
     def simulate(self, config: VoteConfig, rows: Rows, unit: Unit) -> Results:
         width, rule = len(self._models), _rule_of(config.stop)
@@ -107,13 +114,14 @@ class TunableVote(Tunable[VoteConfig]):
             backs_winner.reshape(shape).mean(axis=1),
             costs.reshape(shape).mean(axis=(0, 1)),
             lambda config: self.simulate(config, rows, unit),
+            can_settle=not self._settings.cluster,
         )
 
     def has_same_winner(self, case: Case, decision: Decision) -> bool:
         """Candidates with one key are one answer, however they are written."""
         facts: Any = case.reference["facts"]
-        ours: Any = decision["facts"].get(f"{self._name}_tally")
-        theirs = facts.get(f"{self._name}_tally")
+        ours: Any = decision["facts"].get(tally_name(self._name))
+        theirs = facts.get(tally_name(self._name))
         if not (ours and theirs) or ours["why"] or theirs["why"]:
             return False
         if ours["key"] == theirs["key"] and not self._settings.cluster:
@@ -123,11 +131,10 @@ class TunableVote(Tunable[VoteConfig]):
             facts[self.fact][at] == ours["value"] for at in winners
         )
 
-    def notes(self, unit: Unit) -> list[str]:
-        if unit != "cost":
-            return [f"no reply has a cost, so the saving is in {unit}"]
-        free = ", ".join(name for name in self._models if name not in self._paid)
-        return [f"counted as free, as their replies have no cost: {free}"] if free else []
+    def notes(self) -> list[str]:
+        unpriced = ", ".join(self._unpriced)
+        note = f"the saving is not in money, since these have no `price:`: {unpriced}"
+        return [note] if unpriced else []
 
 
 @cache

@@ -85,6 +85,17 @@ def test_rows_that_cannot_be_judged_are_not_paid_for_and_fail_it(routing):
     assert (result.code, result.json["bad_rows"], result.json["requests"]) == (2, 2, 1)
     assert "labelled.csv:3: the label" in result.stderr and ":4: this row has no" in result.stderr
 
+    for flags in (), ("--label", "teem"):
+        result = routing("evaluate", "labelled.csv", *flags)
+        assert result.code == 2 and result.stderr.endswith("did you mean --label team?\n")
+
+
+def test_guessing_where_the_other_spec_asks_a_person_is_worse(routing):
+    routing.write("rows.jsonl", [{"text": "hm", "expected": "tech"}] * 8)
+    result = routing("evaluate", "old.yaml", "rows.jsonl", "--against", "spec.yaml", "--not-worse")
+    assert result.code == 1
+    assert result.json["gates"][0]["why"].startswith("0 won and 0 lost, p = 1; 8 more wrong")
+
 
 VOTE = """
     models: {m: {url: "${URL}", retries: 0, price: {input: 1000, output: 2000}}}

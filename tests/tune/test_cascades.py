@@ -10,7 +10,7 @@ from chat_stub import ChatStub, completion
 
 from solvi_cli.tune.cascade_search import Members, search_chains
 from solvi_cli.tune.promise import Promise, Terms
-from solvi_cli.tune.trials import Results
+from solvi_cli.tune.results import Results
 
 SPEC = """
     # Routes a ticket.
@@ -82,6 +82,9 @@ def test_too_few_rows_keep_the_reference_and_cost_nothing(routing):
     routing.write("rows.jsonl", list(tickets(40)) * 5)  # copies are no evidence
     found = routing("tune", "rows.jsonl", "-o", "tuned.yaml").json["team"]
     assert found["saving"] == 0 and found["promise"].startswith("40 rows: too few")
+    routing.write("no-ids.jsonl", [{"said": row["said"]} for row in tickets(40)] * 5)
+    found = routing("tune", "no-ids.jsonl").json["team"]
+    assert found["saving"] == 0 and "only 40 different inputs" in found["promise"]
     assert not (routing.folder / "calls.log").exists()
     routing("run", "tuned.yaml", "rows.jsonl")
     assert set((routing.folder / "calls.log").read_text().split()) == {"large"}
@@ -142,6 +145,24 @@ def test_without_labels_or_prices_each_answer_of_a_chat_model_gets_its_own_thres
     assert found["settings"]["cascade"][0]["min_confidence"]["yes"] > 0.999
     assert (found["saving"], found["tuned"]["spent"], dear) == (0.5, 40, 40)
     assert "${URL}" in (solvi.folder / "t.yaml").read_text()
+
+
+def test_a_rare_answer_that_bears_the_loss_is_named_and_a_free_reference_is_kept(solvi):
+    spec = """
+        questions:
+          fraud:
+            decider:
+              about: n
+              cascade: [{call: models.small, cost: 1}, {call: models.large, cost: 9}]
+    """
+    solvi.write("spec.yaml", spec)
+    solvi.write("free.yaml", spec.replace("cost: 9", "cost: 0"))
+    solvi.write("models.py", "small = lambda n: 0.1\nlarge = lambda n: float(n < 4)\n")
+    solvi.write("rows.jsonl", [{"n": n} for n in range(100)])
+    found = solvi("tune", "rows.jsonl", "--within", "0.1").json["fraud"]
+    assert found["saving"] == pytest.approx(8 / 9)
+    assert "4 of the 4 rows that the reference answers with 'yes'" in found["notes"][0]
+    assert solvi("tune", "free.yaml", "rows.jsonl", "--within", "0.1").json["fraud"]["saving"] == 0
 
 
 def test_searching_thousands_of_chains_breaks_the_promise_no_more_often_than_it_may():

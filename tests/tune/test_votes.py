@@ -3,7 +3,7 @@
 import random
 
 import pytest
-from chat_stub import ChatStub, Response
+from chat_stub import ChatStub, Response, completion
 
 from solvi_cli.evaluate.judge import Judge, with_row_fields
 from solvi_cli.spec.loader import load_spec
@@ -144,13 +144,65 @@ def test_a_refinement_and_a_second_vote_are_tuned_by_running_the_spec(solvi):
     assert_as_predicted(solvi, found)
 
 
+def test_a_model_without_a_price_is_not_taken_for_free(solvi):
+    project(solvi, SPEC.replace(", price: {output: 3}", "").replace("k: 3, ", ""), rows=20)
+    found = solvi("tune", "rows.jsonl", "--within", "0.3").json["send"]
+    assert found["unit"] == "tokens" and found["notes"][0].endswith("no `price:`: a")
+    assert "leaves out 20 requests" in solvi("evaluate", "rows.jsonl").json["notes"][0]
+
+
+ASKS_MORE = """
+    models: {m: {url: "${URL}"}, other: {url: "${URL}"}}
+    generators:
+      tries: {model: m, k: 6, prompt: "{{ n }}"}
+      review: {model: other, prompt: "Review {{ result }}"}
+    agreements:
+      result: {of: tries, %s}
+    questions:
+      send: {expr: "%s", returns: result}
+"""
+
+
+@pytest.mark.parametrize(
+    ("vote", "rule"),
+    [
+        ("judge: other", "True"),
+        ("cluster: {model: other, threshold: 0.9}", "True"),
+        ("on_scattered: first", "review != ''"),
+    ],
+)
+def test_no_variant_takes_more_requests_than_estimate_shows(solvi, vote, rule):
+    project(solvi, ASKS_MORE % (vote, rule), rows=30)
+
+    def respond(body):
+        if "input" in body:
+            vectors = [[float(text[-1] == digit) for digit in "012"] for text in body["input"]]
+            return Response({"data": [{"index": i, "embedding": v} for i, v in enumerate(vectors)]})
+        if body["model"] == "other":
+            return completion("1")
+        n, seed = int(body["messages"][0]["content"]), body.get("seed", 0)
+        return completion(f"{n} is {[seed % 3, seed == 0, 0, 0, 0][n % 5]:d}")
+
+    with ChatStub(respond) as stub:
+        env = {"URL": stub.url}
+        most = solvi("estimate", "rows.jsonl", env=env).json["models"]["other"]["requests"]
+        found = solvi("tune", "rows.jsonl", "--within", "0.3", env=env).json["send"]
+        assert 0 < sum(body["model"] == "other" for body in stub.bodies) <= most == 30
+    assert found["saving"] > 0.2
+
+
 def test_an_included_entry_is_copied_into_the_tuned_spec_and_its_guarantee_calibrates(solvi):
     shared, question = SPEC.split("    questions:")
     guarantee = "        guarantee: {signal: result_agreement, max_risk: 0.3}\n"
-    project(solvi, f"    include: shared.yaml\n    questions:{question}{guarantee}", rows=60)
+    shared, vote = shared.split("    agreements:")
+    includes = "    include: [shared.yaml, common/vote.yaml]\n    agreements:\n"
+    project(solvi, f"{includes}    questions:{question}{guarantee}", rows=60)
     solvi.write("shared.yaml", shared)
-    found = solvi("tune", "rows.jsonl", "--within", "0.2", "-o", "out/t.yaml").json["send"]
-    assert found["saving"] > 0 and "solvi calibrate out/t.yaml" in found["notes"][-1]
+    solvi.write("common/vote.yaml", f"    agreements:{vote}")
+    result = solvi("tune", "rows.jsonl", "--within", "0.2", "-o", "out/t.yaml")
+    assert result.json["send"]["saving"] > 0
+    for told in result.stderr, (solvi.folder / "out/t.yaml").read_text():
+        assert "abstains on send until you run `solvi calibrate out/t.yaml" in told
     assert solvi("calibrate", "out/t.yaml", "rows.jsonl").code == 0
     assert solvi("evaluate", "out/t.yaml", "rows.jsonl").json["questions"]["send"]["right"] > 30
     assert solvi("run", "out/t.yaml", "rows.jsonl", "--jobs", "2").code in (0, 3)

@@ -93,7 +93,9 @@ def _reason(header: Header, decision: Decision) -> str:
             return "Similar cases were decided otherwise"
         if "probabilities" in answer:
             return "The model was not sure enough"
-    return _in_general(why_of(decision))
+    why = why_of(decision)
+    causes = (cause for cause in decision.get("missing", {}).values() if cause in why)
+    return _in_general(next(causes, why))
 
 
 @lru_cache(4096)

@@ -41,4 +41,4 @@ def _fields(decision: Decision, most: int) -> dict[str, str]:
 
 
 def _is_prose(value: Json) -> bool:
-    return type(value) is str and value.count(" ", 0, 200) >= 3 and value[0] not in "[{"
+    return type(value) is str and value.count(" ", 0, 200) >= 2 and value[0] not in "[{"

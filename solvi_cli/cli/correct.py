@@ -17,6 +17,7 @@ from solvi_cli.review.questions import RecordedQuestions
 from solvi_cli.review.recording import recording
 from solvi_cli.tables.row import ReadOptions
 from solvi_cli.trace.lookup import find_corrections, find_decision
+from solvi_cli.trace.opening import is_trace
 
 
 @with_groups
@@ -24,8 +25,8 @@ def correct(
     names: Annotated[
         list[str] | None,
         Argument(
-            metavar="TRACES... [ID]",
-            help="Traces, then a `record` or its prefix, or a row id that occurs once.",
+            metavar="[TRACES...] [ID]",
+            help="Traces, if not traces.jsonl; then a row's id, or the start of a `record`.",
         ),
     ] = None,
     question: learn.Question = None,
@@ -80,8 +81,8 @@ def correct(
             warn_of_replaced(earlier)
         show_counts(counts, output)
         return Exit.DECIDED
-    if len(names) < 2:
-        raise SolviError("give a trace and a decision's ID, as in: solvi correct traces.jsonl 9f2c")
+    if not names or (len(names) == 1 and is_trace(Path(names[0]))):
+        raise SolviError("give a decision's ID, as in: solvi correct traces.jsonl 9f2c")
     traces = opt.traces_of(list(map(Path, names[:-1])), since, until)
     with recording(traces) as record:
         header, decision = find_decision(traces, names[-1])

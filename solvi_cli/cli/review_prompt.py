@@ -12,10 +12,11 @@ from solvi_cli.render.console import say
 from solvi_cli.render.review import show_item, show_matches
 from solvi_cli.render.review_item import view_of
 from solvi_cli.review.corrections import Correction, in_words, standing
+from solvi_cli.review.editing import edited_value
 from solvi_cli.review.inbox import Conflict, Inbox, Reviewer
 from solvi_cli.review.item import ReviewItem
 from solvi_cli.review.options import matching, numbered_options, offered_options, squeezed
-from solvi_cli.review.proposals import edited_value, proposals_for
+from solvi_cli.review.proposals import proposals_for
 from solvi_cli.review.queue import is_blind
 from solvi_cli.review.similar import SimilarCases
 from solvi_cli.values.display import as_text, shown

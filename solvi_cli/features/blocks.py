@@ -56,7 +56,7 @@ class Quote(_Block):
 
 
 class Document(_Block):
-    """A whole text, in pieces. A piece that was quoted names the fields that quote it."""
+    """A whole text, in pieces. A piece that was quoted says for which field, and on which page."""
 
     label: str
     pieces: list[tuple[str, str]]
@@ -122,10 +122,16 @@ def value_text(value: Any) -> str:
     if len(text) <= _ONE_LINE or not isinstance(value, list | dict):
         return text
     if isinstance(value, dict):
-        return "\n".join(f"{key}: {readable_json(item)}" for key, item in value.items())
+        return "\n".join(f"{key}: {_member(item)}" for key, item in value.items())
     if len(text) < 16 * len(value) or len(value) > _MOST_LINES:
         return text
-    return "\n".join(f"{index}: {readable_json(item)}" for index, item in enumerate(value))
+    return "\n".join(f"{index}: {_member(item)}" for index, item in enumerate(value))
+
+
+def _member(value: Any) -> str:
+    """A sentence or a query is shown as written. A word keeps its quotes, to tell "1" from 1."""
+    is_prose = isinstance(value, str) and " " in value.strip()
+    return value.replace("\n", "\n    ") if is_prose else readable_json(value)
 
 
 def is_query_result(value: Any) -> bool:

@@ -26,6 +26,10 @@ class Explainer:
         """The record, with what it leaves to the row's other facts and inputs."""
         return record
 
+    def fact_notes(self, name: str, record: Shown) -> dict[str, str]:
+        """A word on each of the entry's other facts that would mislead by itself."""
+        return {}
+
     def of_record(self, name: str, record: Any) -> Iterable[Section]:
         return ()
 

@@ -84,7 +84,8 @@ def _labelled(block: Leaf, width: int) -> list[tuple[str, Text]]:
             grid = [[_label(cell, "").plain for cell in row] for row in [columns, *rows]]
             laid = aligned(grid)
             if len(laid[1]) > width:  # wrapped columns cannot be read
-                laid = [", ".join(map("{}: {}".format, grid[0], row)) for row in grid[1:]]
+                records = ("\n".join(map("{}: {}".format, grid[0], row)) for row in grid[1:])
+                laid = ["\n\n".join(records)]
             return [(label, styled("\n".join([*laid, note]).rstrip()))]
         case Candidates(candidates):
             return [(candidate.label, _candidate(candidate)) for candidate in candidates]

@@ -55,12 +55,16 @@ def step_sections(ask: dict[str, Any], earlier: dict[str, Any]) -> Iterator[Sect
         yield Section(
             f"Prompt {prompt['part']}", blocks, ", ".join(models), folded=not (has_quotes or images)
         )
+    notes: dict[str, str] = {}
     for explainer in explainers().values():
         for record in new(explainer.listed_as) if explainer.listed_as else ():
             yield from explainer.of_record(record["name"], record)
+            notes |= explainer.fact_notes(record["name"], record)
     values = new("facts") | new("notes")
     tables = {name: table for name, value in values.items() if (table := table_of(value, name))}
     facts = entries_of(values, *tables).entries
+    for fact in facts:
+        fact.text += f" ({notes[fact.name]})" if fact.name in notes else ""
     facts += (
         Entry(StepName.parse(name).label, why, "missing", "abstain")
         for name, why in new("missing").items()

@@ -1,7 +1,7 @@
 """The inbox's overview: what was answered alone, what waits, and what it cost."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from solvi_cli.render.charts import (
     AnyBlock,
@@ -53,24 +53,15 @@ def overview(
             "Decisions a day": (Axis("", low=0), lambda own: sum(day.decisions for day in own)),
             "Cost a day": (Axis("", low=0), lambda own: sum(day.cost for day in own)),
         }
-        cards = [
-            Card(
-                title,
-                [
-                    Plot(
-                        Axis("", "time"),
-                        up,
-                        [
-                            Series(
-                                title, [Point(d, height(own)) for d, own in by_day.items()], "area"
-                            )
-                        ],
-                    )
-                ],
-            )
-            for title, (up, height) in daily.items()
-        ]
+        cards = [_daily(title, *chart, by_day) for title, chart in daily.items()]
         yield Grid(cards if cost else cards[:2])
+
+
+def _daily(
+    title: str, up: Axis, height: Callable[[list[Day]], float], by_day: dict[str, list[Day]]
+) -> Card:
+    points = [Point(day, height(own)) for day, own in by_day.items()]
+    return Card(title, [Plot(Axis("", "time"), up, [Series(title, points, "area")])])
 
 
 def _alone(days: Sequence[Day]) -> float:

@@ -56,7 +56,9 @@ class Report:
         reviews = {record: review_facets(made) for record, made in survey.corrections.items()}
         keys = [(row.ending, reviews.get(row.record, ())) for row in self._rows]
         ending_of = [endings.setdefault(key, len(endings)) for key in keys]
-        charts, numbers = charts_of(survey.counts + Counter(f for _, own in keys for f in own))
+        counts = survey.counts + Counter(facet for _, own in keys for facet in own)
+        texts = {name: text for run in self._runs for name, text in run.get("texts", {}).items()}
+        charts, numbers = charts_of(counts, texts)
         return {
             "title": title,
             "subtitle": " · ".join(self._about()),

@@ -14,54 +14,53 @@ from solvi_cli.render.outcomes import OUTCOME_WORDS
 from solvi_cli.render.outline import money
 
 _MOST_MARKS = 500
-_RANGES = "A column runs from its label to the next."
-# Each chart's title and note. {} is its question, vote or unit.
-_WORDS: dict[Kind, tuple[str, str]] = {
-    "outcome": ("Outcome", ""),
-    "answer": ("Answers to “{}”", "Click any bar to see only its decisions."),
-    "reason": ("Why a person was needed", "The main cause in each decision."),
-    "check": ("Checks that failed", "In any try, even if a later one passed."),
-    "review": ("What people said", "Their latest word on each decision."),
-    "agreement": ("Agreement on “{}”", "The share of the candidates drawn that said the same."),
-    "confidence": ("Confidence in “{}”", "How likely the model thought its answer."),
-    "rounds": ("Tries until accepted", "A proposal that fails is asked for again."),
-    "cost": ("{} per decision", _RANGES),
+Form = Literal["stack", "ranking", "histogram"]
+# Each chart's title, note and form. {} is its question, vote or unit.
+_CHARTS: dict[Kind, tuple[str, str, Form]] = {
+    "outcome": ("Outcome", "", "stack"),
+    "answer": ("Answers to “{}”", "Click any bar to see only its decisions.", "ranking"),
+    "reason": ("Why a person was needed", "The main cause in each decision.", "ranking"),
+    "check": ("Checks that failed", "In any try, even if a later one passed.", "ranking"),
+    "review": ("What people said", "Their latest word on each decision.", "ranking"),
+    "agreement": ("Agreement on “{}”", "How many candidates in 100 said the same.", "histogram"),
+    "confidence": ("Confidence in “{}”", "How sure the model was, in percent.", "histogram"),
+    "rounds": ("Tries until accepted", "A proposal that fails is asked for again.", "histogram"),
+    "cost": ("{} per decision", "A column runs from its label to the next.", "histogram"),
 }
 _TONES: dict[Kind, Tone] = {"reason": "escalated", "check": "forced"}
 
 
 class Chart(msgspec.Struct):
     key: str  # of its filter, in the page's address
-    shape: Literal["stack", "ranking", "histogram"]
+    form: Form
     title: str
     note: str
     marks: list[Mark]
 
 
-def charts_of(counts: Mapping[Facet, int]) -> tuple[list[Chart], dict[Facet, int]]:
-    """The outcomes first. Also gives the number by which the page knows each facet."""
+def charts_of(
+    counts: Mapping[Facet, int], texts: Mapping[str, str]
+) -> tuple[list[Chart], dict[Facet, int]]:
+    """The outcomes first. Also gives the number by which the page knows each facet.
+
+    `texts` are the questions as the spec words them, by their names.
+    """
     grouped: dict[tuple[Kind, str], dict[Facet, int]] = defaultdict(dict)
     for facet, count in counts.items():
         grouped[facet.kind, facet.chart][facet] = count
     charts, numbers = [], dict[Facet, int]()
-    for kind, name in sorted(grouped, key=lambda key: list(_WORDS).index(key[0])):
-        title, note = _WORDS[kind]
-        shape: Any = (
-            "histogram" if kind in ("agreement", "confidence", "rounds", "cost") else "ranking"
-        )
-        shape = "stack" if kind == "outcome" else shape
-        marks = dict(
-            {"stack": _outcomes, "ranking": _ranking, "histogram": _bins}[shape](
-                grouped[kind, name]
-            )
-        )
+    for kind, name in sorted(grouped, key=lambda key: list(_CHARTS).index(key[0])):
+        title, note, form = _CHARTS[kind]
+        marks = dict(_MARKS[form](grouped[kind, name]))
         for facet, mark in marks.items():
             mark.facet = numbers[facet] = len(numbers)
         if len(marks) < len(grouped[kind, name]):
             note += f" Only the {len(marks)} commonest are shown."
         title = title.format(name.capitalize() if kind == "cost" else name)
+        if kind == "answer" and name in texts:
+            title = texts[name]
         charts.append(
-            Chart(f"{kind}.{name}".rstrip("."), shape, title, note.strip(), list(marks.values()))
+            Chart(f"{kind}.{name}".rstrip("."), form, title, note.strip(), list(marks.values()))
         )
     return charts, numbers
 
@@ -92,7 +91,10 @@ def _bins(bars: dict[Facet, int]) -> Iterator[tuple[Facet, Mark]]:
         word = money if first.chart == "cost" else "{:,.0f}".format
         labels = {step: word(step) for step in steps if edges[0] <= step <= edges[-1]}
     else:
-        labels = {tenth: f"{tenth / 10:g}" for tenth in range(11)}
+        labels = {tenth: str(10 * tenth) for tenth in range(11)}
     for edge, label in labels.items():
         facet = first._replace(bar=edge)
         yield facet, Mark(label, bars.get(facet, 0), "escalated" if edge == math.inf else "")
+
+
+_MARKS = {"stack": _outcomes, "ranking": _ranking, "histogram": _bins}

@@ -11,7 +11,6 @@ from solvi_cli.audit.facets import why_of
 from solvi_cli.audit.rows import input_line, searchable
 from solvi_cli.audit.usage import usage_of
 from solvi_cli.audit.wording import reworded
-from solvi_cli.features.blocks import value_text
 from solvi_cli.render.outline import outline
 from solvi_cli.render.pictures import load_pictures
 from solvi_cli.trace.records import Decision, Header
@@ -46,7 +45,7 @@ def row_view(
         decision.get("time", header["time"]),
         input_line(decision, _LONGEST_CELL, leading_field),
         shortened(why_of(reworded(header, decision)), _LONGEST_CELL),
-        shortened(value_text(shown(values[0])), _LONGEST_CELL) if values else None,
+        shortened(as_text(shown(values[0])), _LONGEST_CELL) if values else None,
         min(shares_of(header, decision).values(), default=None),
         min((answer["confidence"] for answer in answers if "confidence" in answer), default=None),
         usage["cost"],

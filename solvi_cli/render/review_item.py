@@ -31,7 +31,7 @@ from solvi_cli.review.quotes import Span, quotes_in
 from solvi_cli.review.similar import SimilarCase
 from solvi_cli.spec.sections import explainers
 from solvi_cli.trace.records import Decision, Header
-from solvi_cli.values.display import shortened, shown
+from solvi_cli.values.display import shortened
 
 _LONGEST_ENTRY = 40  # a longer text is set as a document
 
@@ -59,7 +59,7 @@ def view_of(
     was_returned = "value" in found["answers"][item.question.name] and not is_hidden
     proposals = [
         Candidate(
-            f"Candidate {at + 1}",
+            f"Choice {at + 1}",
             value_text(each.value),
             each.note,
             each.share,
@@ -97,18 +97,15 @@ def _without_other_spot_checks(item: ReviewItem) -> Decision:
 def _input(header: Header, decision: Decision) -> Iterator[Block]:
     """Texts first, with their quotes marked; then tables; then the short fields."""
     fields, quotes = input_fields(decision), quotes_in(header, decision)
-    quoted = {name: shown(decision["facts"][name]) for name in quotes if name in decision["facts"]}
+    for name, quoted in quotes.items():
+        yield Document(name, list(_pieces(*quoted)))
     short: dict[str, Any] = {}
     tables = []
-    for name, value in (fields | quoted).items():
-        is_text = isinstance(value, str)
-        if is_text and (
-            name in quotes
-            or len(fields) == 1
-            or len(value) > _LONGEST_ENTRY
-            or value.count(" ") > 2
-        ):
-            yield Document(name, list(_pieces(value, quotes.get(name, []))))
+    for name, value in fields.items():
+        if name in quotes:
+            continue
+        if isinstance(value, str) and (len(fields) == 1 or _is_long(value)):
+            yield Document(name, [(value, "")])
         elif table := table_of(value, name):
             tables.append(table)
         else:
@@ -118,6 +115,10 @@ def _input(header: Header, decision: Decision) -> Iterator[Block]:
         yield entries_of(short)
 
 
+def _is_long(text: str) -> bool:
+    return len(text) > _LONGEST_ENTRY or text.count(" ") > 2
+
+
 def _leaves(blocks: Sequence[Block]) -> Iterator[Block]:
     for block in blocks:
         yield from _leaves(block.blocks) if isinstance(block, Section) else [block]
@@ -125,10 +126,10 @@ def _leaves(blocks: Sequence[Block]) -> Iterator[Block]:
 
 def _pieces(text: str, spans: list[Span]) -> Iterator[tuple[str, str]]:
     done = 0
-    for start, end, field in sorted(spans):
+    for start, end, about in sorted(spans, key=lambda span: (span.start, -span.end)):
         if end > done:
             yield text[done:start], ""
-            yield text[max(start, done) : end], field
+            yield text[max(start, done) : end], about
             done = end
     yield text[done:], ""
 

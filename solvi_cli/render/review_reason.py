@@ -5,6 +5,7 @@ from typing import Any
 from solvi_cli.audit.wording import reworded
 from solvi_cli.features.blocks import answer_text
 from solvi_cli.features.vote.groups import how_it_went
+from solvi_cli.features.vote.tally import tally_name
 from solvi_cli.review.item import ReviewItem
 from solvi_cli.review.queue import false_checks, ranked_options, reasons_to_review
 from solvi_cli.trace.records import Decision
@@ -20,7 +21,13 @@ def why_here(item: ReviewItem, is_hidden: bool = True) -> str:
     given = answer_text(shown(item.proposed))
     match reasons_to_review(decision).get(item.question.name):
         case None:
-            return f"This was answered automatically: {given}. You can confirm or correct it."
+            done = (
+                "accepted automatically"
+                if item.asks_about_value
+                else f"answered automatically: {given}"
+            )
+            failed = _failed_checks(item, decision)
+            return " ".join([f"This was {done}.", *failed, "You can confirm or correct it."])
         case "spot check" if item.asks_about_value:
             return _DRAWN
         case "spot check":
@@ -29,17 +36,16 @@ def why_here(item: ReviewItem, is_hidden: bool = True) -> str:
         case "outage":
             return "A service was down, so this could not be decided. It may be tried again."
     tries = len(decision.get("rounds", ()))
-    return f"It was tried {'twice' if tries == 2 else f'{tries} times'}. " * (
-        tries > 1
-    ) + _obstacle(item, decision)
+    tried = f"It was tried {'twice' if tries == 2 else f'{tries} times'}. " if tries > 1 else ""
+    return tried + _obstacle(item, decision)
 
 
 def _obstacle(item: ReviewItem, decision: Decision) -> str:
     answer: Any = decision["answers"][item.question.name]
     if "search" in decision and "refine" not in decision and decision["search"]["escalation"]:
         return _sentence(f"The search settled on nothing: {decision['search']['escalation']}")
-    if false := false_checks(decision, item.question.name):
-        return " ".join(_failed(check, decision["reasons"][check]) for check in false)
+    if failed := _failed_checks(item, decision):
+        return " ".join(failed)
     if "withheld" in (guarantee := answer.get("guarantee", {})):
         if guarantee["threshold"] is not None and guarantee["value"] < guarantee["threshold"]:
             return "The system was not sure enough of its answer to keep the promised accuracy."
@@ -47,14 +53,22 @@ def _obstacle(item: ReviewItem, decision: Decision) -> str:
     if "probabilities" in answer and answer["status"] == "abstain":
         return _doubt(item, answer)
     for name in decision.get("missing", ()):
-        vote = decision["facts"].get(f"{name}_tally")
+        vote = decision["facts"].get(tally_name(name))
         if vote and vote["why"] and vote["why"] in answer["why"]:
             return f"The vote among the candidates had no winner: {how_it_went(vote)}."
     causes = (cause for cause in decision.get("missing", {}).values() if cause in answer["why"])
     if cause := next(causes, None):
-        return _sentence(f"A step could not be completed: {cause}")
+        step, _, fault = cause.partition(": ")
+        if fault and step in decision["missing"]:
+            return _sentence(f"The step “{step}” failed: {fault}")
+        return _sentence(f"A step failed: {cause}")
     why = decision.get("refine", {}).get("escalation") if answer["answer"] else answer["why"]
     return _sentence(f"It could not be decided automatically: {why}")
+
+
+def _failed_checks(item: ReviewItem, decision: Decision) -> list[str]:
+    false = false_checks(decision, item.question.name)
+    return [_failed(check, decision["reasons"][check]) for check in false]
 
 
 def _failed(check: str, reasons: list[str]) -> str:

@@ -1,16 +1,14 @@
 """The values that competed to be returned, for a person to pick from."""
 
-import json
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from solvi_cli.errors import SolviError
 from solvi_cli.features.vote.groups import groups_of, key_in_words, leaders_of
+from solvi_cli.features.vote.tally import tally_name
 from solvi_cli.review.item import ReviewItem
 from solvi_cli.trace.records import Decision
-from solvi_cli.values.display import shown
+from solvi_cli.values.display import shortened, shown
 from solvi_cli.values.jsontext import canonical
-from solvi_cli.values.numerals import exact_float
 
 MOST_PROPOSALS = 9
 
@@ -35,7 +33,9 @@ def proposals_for(item: ReviewItem) -> list[Proposal]:
         is_of_candidates = bool(found) and found[0].value in kept
         found += (Proposal(value, "also found") for value in kept if is_of_candidates)
     for number, ask in reversed(list(enumerate(decision.get("rounds", ()), 1))):
-        found += _in_ask(ask, decision, name, f"try {number}")
+        reasons = (reason for own in ask.get("reasons", {}).values() for reason in own)
+        fate = f", which failed: {shortened(reason, 160)}" if (reason := next(reasons, "")) else ""
+        found += _in_ask(ask, decision, name, f"from try {number}{fate}")
     distinct: dict[str, Proposal] = {}
     for proposal in found:
         distinct.setdefault(proposal.rows_key or canonical(proposal.value), proposal)
@@ -44,30 +44,14 @@ def proposals_for(item: ReviewItem) -> list[Proposal]:
 
 def _in_ask(ask: Decision, decision: Decision, name: str, when: str) -> Iterator[Proposal]:
     facts = {fact: shown(value) for fact, value in ask.get("facts", {}).items()}
-    vote = facts.get(f"{name}_tally")
+    vote = facts.get(tally_name(name))
     if leaders := vote and leaders_of(vote, shown(decision["input"]) | facts):
         for group in sorted(groups_of(vote, leaders), key=lambda group: not group.is_chosen):
             size = len(group.members)
-            notes = when, f"{size} of {vote['drawn']} said this", key_in_words(group)
+            notes = f"{size} of {vote['drawn']} said this", key_in_words(group), when
             rows_key = None if group.rows is None else group.key
             yield Proposal(
                 group.value, " · ".join(filter(None, notes)), size / vote["drawn"], rows_key
             )
     elif name in facts:
         yield Proposal(facts[name], when)
-
-
-def as_editable(value: Any) -> str:
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, indent=2)
-
-
-def edited_value(text: str, item: ReviewItem) -> Any:
-    """Text stays text. Where the proposals are anything else, it is read as JSON."""
-    if not text.strip():
-        raise SolviError("the value is empty")
-    if all(isinstance(proposal.value, str) for proposal in proposals_for(item)):
-        return text
-    try:
-        return json.loads(text, parse_float=exact_float)
-    except (ValueError, RecursionError) as error:
-        raise SolviError(f"write the value as JSON, as the candidates are: {error}") from None

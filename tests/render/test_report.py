@@ -128,7 +128,7 @@ def test_rounds_votes_and_like_reasons_are_counted_rightly(visit, solvi):
     solvi.run(*({"text": f"word {n}"} for n in range(30)))
     solvi("report")
     page = opened(visit, solvi, **PHONE)
-    expect(bar(page, "could not run").locator("b")).to_have_text("30")
+    expect(bar(page, "invalid literal").locator("b")).to_have_text("30")
     bar(page, re.compile("^most_agree")).click()  # it failed only in a first try
     page.click("text=coffee")
     expect(page.locator("dialog .candidate").last).to_contain_text("SELECT SUM(amount)")

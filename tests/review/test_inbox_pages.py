@@ -151,13 +151,17 @@ def test_a_written_value_is_picked_by_what_it_returns_or_edited(visit, solvi):
         press(page, "Control+Enter", "Row c")
         press(page, "1", "Row wrong-total")
         expect(page.locator("#item .document mark").last).to_contain_text("Total")
+        expect(page.locator(".candidate small")).to_contain_text("from try 1, which failed")
         page.keyboard.press("=")
+        page.click("text=Edit as JSON")
         page.keyboard.type("oops")
         page.keyboard.press("Control+Enter")
         expect(page.locator("#trouble")).to_contain_text("as JSON")
-        page.click("text=Cancel")
-        press(page, "-", "Nothing is waiting")
+        page.click("text=Edit to make it right")
+        page.get_by_label("2 · amount").fill("70")
+        press(page, "Control+Enter", "Nothing is waiting")
     made = [each for each in solvi.trace() if each.get("kind") == "correction"]
-    values = [(None, queries[1]), (None, f"{queries[0]} + 1"), ("yes", queries[1]), (None, None)]
+    assert [row["amount"] for row in made.pop()["value"]] == ["110", "70"]
+    values = [(None, queries[1]), (None, f"{queries[0]} + 1"), ("yes", queries[1])]
     assert [(each["answer"], each.get("value")) for each in made] == values
     assert {each["by"] for each in made} == {"analyst"}

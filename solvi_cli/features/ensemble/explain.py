@@ -16,12 +16,13 @@ class EnsembleExplainer(Explainer):
         return f"{name}_ensemble"
 
     def share_of(self, record: Shown) -> float:
-        return float(record["agreement"])
+        """Draws that split into two camps agree no further than the larger one goes."""
+        return float(min([record["agreement"], *map(_larger_camp, _splits(record).values())]))
 
     def of_record(self, name: str, record: Shown) -> Iterator[Section]:
         low, high = record["agreement_ci"]
         decision = as_text(record["decision"])
-        interval = f"{record['agreement']:.1%}, between {low:.1%} and {high:.1%}"
+        interval = f"{record['agreement']:.1%} (likely {low:.0%} to {high:.0%})"
         note = f"{record['support']} of {record['n_parsed']} usable draws say {decision}"
         if split := record["multimodal"]:
             note += f", but they split into two camps on {', '.join(split)}"
@@ -35,10 +36,17 @@ class EnsembleExplainer(Explainer):
         yield Section(f"Ensemble {name}", blocks, note, "forced" if split else "")
 
 
+def _splits(record: Shown) -> dict[str, Shown]:
+    verdicts = {part: record["component_verdicts"][part] for part in record["multimodal"]}
+    return {part: verdict for part, verdict in verdicts.items() if verdict and verdict["gap"]}
+
+
+def _larger_camp(split: Shown) -> float:
+    return float(max(split["lower_mass"], split["upper_mass"]))
+
+
 def _camps(record: Shown) -> Iterator[Bar]:
-    for part in record["multimodal"]:
-        verdict = record["component_verdicts"][part]
-        if verdict and verdict["gap"]:
-            (low, high), below, above = verdict["gap"], verdict["lower_mass"], verdict["upper_mass"]
-            yield Bar(f"{part}, one camp", below, f"{below:.0%} say {low:g} or less")
-            yield Bar(f"{part}, the other", above, f"{above:.0%} say {high:g} or more")
+    for part, split in _splits(record).items():
+        (low, high), below, above = split["gap"], split["lower_mass"], split["upper_mass"]
+        yield Bar(f"{part}, one camp", below, f"{below:.0%} say {low:g} or less")
+        yield Bar(f"{part}, the other", above, f"{above:.0%} say {high:g} or more")

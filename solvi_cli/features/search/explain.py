@@ -11,7 +11,7 @@ from solvi_cli.features.blocks import (
     value_text,
 )
 from solvi_cli.features.explainer import Explainer, Shown
-from solvi_cli.values.display import as_text
+from solvi_cli.values.display import as_text, counted
 
 
 class SearchExplainer(Explainer):
@@ -26,8 +26,8 @@ def _search(search: Shown) -> Section:
         name = f"kept {place + 1}" if place else "best"
         entries.append(Entry(name, value_text(kept["candidate"])))
         if kept["value"] is not None:
-            entries.append(Entry("its objective", as_text(kept["value"])))
-    entries.append(Entry("extent", search["why_exact"]))
+            entries.append(Entry("its score", as_text(kept["value"])))
+    entries.append(Entry("how thorough", search["why_exact"]))
     if search["held"]:
         entries.append(Entry("computed once", ", ".join(search["held"])))
     if "audit" in search:
@@ -38,4 +38,6 @@ def _search(search: Shown) -> Section:
     }
     asked = max(search["asked"], *counts.values(), 1)
     bars = [Bar(label, n / asked, f"{n:,}", label == "accepted") for label, n in counts.items()]
-    return Section("Search", [Entries(entries), Bars(bars)], f"{search['asked']:,} asked")
+    return Section(
+        "Search", [Entries(entries), Bars(bars)], f"{counted(search['asked'], 'candidate')} tried"
+    )

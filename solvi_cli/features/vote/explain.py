@@ -16,7 +16,7 @@ from solvi_cli.features.blocks import (
 )
 from solvi_cli.features.explainer import Explainer, Shown
 from solvi_cli.features.vote.groups import groups_of, how_it_went, key_in_words, leaders_of
-from solvi_cli.features.vote.tally import Tally, tally_name
+from solvi_cli.features.vote.tally import Tally, share_name, tally_name
 
 
 class AgreementExplainer(Explainer):
@@ -30,6 +30,10 @@ class AgreementExplainer(Explainer):
 
     def completed(self, record: Any, facts: Shown) -> Shown:
         return {**record, "leaders": leaders_of(record, facts)}
+
+    def fact_notes(self, name: str, record: Shown) -> dict[str, str]:
+        note = f"counted against all {record['k']}, although only {record['drawn']} were drawn"
+        return {share_name(name): note} if record["drawn"] < record["k"] else {}
 
     def of_record(self, name: str, record: Any) -> Iterator[Section]:
         yield _vote(f"Vote {name}", record, record["leaders"])

@@ -6,15 +6,16 @@ import msgspec
 
 from solvi_cli.audit.explanation import correction_shown
 from solvi_cli.errors import SolviError
-from solvi_cli.features.blocks import answer_text, table_of
+from solvi_cli.features.blocks import Entries, Entry, answer_text, table_of
 from solvi_cli.render.outline import correction_entries
 from solvi_cli.render.pictures import load_pictures
 from solvi_cli.render.review_item import view_of
 from solvi_cli.review.corrections import Correction, in_words, standing
+from solvi_cli.review.editing import as_editable, edited_value, form_of, from_form
 from solvi_cli.review.inbox import START, Conflict, Filter, Inbox, Reviewer
 from solvi_cli.review.item import ReviewItem
 from solvi_cli.review.options import offered_options
-from solvi_cli.review.proposals import as_editable, edited_value, proposals_for
+from solvi_cli.review.proposals import proposals_for
 from solvi_cli.review.queue import is_blind, reasons_to_review, time_of
 from solvi_cli.review.similar import SimilarCases
 from solvi_cli.server.pages.api import LONGEST_NOTE, item_named
@@ -50,6 +51,7 @@ class Answered(Asked):
 
     options: list[int] | None = None  # by their places in the question
     candidate: int | None = None
+    fields: list[str] | None = None  # that candidate's, as they were edited
     edited: str | None = None
     note: Annotated[str, msgspec.Meta(max_length=LONGEST_NOTE)] = ""
     seen: str | None = None  # the correction that the reviewer was shown
@@ -143,9 +145,7 @@ class Reviewing:
                 for option, share in offered_options(item)
             ],
             "about_value": item.asks_about_value,
-            "values": [
-                {"editable": as_editable(p.value), "table": table_of(p.value)} for p in proposals
-            ],
+            "values": [_editable(proposal.value) for proposal in proposals],
             "has_rows": any(proposal.rows_key for proposal in proposals),
         }
 
@@ -154,12 +154,22 @@ class Reviewing:
             return item.correction_to_value(edited_value(said.edited, item), self._source, by)
         if said.candidate is not None:
             (proposal,) = _at([said.candidate], proposals_for(item))
-            return item.correction_to_value(proposal.value, self._source, by)
+            value = (
+                proposal.value if said.fields is None else from_form(proposal.value, said.fields)
+            )
+            return item.correction_to_value(value, self._source, by)
         if said.options is None:
             return item.correction(None, False, self._source, by)
         options = _at(said.options, item.question.options)
         is_one = len(options) == 1 and not item.question.multi
         return item.correction(options[0] if is_one else options, None, self._source, by)
+
+
+def _editable(value: Any) -> Json:
+    """A record or a table is shown as one, in place of its JSON."""
+    form = form_of(value)
+    as_record = Entries([Entry(*field) for field in form]) if type(value) is dict and form else None
+    return {"text": as_editable(value), "form": form, "block": table_of(value) or as_record}
 
 
 def _places(answer: Any, item: ReviewItem) -> list[int]:

@@ -6,6 +6,7 @@ const pairs = (list) => el("dl.pairs", list.map(([name, ...body]) => [el("dt", n
 const meter = (share, tone = "") => el(`i.meter.${tone}`, { "--share": share });
 // What may scroll can be reached by keyboard.
 const scrolling = (...children) => el("div.scroll", { tabindex: 0 }, children);
+const isLong = (text) => text.length > 1500 || text.split("\n").length > 25;
 const preformatted = (text, tone = "") => text && el(`pre.${tone}`, { tabindex: 0 }, text);
 
 function candidateCard({ label, text, note, share, leads }, ...more) {
@@ -14,13 +15,23 @@ function candidateCard({ label, text, note, share, leads }, ...more) {
     share != null && meter(share, leads ? "" : "dim"), preformatted(text), note && el("small", note), more);
 }
 
+// In a long one, each quote has a button that brings it into view.
+function markedDocument({ label, pieces }) {
+  const parts = pieces.map(([text, about]) => (about ? el("mark", { title: `Quoted for ${about}` }, text) : text));
+  const box = scrolling(parts);
+  const jump = (mark) => el("button.button", { title: mark.title, onclick: () => box.scrollTo(0, mark.offsetTop - 60) }, mark.textContent);
+  const marks = isLong(box.textContent) ? [...box.children] : [];
+  if (marks.length) requestAnimationFrame(() => box.scrollTo(0, marks[0].offsetTop - 60));
+  return el("figure.document", el("figcaption", label), box, marks.length > 0 && el("p.row.quotes", el("small", "Go to a quote"), marks.map(jump)));
+}
+
 const BLOCKS = {
   section: ({ title, blocks, note, tone, folded }) => el("details.section", { open: !folded },
     el("summary", title, tone ? badge(note, tone) : note && el("span.dim", note)), flow(blocks)),
 
   paragraph: ({ text, tone }) => el(tone && tone !== "dim" ? `p.notice.${tone}` : `p.${tone ?? ""}`, text),
 
-  entries: ({ entries }) => pairs(entries.map(([name, text, verdict, tone]) => [name, badge(verdict, tone), text])),
+  entries: ({ entries }) => pairs(entries.map(([name, text, verdict, tone]) => [name, badge(verdict, tone), isLong(text) ? scrolling(text) : text])),
 
   bars: ({ bars }) => pairs(bars.map(([label, share, note, leads]) => [label, meter(share, leads ? "" : "dim"), note])),
 
@@ -30,8 +41,7 @@ const BLOCKS = {
   quote: ({ field, before, quote, after }) =>
     pairs([[`quote ${field}`, preformatted([before, el("mark", quote), after], "dim")]]),
 
-  document: ({ label, pieces }) => el("figure.document", el("figcaption", label),
-    scrolling(pieces.map(([text, fields]) => (fields ? el("mark", { title: `Quoted for ${fields}` }, text) : text)))),
+  document: markedDocument,
 
   picture: ({ label, note, url }) =>
     pairs([[label, url && el("img.attached", { src: url, alt: note }), el("p.aside.dim", note)]]),

@@ -105,7 +105,7 @@ Object.assign(BLOCKS, {
     return el("div",
       el("div.stack", marks.filter(({ size }) => size).map(part)),
       el("div.legend", marks.map((each) => mark(each, total,
-        el("span", el("i"), each.label, " ", el("b", number(each.size)), " ", el("span.dim", percent(each.size / total || 0))),
+        el("span", el("i"), each.label, " ", el("b", number(each.size)), " ", el("span.dim", `(${percent(each.size / total || 0)})`)),
         each.note && el("small", each.note)))));
   },
 

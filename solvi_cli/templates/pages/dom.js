@@ -1,12 +1,12 @@
 // Building elements. Text from a trace only ever becomes text nodes.
 
-// Control codes, and the marks that reverse text, are spelled out.
+// Control codes, and the marks that reverse text, are spelled out. A page break is an empty line.
 const UNSAFE = /[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]/g;
 function spelledOut(character) {
   const code = character.charCodeAt(0).toString(16).padStart(2, "0");
   return (code.length > 2 ? "\\u" : "\\x") + code;
 }
-const safe = (text) => String(text).replaceAll("\r\n", "\n").replace(UNSAFE, spelledOut);
+const safe = (text) => String(text).replace(/\r\n|\f/g, "\n").replace(UNSAFE, spelledOut);
 
 const isAbsent = (value) => value == null || value === false || value === "";
 const nodes = (children) => children.flat(Infinity).filter((child) => !isAbsent(child))

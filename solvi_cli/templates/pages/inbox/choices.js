@@ -69,30 +69,39 @@ function optionChoices({ text, options, multi, proposed }, answer) {
   ];
 }
 
+// A record is edited field by field. Its JSON is there for adding and removing fields.
+function valueEditor(values, answer) {
+  const editor = el("div.flow", { id: "editor", hidden: true });
+  const box = (text, fewest) => Object.assign(el("textarea", { spellcheck: "false", rows: Math.min(20, Math.max(fewest, text.split("\n").length)) }), { value: text });
+
+  editor.open = (at, asText = false) => {
+    const { text = "", form = [] } = values[at] ?? {};
+    const isForm = form.length > 0 && !asText;
+    const fields = isForm ? form.map(([label, own]) => [label, box(own, own.length > 60 ? 2 : 1)]) : [["The right value", box(text, 4)]];
+    const typed = () => fields.map(([, input]) => input.value);
+    const save = () => answer(isForm ? { candidate: at, fields: typed() } : { edited: typed()[0] }, "your own value");
+    fill(editor, fields.map(([label, input]) => el("label.field", label, input)), el("p.row",
+      keyed("button.button.primary", "Control+Enter", { onclick: save }, "Save this value"),
+      el("button.button", { onclick: () => { editor.hidden = true; } }, "Cancel"),
+      isForm && el("button.button", { onclick: () => editor.open(at, true) }, "Edit as JSON"))).hidden = false;
+    fields[0][1].focus();
+  };
+  return editor;
+}
+
 function valueChoices(item, answer) {
   const { proposals, values } = item;
   const isOne = proposals.length === 1;
   const areShort = proposals.every((each) => each.text.length < 30);
-  const use = (at) => answer({ candidate: at }, isOne ? "it is right" : `candidate ${at + 1}`);
-
-  function edit(at) {
-    text.value = values[at]?.editable ?? "";
-    text.rows = Math.min(20, Math.max(4, text.value.split("\n").length + 1));
-    editor.hidden = false;
-    text.focus();
-  }
-
-  const text = el("textarea", { spellcheck: "false" });
-  const editor = el("div.flow", { id: "editor", hidden: true }, el("label.field", "The right value", text), el("p.row",
-    keyed("button.button.primary", "Control+Enter", { onclick: () => answer({ edited: text.value }, "your own value") }, "Save this value"),
-    el("button.button", { onclick: () => { editor.hidden = true; } }, "Cancel")));
+  const use = (at) => answer({ candidate: at }, isOne ? "it is right" : proposals[at].label.toLowerCase());
+  const editor = valueEditor(values, answer);
   const returned = proposals.map(() => el("div", { hidden: true }));
   const cards = proposals.map((proposal, at) => candidateCard(
-    { ...proposal, label: isOne ? "" : proposal.label, text: values[at].table ? "" : proposal.text },
-    values[at].table && draw(values[at].table), returned[at],
+    { ...proposal, label: isOne ? "" : proposal.label, text: values[at].block ? "" : proposal.text },
+    values[at].block && draw(values[at].block), returned[at],
     !item.holder && !item.is_revealed && el("p.row",
-      !isOne && el("button.button", { "aria-label": `Use ${proposal.label}`, onclick: () => use(at) }, "Use this"),
-      el("button.button", { "aria-label": `Edit ${proposal.label}`, onclick: () => edit(at) }, "Edit"))));
+      !isOne && el("button.button", { "aria-label": `Use this: ${proposal.label}`, onclick: () => use(at) }, "Use this"),
+      el("button.button", { "aria-label": `Edit ${proposal.label}`, onclick: () => editor.open(at) }, "Edit"))));
   if (item.has_rows) {
     ask("rows", { item: item.key }).then((blocks) => blocks.forEach((block, at) => {
       if (block) fill(returned[at], draw(block)).hidden = false;
@@ -100,14 +109,18 @@ function valueChoices(item, answer) {
   }
   const option = (key, label, share, onclick) =>
     el("button.option", { "aria-keyshortcuts": key, "--share": share, onclick }, keyHint(key), el("span.grow", label));
+  const [heading, question, none] = [
+    ["Nothing usable was proposed", "What is the right value?", "There is none"],
+    ["What was proposed", "Is it right?", "No, it is wrong"],
+  ][proposals.length] ?? ["The candidates", "Which one is right?", "None of these"];
   return {
-    beside: el("section.card.flow", el("h2", isOne ? "What was proposed" : proposals.length ? "The candidates" : "Nothing usable was proposed"),
-      cards.length > 0 && el("div.candidates", cards), editor),
+    beside: el("section.card.flow", el("h2", heading), cards.length > 0 && el("div.candidates", cards), editor),
     panel: [
-      el("header", el("h2", isOne ? "Is it right?" : proposals.length ? "Which one is right?" : "What is the right value?"), el("p", item.text)),
+      el("header", el("h2", question), el("p", item.text)),
       el("div.options",
-        proposals.map(({ label, text: value, share }, at) => option(String(at + 1), isOne ? "Yes, it is right" : areShort ? value : label, !isOne && share, () => use(at))),
-        option("=", proposals.length ? "Edit to make it right" : "Write it", 0, () => edit(0))),
+        proposals.map(({ label, text, share }, at) => option(String(at + 1), isOne ? "Yes, it is right" : areShort ? text : label, !isOne && share, () => use(at))),
+        option("-", none, 0, () => answer({}, none.toLowerCase())),
+        option("=", proposals.length ? "Edit to make it right" : "Write it", 0, () => editor.open(0))),
     ],
   };
 }

@@ -44,7 +44,7 @@ async function record(item, said, words, seen = item.seen) {
     answered.push({ item: item.key, seen: correction });
     moveTo(next);
     toast(`Saved for row ${item.id}: ${words}.`, el("button", { onclick: undo }, "Undo"),
-      item.is_hidden && el("button", { onclick: () => reveal(item) }, "Compare"));
+      item.is_hidden && el("button", { onclick: () => reveal(item), title: "Show the automatic answer. Yours is then final." }, "Compare"));
   } catch (error) {
     if (error.status !== 409) throw error;
     showConflict(error, words, () => takeNext(item.cursor), () => record(item, said, words, error.body.seen));
@@ -92,9 +92,8 @@ function answerPanel(item, panel, note, answer) {
     field.hidden = false;
     note.focus();
   };
-  const none = item.about_value && item.proposals.length < 2 ? (item.proposals.length ? "No, it is wrong" : "There is none") : "None of these";
   return [panel, field, el("div.actions",
-    keyed("button", "-", { onclick: () => answer({}, none.toLowerCase()) }, none),
+    !item.about_value && keyed("button", "-", { onclick: () => answer({}, "none of these") }, "None of these"),
     keyed("button", "Plus", { onclick: addNote }, "Add a note"), skip,
     keyed("button", "Control+Z", { onclick: undo, disabled: !answered.length }, "Undo my last answer"))];
 }

@@ -2,20 +2,28 @@
 
 const report = await readEmbedded("report");
 const eachPart = (read) => Promise.all(Array.from({ length: report.parts }, (_, part) => read(part)));
-const shapes = await readEmbedded("shapes");
 
 // Rows that differ only in their values share a shape, with blanks for those. See audit/shapes.py.
-const [FIRST_BLANK, BLANKS] = [0xf0000, /[\u{f0000}-\u{fffff}]/gu];
-function filledIn(tree, texts) {
-  if (typeof tree === "string") return tree.replace(BLANKS, (blank) => texts[blank.codePointAt(0) - FIRST_BLANK]);
-  if (Array.isArray(tree)) return tree.map((item) => filledIn(item, texts));
-  return tree?.constructor === Object ? Object.fromEntries(filledIn(Object.entries(tree), texts)) : tree;
+const [FIRST_BLANK, BLANK] = [0xf0000, /([\u{f0000}-\u{fffff}])/u];
+
+// Gives a function from a row's texts to the tree with its blanks filled in.
+function filler(tree) {
+  if (typeof tree === "string") {
+    const pieces = tree.split(BLANK).map((piece, at) => (at % 2 ? piece.codePointAt(0) - FIRST_BLANK : piece));
+    return (texts) => pieces.reduce((text, piece, at) => text + (at % 2 ? texts[piece] : piece));
+  }
+  if (tree === null || typeof tree !== "object") return () => tree;
+  const parts = (Array.isArray(tree) ? tree : Object.entries(tree)).map(filler);
+  const filled = (texts) => parts.map((part) => part(texts));
+  return Array.isArray(tree) ? filled : (texts) => Object.fromEntries(filled(texts));
 }
+
+const shapes = (await readEmbedded("shapes")).map(({ cells, text, steps }) => ({ cells: filler(cells), text: filler(text), steps: filler(steps) }));
 
 // `stored` is a row's own cells, or else the number of its shape and the texts for the blanks.
 function rowOf(stored, part, at) {
   const [shape, texts] = typeof stored[0] === "number" ? [shapes[stored[0]], stored.slice(1)] : [];
-  const [id, hash, stamp, input, why, value, agreement, confidence, cost, replies, tokens, seconds] = shape ? filledIn(shape.cells, texts) : stored;
+  const [id, hash, stamp, input, why, value, agreement, confidence, cost, replies, tokens, seconds] = shape ? shape.cells(texts) : stored;
   const [record, time] = [hash.slice(0, 12), `${stamp.slice(0, 10)} ${stamp.slice(11, 19)}`];
   return { id, record, time, input, why, value, agreement, confidence, cost, replies, tokens, seconds, part, at, shape, texts };
 }
@@ -27,7 +35,7 @@ rows.forEach((row, place) => {
 
 let lastSteps = {};
 async function stepsOf({ part, at, shape, texts }) {
-  if (shape) return filledIn(shape.steps, texts);
+  if (shape) return shape.steps(texts);
   if (lastSteps.part !== part) lastSteps = { part, steps: readEmbedded(`steps-${part}`) };
   return (await lastSteps.steps)[at];
 }
@@ -43,7 +51,7 @@ async function rowsWith(search) {
   const texts = await (allTexts ??= eachPart((part) => readEmbedded(`texts-${part}`)));
   const words = search.split(/\s+/);
   const found = rows.filter((row) => {
-    row.searched ??= [row.id, row.answer, row.why, row.time, row.shape && filledIn(row.shape.text, row.texts)].join("\n").toLowerCase();
+    row.searched ??= [row.id, row.answer, row.why, row.time, row.shape?.text(row.texts)].join("\n").toLowerCase();
     return isNamed(row, search) || words.every((word) => row.searched.includes(word) || texts[row.part][row.at]?.includes(word));
   });
   lastSearch = { search, found };

@@ -23,10 +23,10 @@ function figuresOf({ matching, isFiltered }) {
 
 function showSummary(view) {
   const pressed = view.chosen.map(({ facet }) => facet);
-  const [outcomes, ...cards] = report.charts.map(({ shape, title, note, marks }) => {
+  const [outcomes, ...cards] = report.charts.map(({ form, title, note, marks }) => {
     const sizeNow = ({ size, facet }) => (view.isFiltered ? view.sizes[facet] ?? 0 : size);
     const now = marks.map((each) => ({ ...each, size: sizeNow(each), pressed: pressed.includes(each.facet) }));
-    return { type: "card", title, note, blocks: [{ type: shape, marks: now }] };
+    return { type: "card", title, note, blocks: [{ type: form, marks: now }] };
   });
   fill(byId("summary"),
     draw({ type: "card", blocks: [{ type: "figures", figures: figuresOf(view) }, ...(outcomes?.blocks ?? [])] }),

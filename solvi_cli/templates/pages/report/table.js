@@ -24,6 +24,7 @@ const classesOf = ({ key, word }) => `column-${key}.${word ? "numeric" : ""}`;
 const table = document.querySelector(".rows table");
 table.style.setProperty("--columns", COLUMNS.length);
 table.style.setProperty("--id", largest(rows.map(({ id }) => id.length)));
+table.classList.toggle("short-values", rows.every(({ value }) => !(value?.length > 14)));
 table.style.setProperty("--answer", largest(report.endings.map(([, answer, , review]) => Math.max(answer.length, review.length))));
 
 function heading(column, sort = "-time") {
@@ -42,7 +43,7 @@ function tableLine(row) {
   };
   return el("tr", { onclick: open }, COLUMNS.map((column) => {
     const { key, cell, word } = column;
-    return el(`td.${classesOf(column)}`, { title: !word && row[key] }, word ? row[key] != null && word(row[key]) : cell(row));
+    return el(`td.${classesOf(column)}`, { title: !word && row[key], "data-title": word && column.title }, word ? row[key] != null && word(row[key]) : cell(row));
   }));
 }
 

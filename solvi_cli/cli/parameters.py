@@ -5,7 +5,7 @@ is read here. typer reads every other one, words the mistakes, and gives the hel
 """
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import wraps
 from inspect import Parameter, signature
 from pathlib import Path
@@ -66,34 +66,22 @@ def _read(parameters: list[Parameter], words: list[str]) -> dict[str, Any]:
         else:
             arguments.append(parameter)
     given: dict[str, Any] = {}
-    rest, positional = iter(words), []
+    rest = iter(words)
     for word in rest:
         name, has_value, value = word.partition("=") if word[:2] == "--" else (word, "", "")
         if word in options and _type_of(options[word]) is bool:
             given[options[word].name] = True
         elif name in options:
             _give(given, options[name], value if has_value else next(rest, "--"))
+        elif arguments:
+            takes_the_rest = get_origin(_type_of(arguments[0])) is list
+            _give(given, arguments[0] if takes_the_rest else arguments.pop(0), word)
         else:
-            positional.append(word)
-    for parameter, word in _paired(arguments, positional):
-        _give(given, parameter, word)
+            raise _NotPlain
     values = {parameter.name: parameter.default for parameter in parameters} | given
     if Parameter.empty in values.values():
         raise _NotPlain
     return values
-
-
-def _paired(arguments: list[Parameter], words: list[str]) -> Iterable[tuple[Parameter, str]]:
-    """A list takes the words that the arguments before and after it leave."""
-    spare = len(words) - len(arguments)
-    takers = [
-        each
-        for each in arguments
-        for _ in range(1 + max(spare, 0) if get_origin(_type_of(each)) is list else 1)
-    ]
-    if len(takers) < len(words):
-        raise _NotPlain
-    return zip(takers, words, strict=False)
 
 
 def _give(given: dict[str, Any], parameter: Parameter, word: str) -> None:

@@ -33,7 +33,9 @@ Questions = Annotated[
 Since = Annotated[
     str | None,
     Option(
-        metavar="TIME", help="Only decisions from then on: 2026-03-01T14:30 (UTC), or an age: 7d."
+        metavar="TIME",
+        help="Only decisions from then on: 2026-03-01T14:30 (UTC), or an age: 7d.",
+        rich_help_panel=_TIME,
     ),
 ]
 Until = Annotated[

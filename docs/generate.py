@@ -20,6 +20,7 @@ _SHARED_PANELS = {
     "Scale": "run",
     "Choosing by time": "replay",
 }
+_SAID_ONCE = ("[SPEC]", "[TRACES...]")  # arguments that the introduction explains
 _OPTIONS_HEAD = "\n| argument or option | meaning |\n|---|---|"
 
 
@@ -71,7 +72,8 @@ def command_reference() -> Iterator[str]:
     commands = typer.main.get_command(build_app()).commands
     yield f"# Command reference\n\n{NOTICE}\n"
     yield "On a terminal, commands print tables. In a pipe, or with `--json`, they print only JSON."
-    yield "The [exit codes](specs.md#exit-codes) are the same for all."
+    yield "The [exit codes](specs.md#exit-codes) are the same for all. If left out, `SPEC` is"
+    yield "`spec.yaml` and `TRACES` is `traces.jsonl`. Traces may be compressed with gzip."
     yield "\n| to | use |\n|---|---|"
     for panel, names in COMMANDS.items():
         yield _row(panel, ", ".join(f"[`{name}`](#solvi-{name})" for name in names))
@@ -86,11 +88,13 @@ def command_reference() -> Iterator[str]:
 
 def _command(command: Any, path: str) -> Iterator[str]:
     about, _, example = command.help.partition("Example:")
-    yield f"\n## {path}\n\n{about.strip()}\n\n```console\n$ {example.strip()}\n```"
+    arguments = [p.metavar for p in command.params if p.param_type_name == "argument"]
+    yield f"\n## {path}\n\n`{' '.join([path, *arguments])}`: {about.strip()}"
+    yield f"\n```console\n$ {example.strip()}\n```"
     if path.removeprefix("solvi ") in DECIDING[1:]:
         yield "\nIt takes the arguments and options of `solvi run`."
         return
-    listed = [p for p in command.params if p.opts != ["--json"]]
+    listed = [p for p in command.params if p.opts != ["--json"] and p.metavar not in _SAID_ONCE]
     if own := [p for p in listed if p.rich_help_panel not in _SHARED_PANELS]:
         yield _OPTIONS_HEAD
         yield from map(_parameter, own)

@@ -22,7 +22,7 @@ _CHARTS: dict[Kind, tuple[str, str, Form]] = {
     "reason": ("Why a person was needed", "The main cause in each decision.", "ranking"),
     "check": ("Checks that failed", "In any try, even if a later one passed.", "ranking"),
     "review": ("What people said", "Their latest word on each decision.", "ranking"),
-    "agreement": ("Agreement on “{}”", "How many candidates in 100 said the same.", "histogram"),
+    "agreement": ("Agreement on “{}”", "The percentage that said the same.", "histogram"),
     "confidence": ("Confidence in “{}”", "How sure the model was, in percent.", "histogram"),
     "rounds": ("Tries until accepted", "A proposal that fails is asked for again.", "histogram"),
     "cost": ("{} per decision", "A column runs from its label to the next.", "histogram"),

@@ -114,6 +114,13 @@ def test_a_correction_that_an_erasure_overtakes_is_not_recorded(solvi, records):
     assert solvi("verify").json["ok"]
 
 
+def test_a_report_given_the_spec_sees_that_its_calibration_is_stale(solvi, records):
+    solvi.write("rules.py", RULES.replace("1 - score", "1.0 - score"))
+    for flags, options, is_seen in ([], NO_CODE, False), (["--spec", "spec.yaml"], {}, True):
+        assert solvi("report", *flags, **options).code == 0
+        assert ("Not in force" in (solvi.folder / "report.html").read_text()) == is_seen
+
+
 def test_a_released_trace_is_corrected_without_running_its_code(solvi):
     shutil.copytree(ROOT / "tests/golden/trace-1", solvi.folder, dirs_exist_ok=True)
     solvi.write("rules.py", "raise SystemExit('the code was run')")

@@ -28,6 +28,8 @@ def folder_rows(folder: Path, inputs: Inputs, encoding: str | None) -> Iterator[
         )
     field = "file" if "file" in inputs.by_name else next(iter(inputs.documents))
 
+    mask = inputs.by_name[field].mask
+
     def row(number: int, path: Path, problem: str | None) -> Parsed:
         name = path.name if path == folder else path.relative_to(folder).as_posix()
         data = {"id": name, field: str(path.absolute())}
@@ -36,7 +38,7 @@ def folder_rows(folder: Path, inputs: Inputs, encoding: str | None) -> Iterator[
                 data[field] = read_document(path, encoding)
         except Unreadable as error:
             problem = f"it{str(error).removeprefix(path.name)}"
-        if field in inputs.documents and (masked := inputs.masked_label(field, name)) != name:
+        if mask and mask.finds and (masked := mask.finds(name)) != name:
             data["id"] = f"{masked}#{number}"  # many names may have become one
         return int(path == folder), data, problem
 

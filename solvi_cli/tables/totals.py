@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from decimal import Decimal
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 from solvi_cli.tables.row import Record
 from solvi_cli.values.digits import MARKS
@@ -21,6 +21,11 @@ TOTALS_LABELS = frozenset(word + end for word in _WORDS.split(", ") for end in (
 Amounts = dict[tuple[int, str], Decimal]  # by column and decimal mark
 
 
+class _Sums(NamedTuple):
+    lines: set[int]  # whose every number is the sum of those above it
+    in_part: set[tuple[Any, ...]]  # the cells of rows that only may be such
+
+
 class TotalsRows:
     """Such a row starts with one of the labels, and has only numbers after it."""
 
@@ -28,33 +33,42 @@ class TotalsRows:
         self._records = records
 
     def adds_up(self, line: int, cells: Sequence[Any]) -> bool:
-        return _looks_like_one(cells) and line in self._lines_that_add_up
+        return _looks_like_one(cells) and line in self._sums.lines
 
     def doubt(self, cells: Sequence[Any], columns: list[str]) -> str | None:
         """For one that does not add up. With every cell filled, `Total` may be a name."""
-        filled = sum(cell != "" for cell in cells)
-        if _looks_like_one(cells) and filled < sum(map(bool, columns)):
-            return "this looks like a row of totals, but the rows above have another sum; remove it"
+        if not _looks_like_one(cells):
+            return None
+        has_gaps = sum(cell != "" for cell in cells) < sum(map(bool, columns))
+        if has_gaps or tuple(cells) in self._sums.in_part:
+            return "this looks like a row of totals; remove it, or if it is none, rename it"
         return None
 
     @cached_property
-    def _lines_that_add_up(self) -> set[int]:
+    def _sums(self) -> _Sums:
         """One more pass over the file."""
-        lines = set()
+        found, rows = _Sums(set(), set()), 0
         overall: Amounts = defaultdict(Decimal)
         at_last_total: Amounts = {}
         for line, cells, _ in self._records():
             amounts = _amounts(cells)
-            if _looks_like_one(cells) and any(
-                amount and amount in (overall[at], overall[at] - at_last_total.get(at, 0))
-                for at, amount in amounts.items()
-            ):
-                lines.add(line)
-                at_last_total = dict(overall)
-            else:
+            summed = {
+                at[0]
+                for at, amount in (amounts.items() if _looks_like_one(cells) else ())
+                if amount in (overall[at], overall[at] - at_last_total.get(at, 0))
+            }
+            if not any(amount for (column, _), amount in amounts.items() if column in summed):
+                rows += 1
                 for at, amount in amounts.items():
                     overall[at] += amount
-        return lines
+                continue
+            at_last_total = dict(overall)
+            # A row may repeat the one above it by chance, or match in one of its columns.
+            if rows > 1 and summed == {column for column, _ in amounts}:
+                found.lines.add(line)
+            else:
+                found.in_part.add(tuple(cells))
+        return found
 
 
 def _looks_like_one(cells: Sequence[Any]) -> bool:

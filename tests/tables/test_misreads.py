@@ -64,9 +64,14 @@ def test_thousands_are_settled_by_the_table_or_refused(solvi, name, content, exp
     ("content", "expected"),
     [
         ("id,amount\na,5\nb,7.50\nTotal,12.50", ["5", "7.50"]),
-        ("id;amount\na;1.000,5\nSumme:;1.000,5\nb;2\nSubtotal;2\nGESAMT;1.002,5", ["1000.5", "2"]),
+        (
+            "id;amount\na;1.000,5\nz;0\nSumme:;1.000,5\nb;2\nSubtotal;2\nGESAMT;1.002,5",
+            ["1000.5", "0", "2"],
+        ),
         ("id,vendor,amount\na,Shell,5\nb,Total,5", ["5", "5"]),
         ("vendor,amount\nShell,5\nTotal,9", ["5", "9"]),
+        ("vendor,amount\nShell,5\nTotal,5", ["5", "this"]),
+        ("op,amount,limit\nmin,1,4\nmax,2,4\nsum,3,4", ["1", "2", "this"]),
         ("id,vendor,amount\na,Shell,5\n,Total,900", ["5", "this"]),
     ],
 )

@@ -1,4 +1,7 @@
-"""`tune` on recorded answers. `evaluate` scores each tuned spec on rows that it has not seen."""
+"""`tune` on recorded answers. `evaluate` scores each tuned spec on rows that it has not seen.
+
+All of it takes about ten minutes. `SOLVI_TUNING=spider,speed` runs only the parts that it names.
+"""
 
 import csv
 import json
@@ -6,7 +9,8 @@ import math
 import os
 import random
 import shutil
-from collections.abc import Iterator
+import sys
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -15,6 +19,7 @@ from benchmarks.harness import (
     PEER_SCRIPTS,
     ROOT,
     Figure,
+    Timing,
     data_folder,
     duration,
     run_solvi,
@@ -32,38 +37,42 @@ def measure(scratch: Path) -> list[Figure]:
         return []
     os.environ["SOLVI_DATA"] = str(data)
     shutil.copy(ROOT / "benchmarks" / "workloads" / "recorded_models.py", scratch)
-    return [figure for work in (medmcqa, yes_no, math500, spider) for figure in work(scratch, data)]
+    parts = {work.__name__: work for work in (medmcqa, yes_no, math500, spider, speed)}
+    names = os.environ.get("SOLVI_TUNING", ",".join(parts)).split(",")
+    if unknown := set(names) - parts.keys():
+        sys.exit(f"SOLVI_TUNING: no part '{min(unknown)}'; there are: {', '.join(parts)}")
+    return [figure for name in names for figure in parts[name](scratch, data)]
 
 
 def medmcqa(scratch: Path, data: Path) -> Iterator[Figure]:
-    rows = _read(data / "cascades" / "medmcqa.jsonl")
-    costs = json.loads((data / "cascades" / "medmcqa-costs.json").read_text())
-    cascade = [
-        {"call": "recorded_models.medical", "with": {"model": model}, "cost": cost}
-        for model, cost in costs.items()
-    ]
-    decider = {"about": "said", "cascade": cascade}
-    _write_spec(scratch, questions={"answer": {"options": list("ABCD"), "decider": decider}})
+    rows, price = _nine_members(scratch, data)
 
-    def dear_right(rows: list[Any]) -> int:
+    def gpt_4o_right(rows: list[Any]) -> int:
         return sum(row["expected"]["answer"] in (row["said"]["gpt-4o"] or ()) for row in rows)
 
-    savings, seconds, missed, missed_held_out = [], [], 0, 0
+    savings, missed, missed_held_out = [], 0, 0
     for seed in range(SPLITS):
         tuning, held_out = _split(rows, 1000, seed)
-        tuned, took = _tune(scratch, tuning, "--within", "0.02")
+        tuned, _ = _tune(scratch, tuning, "--within", "0.02")
         scores = _evaluate(scratch, held_out)
-        savings.append(1 - scores["cost"] / (costs["gpt-4o"] * len(held_out)))
-        seconds.append(took)
-        missed += dear_right(rows) - tuned["tuned"]["right"] - scores["right"] > 0.02 * len(rows)
-        missed_held_out += dear_right(held_out) - scores["right"] > 0.02 * len(held_out)
-    yield Figure("MedMCQA, cost saved", f"{fmean(savings):.1%}", target="30%, aim 50%")
+        savings.append(1 - scores["cost"] / (price * len(held_out)))
+        missed += gpt_4o_right(rows) - tuned["tuned"]["right"] - scores["right"] > 0.02 * len(rows)
+        missed_held_out += gpt_4o_right(held_out) - scores["right"] > 0.02 * len(held_out)
+    yield Figure("MedMCQA, cost saved", _mean_and_range(savings, ".1%"), target="30%, aim 50%")
     yield Figure(
         f"MedMCQA, splits of {SPLITS} over 2 points below gpt-4o",
         f"{missed} on all 1,300 rows, {missed_held_out} on the 300 held out",
         target="2",
     )
-    yield Figure("tune 1,000 rows of nine members", duration(min(seconds)), target="a few seconds")
+
+
+def speed(scratch: Path, data: Path) -> Iterator[Figure]:
+    rows, _ = _nine_members(scratch, data)
+    for count, target in ((1000, "a few seconds"), (10_000, "ten times that")):
+        repeated = [rows[number % len(rows)] | {"id": number} for number in range(count)]
+        _, timing = _tune(scratch, repeated)
+        took = f"{duration(timing.seconds)}, {timing.peak_megabytes:.0f} MB"
+        yield Figure(f"tune {count:,} rows of nine members", took, target=target)
 
 
 def yes_no(scratch: Path, data: Path) -> Iterator[Figure]:
@@ -105,10 +114,11 @@ def math500(scratch: Path, data: Path) -> Iterator[Figure]:
         },
     )
     rows = [{"problem": problem["id"], "gold": problem["gold"]} for problem in problems]
-    right, tokens = _by_halves(scratch, rows, "output_tokens", "0.02")
+    right, tokens = _by_halves(scratch, rows, "output_tokens")
+    accuracy = _mean_and_range([count / len(rows) for count in right], ".1%")
     yield Figure(
         "MATH500, seven models",
-        f"{right / len(rows):.1%} right, {fmean(tokens):,.0f} tokens, at most {max(tokens):,.0f}",
+        f"{accuracy} right, {_mean_and_range(tokens, ',.0f')} tokens",
         target="95.7% at 20,000, aim 96% at 12,000",
     )
 
@@ -133,25 +143,41 @@ def spider(scratch: Path, data: Path) -> Iterator[Figure]:
         }
         for question in _read(data / "spider" / "dev.jsonl")
     ]
-    right, requests = _by_halves(scratch, rows, "requests", "0.02")
+    right, requests = _by_halves(scratch, rows, "requests")
     yield Figure(
         "Spider, twelve systems",
-        f"{right:.1f} of {len(rows)} right, {fmean(requests):.2f} requests",
+        f"{_mean_and_range(right, '.1f')} right, {_mean_and_range(requests, '.2f')} requests",
         target="822 with 5.1, aim 4",
     )
 
 
-def _by_halves(scratch: Path, rows: list[Any], unit: str, within: str) -> tuple[float, list[float]]:
-    """Each half is scored by the spec tuned on the other: the rows right, and a row's spending."""
-    right, spent = 0, []
+def _nine_members(scratch: Path, data: Path) -> tuple[list[Any], float]:
+    """Writes the spec, and gives MedMCQA's rows and the price of the last member."""
+    costs = json.loads((data / "cascades" / "medmcqa-costs.json").read_text())
+    cascade = [
+        {"call": "recorded_models.medical", "with": {"model": model}, "cost": cost}
+        for model, cost in costs.items()
+    ]
+    decider = {"about": "said", "cascade": cascade}
+    _write_spec(scratch, questions={"answer": {"options": list("ABCD"), "decider": decider}})
+    return _read(data / "cascades" / "medmcqa.jsonl"), costs["gpt-4o"]
+
+
+def _by_halves(scratch: Path, rows: list[Any], unit: str) -> tuple[list[int], list[float]]:
+    """For each halving, the rows right and a row's spending. The other half tunes each half."""
+    right, spent = [], []
     for seed in range(HALVINGS):
-        halves = _split(rows, len(rows) // 2, seed)
+        halves, scores = _split(rows, len(rows) // 2, seed), []
         for tuning, held_out in (halves, halves[::-1]):
-            _tune(scratch, tuning, "--within", within)
-            scores = _evaluate(scratch, held_out)
-            right += scores["right"]
-            spent.append(scores[unit] / len(held_out))
-    return right / HALVINGS, spent
+            _tune(scratch, tuning, "--within", "0.02")
+            scores.append(_evaluate(scratch, held_out))
+        right.append(sum(half["right"] for half in scores))
+        spent.append(sum(half[unit] for half in scores) / len(rows))
+    return right, spent
+
+
+def _mean_and_range(values: Sequence[float], style: str) -> str:
+    return f"{fmean(values):{style}} ({min(values):{style}} to {max(values):{style}})"
 
 
 def _read(path: Path) -> list[Any]:
@@ -167,10 +193,10 @@ def _split(rows: list[Any], first: int, seed: int) -> tuple[list[Any], list[Any]
     return shuffled[:first], shuffled[first:]
 
 
-def _tune(scratch: Path, rows: list[Any], *options: str) -> tuple[Any, float]:
+def _tune(scratch: Path, rows: list[Any], *options: str) -> tuple[Any, Timing]:
     source = write_rows(scratch / "tuning.jsonl", rows)
     done = run_solvi(scratch, "tune", "spec.yaml", source, *options, "-o", "tuned.yaml", exits=[0])
-    return json.loads(done.output.read_text())["answer"], done.seconds
+    return json.loads(done.output.read_text())["answer"], done
 
 
 def _evaluate(scratch: Path, rows: list[Any]) -> Any:

@@ -115,6 +115,19 @@ def dots_of(report: Report) -> list[Dot]:
     return dots
 
 
+def lowest_allowed(report: Report) -> float:
+    """The limit that the promise sets on the quality."""
+    return (
+        next(dot.quality for dot in dots_of(report) if dot.kind == "reference") - report["within"]
+    )
+
+
+def charted_dots(report: Report) -> list[Dot]:
+    """Variants far below the limit would squeeze the ones that matter into a corner."""
+    bottom = lowest_allowed(report) - 3 * report["within"]
+    return [dot for dot in dots_of(report) if dot.quality >= bottom]
+
+
 def is_wide_ranging(dots: list[Dot]) -> bool:
     """Whether costs are best shown on a logarithmic scale."""
     costs = [dot.spent for dot in dots]
@@ -122,20 +135,19 @@ def is_wide_ranging(dots: list[Dot]) -> bool:
 
 
 def _plot(report: Report) -> Iterator[Any]:
-    dots = sorted(dots_of(report), key=lambda dot: list(_SYMBOLS).index(dot.kind))
-    floor = next(dot.quality for dot in dots if dot.kind == "reference") - report["within"]
+    dots = sorted(charted_dots(report), key=lambda dot: list(_SYMBOLS).index(dot.kind))
+    floor = lowest_allowed(report)
     scale = math.log if is_wide_ranging(dots) else float
     cheapest, costliest = min(dot.spent for dot in dots), max(dot.spent for dot in dots)
     top = max(dot.quality for dot in dots)
-    # Variants far below the floor would squeeze the ones that matter into one line.
-    bottom = max(min(floor, *(dot.quality for dot in dots)), floor - 3 * report["within"])
+    bottom = min(floor, *(dot.quality for dot in dots))
 
     def line_of(quality: float) -> int:
         return round((top - quality) / (top - bottom) * (_HEIGHT - 1))
 
     cells = [[styled(" ")] * _WIDTH for _ in range(_HEIGHT)]
     cells[line_of(floor)] = [styled("-", "dim")] * _WIDTH
-    for dot in (dot for dot in dots if dot.quality >= bottom):
+    for dot in dots:
         across = (scale(dot.spent) - scale(cheapest)) / (scale(costliest) - scale(cheapest) or 1)
         cells[line_of(dot.quality)][round(across * (_WIDTH - 1))] = styled(*_SYMBOLS[dot.kind])
     labels = {line_of(quality): f"{quality:.1%}" for quality in (bottom, top, floor)}

@@ -8,9 +8,11 @@ from solvi_cli.render.outline import money
 from solvi_cli.render.page import page_of
 from solvi_cli.render.tuning import (
     Dot,
+    charted_dots,
     dots_of,
     figures_table,
     is_wide_ranging,
+    lowest_allowed,
     quality_name,
     sentence,
     settings_text,
@@ -37,7 +39,7 @@ def _cards(name: str, report: Report) -> Iterator[Card]:
     blocks: list[AnyBlock] = [Paragraph(settings_text(report["settings"]))]
     if dots := dots_of(report):
         columns, *rows = figures_table(report)
-        blocks += [Table(columns, rows), _plot(report, dots)]
+        blocks += [Table(columns, rows), _plot(report, charted_dots(report))]
     blocks += (Paragraph(sentence(note), "dim") for note in report["notes"])
     tone: Tone = "ok" if report["saving"] else "forced"
     yield Card(name, blocks, sentence(report["promise"]), verdict_text(report), tone)
@@ -49,10 +51,10 @@ def _cards(name: str, report: Report) -> Iterator[Card]:
 
 def _plot(report: Report, dots: list[Dot]) -> Plot:
     def point(dot: Dot) -> Point:
-        label = dot.kind if dot.kind in ("reference", "tuned") else ""
+        label = dot.kind if dot.kind == "tuned" else ""
         return Point(dot.spent, dot.quality, dot.settings, label)
 
-    floor = next(dot.quality for dot in dots if dot.kind == "reference") - report["within"]
+    floor = lowest_allowed(report)
     ends = (end(dot.spent for dot in dots) for end in (min, max))
     series = [Series("the limit", [Point(spent, floor) for spent in ends], "dashed", "error")]
     for kind, tone in _TONES.items():

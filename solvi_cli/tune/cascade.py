@@ -4,6 +4,7 @@ Each member is asked alone about every case. A cascade then comes out as the mem
 """
 
 from collections.abc import Sequence
+from itertools import starmap
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,7 +18,7 @@ from solvi_cli.features.decider.opinion import DECIMALS
 from solvi_cli.spec.loader import Spec
 from solvi_cli.stats.risk import errors_that_pass
 from solvi_cli.stats.tolerance import lowest_thresholds
-from solvi_cli.tune.cascade_search import THRESHOLDS, Chain, Members, Stage, search_chains
+from solvi_cli.tune.cascade_search import Chain, Members, Stage, distinct_thresholds, search_chains
 from solvi_cli.tune.cases import Case
 from solvi_cli.tune.promise import Promise, Terms
 from solvi_cli.tune.results import DIFFERS, NOT_RIGHT, Mark, Results, Rows
@@ -52,6 +53,7 @@ class TunableCascade(Tunable[Chain]):
         self.reference = (Stage(self._last),)
         self.needs_search = self._last > 1
         self._of_last: dict[Case, MemberResult] = {}
+        self._why_not: dict[int, str] = {}  # by member: why it did not answer some case
         self._spent_elsewhere: dict[Case, Spending] = {}  # by the spec's other parts
         for memory in decider.memories:
             if isinstance(memory.decider.source, Combination) and memory.contents.cases:
@@ -88,7 +90,7 @@ class TunableCascade(Tunable[Chain]):
         self._jobs = [trials.job([*others, *edits]) for edits in alone]
 
     def see_reference(self, trial: Trial) -> None:
-        self._of_last[trial.case] = self._result(trial)
+        self._of_last[trial.case] = self._result(self._last, trial)
         recorded = trial.decision.get("recorded", {})
         others = {part: entries for part, entries in recorded.items() if part != self.fact}
         self._spent_elsewhere[trial.case] = Spending.of(others)
@@ -98,7 +100,7 @@ class TunableCascade(Tunable[Chain]):
 
         def ask_each(case: Case) -> list[MemberResult]:
             earlier = (trials.decide(job, case, exempt=self.fact) for job in self._jobs)
-            return [*map(self._result, earlier), self._of_last[case]]
+            return [*starmap(self._result, enumerate(earlier)), self._of_last[case]]
 
         by_member = list(zip(*trials.each_case(ask_each), strict=True))
         self._marks, self._confidence, self._option, self._spent = (
@@ -139,7 +141,7 @@ class TunableCascade(Tunable[Chain]):
         return search_chains(members, promise.within)
 
     def in_order(self, promise: Promise, terms: Sequence[Terms]) -> list[Chain]:
-        thresholds: Sequence[float | tuple[float, ...]] = THRESHOLDS[::-1].tolist()
+        thresholds: Sequence[float | tuple[float, ...]] = distinct_thresholds(self._confidence[0])
         if list(terms) == [Terms(by_labels=False, by_agreement=True)]:
             thresholds = [self._lowest_thresholds(promise)]
         return [*((Stage(0, threshold), *self.reference) for threshold in thresholds), (Stage(0),)]
@@ -150,6 +152,11 @@ class TunableCascade(Tunable[Chain]):
         return Spending(last_member_calls=bool(theirs) and theirs <= ours)
 
     def notes(self) -> list[str]:
+        silent = np.flatnonzero((self._confidence == _NO_ANSWER).all(axis=1)).tolist()
+        broken = (f"{self._name_of(m)} answered no row: {self._why_not[m]}" for m in silent)
+        return [*broken, *self._notes_on_prices()]
+
+    def _notes_on_prices(self) -> list[str]:
         unknown = ", ".join(
             self._name_of(member)
             for member, total in enumerate(self._totals)
@@ -164,7 +171,7 @@ class TunableCascade(Tunable[Chain]):
             f"since these have no `price:` or `cost:`: {unknown}"
         ]
 
-    def _result(self, trial: Trial) -> MemberResult:
+    def _result(self, member: int, trial: Trial) -> MemberResult:
         decision, question = trial.decision, self._question
         own = Spending.of({self.fact: decision.get("recorded", {}).get(self.fact, {})})
         answer: Any = decision["answers"][question.name]
@@ -173,6 +180,8 @@ class TunableCascade(Tunable[Chain]):
             if said["escalation"] is None:
                 confidence = said["confidence"]
                 option = 0 if question.multi else question.options.index(said["answer"])
+        if confidence == _NO_ANSWER:
+            self._why_not.setdefault(member, answer["why"])
         spent = Spending.total([own, self.spending(trial)])
         return MemberResult(self._trials.marks(trial), confidence, option, spent)
 

@@ -12,7 +12,7 @@ from solvi_cli.tune.tunable import safest_for_their_cost
 Floats = NDArray[np.float64]
 
 # Numbers that are easy to read, such as 0.87 and 0.9994, ever closer together towards 1.
-THRESHOLDS = np.unique((1 - np.outer(10.0 ** -np.arange(2, 7), np.arange(100))).round(6))
+_THRESHOLDS = np.unique((1 - np.outer(10.0 ** -np.arange(2, 7), np.arange(100))).round(6))
 _THRESHOLDS_TRIED = 14  # for each member
 # Each chain in the list costs under this share of the one before.
 _STEP = 0.95
@@ -56,6 +56,14 @@ def search_chains(members: Members, within: float) -> list[Chain]:
     return [chains[at] for at in safest_for_their_cost(cost, safety, most, _STEP)]
 
 
+def distinct_thresholds(confidence: Floats) -> list[float]:
+    """From the highest down, without those that let no further row through."""
+    descending = _THRESHOLDS[::-1]
+    _, firsts = np.unique(-np.searchsorted(np.sort(confidence), descending), return_index=True)
+    thresholds: list[float] = descending[firsts].tolist()
+    return thresholds
+
+
 def _families(members: Members, harm: Floats) -> Iterator[tuple[list[Chain], Floats]]:
     """For each order of members, its chains, with their means of cost and of each kind of harm."""
     prices, rows = members.cost.mean(axis=1), len(members.cost[0])
@@ -88,8 +96,8 @@ def _families(members: Members, harm: Floats) -> Iterator[tuple[list[Chain], Flo
 
 def _stages(member: int, confidence: Floats) -> list[Stage]:
     quantiles = np.quantile(confidence, np.arange(_THRESHOLDS_TRIED) / _THRESHOLDS_TRIED)
-    below = np.searchsorted(THRESHOLDS, quantiles, side="right") - 1
-    return [Stage(member, float(threshold)) for threshold in np.unique(THRESHOLDS[below.clip(0)])]
+    below = np.searchsorted(_THRESHOLDS, quantiles, side="right") - 1
+    return [Stage(member, float(threshold)) for threshold in np.unique(_THRESHOLDS[below.clip(0)])]
 
 
 def _smoothed(members: Members) -> Floats:

@@ -17,8 +17,8 @@ def notes_on(tuned: Tuned, name: str) -> Iterator[str]:
         return
     if (most := tuned.saving_at(tuned.least_spent)) > tuned.saving + 0.005:
         yield (
-            f"a variant that saves {most:.0%} passed too, but it trades so many right answers "
-            "for others that a check on new rows would often find it outside the margin"
+            f"a variant that saves {most:.0%} passed too, but so narrowly that a check on new rows "
+            "would often find it outside the margin"
         )
     results = [tuned.results, *(each.results for each in tuned.tried)]
     if any(each.marks[..., UNKNOWN].any() for each in results):

@@ -16,6 +16,8 @@ _SPEC_ENDINGS = (".yaml", ".yml", ".json")
 
 def prepare_target(target: Path, spec: Spec, source: Path) -> None:
     """Before any model is paid."""
+    if str(target) == "-":
+        raise SolviError("-o -: the report goes to standard output; name a .yaml file")
     if target.is_dir() or (target.exists() and target.suffix.lower() not in _SPEC_ENDINGS):
         raise SolviError(f"-o {target}: that is there already, and is no spec; name a .yaml file")
     if target.resolve() in (source.resolve(), *spec.linker.originals.files):

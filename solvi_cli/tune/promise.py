@@ -45,6 +45,14 @@ class Promise(NamedTuple):
             for at, own in enumerate(terms)
         )
 
+    def looks_kept(self, tried: Results, reference: Results, terms: Sequence[Terms]) -> bool:
+        """On the rows themselves, so that more rows might show it."""
+        excess = tried.marks.mean(axis=0) - reference.marks.mean(axis=0)
+        return all(
+            excess[at, _FAULTS * own.by_labels + [DIFFERS] * own.by_agreement].max() < self.within
+            for at, own in enumerate(terms)
+        )
+
     def likely_loss(self, tried: Results, reference: Results, terms: Sequence[Terms]) -> float:
         """The most that a later check with labels is likely to find, beside the reference.
 

@@ -63,7 +63,7 @@ class Recount:
     """Of one case's vote, which `trial` drew in full."""
 
     def __init__(self, trial: Trial, poll: Poll, samples: list[Sample], after: AfterVote) -> None:
-        self.poll, self.samples = poll, samples
+        self.samples, self._poll = samples, poll
         self._case, self._whole, self._after = trial.case, trial.spending(), after
         self._own = Spending.total(sample.spent for sample in samples)
         self._tape = TrialTape(trial.case, after.trials.allowance)
@@ -74,6 +74,9 @@ class Recount:
         self._spent: dict[Drawn, Spending] = {}
         self._marks_by_draws: dict[Hashable, list[Mark]] = {}
         self._marks_by_view: dict[Hashable, list[Mark]] = {}
+
+    def full_tally(self) -> Tally:
+        return self._poll.tally(len(self.samples), {}, None)
 
     def of(self, order: Drawn, rule: StoppingRule | None, unit: Unit) -> tuple[list[Mark], float]:
         """The marks and the spending of a vote that may draw these samples."""
@@ -88,7 +91,7 @@ class Recount:
 
     def _standings_of(self, drawn: Drawn) -> list[Standing]:
         if drawn not in self._standings:
-            self._standings[drawn] = self.poll.among(drawn).standings()
+            self._standings[drawn] = self._poll.among(drawn).standings()
         return self._standings[drawn]
 
     def _spending(self, together: Drawn) -> Spending:
@@ -102,7 +105,7 @@ class Recount:
         after = self._after
         draws = drawn, k if after.reads_share or after.reads_tally else 0
         if draws not in self._marks_by_draws:
-            tally = self.poll.among(drawn).tally(k, after.settings.policies, None)
+            tally = self._poll.among(drawn).tally(k, after.settings.policies, None)
             if (view := after.view_of(tally)) not in self._marks_by_view:
                 self._marks_by_view[view] = self._decide(tally, drawn)
             self._marks_by_draws[draws] = self._marks_by_view[view]

@@ -101,11 +101,14 @@ def _promise(tuned: Tuned, terms: Terms) -> str:
     kept = f"the reference is kept, which is {reference}"
     if tuned.not_tried:
         return f"{tuned.not_tried}; {kept}"
-    if not any(tuned.saving_at(each.results.total) for each in tuned.tried):
-        return f"nothing cheaper was found that comes close, so {kept}"
+    assert tuned.reference
+    cheaper = (each.results for each in tuned.tried if tuned.saving_at(each.results.total))
+    all_terms = list(tuned.terms.values())
+    if not any(tuned.promise.looks_kept(each, tuned.reference, all_terms) for each in cheaper):
+        return f"nothing cheaper was found that is as good on these rows, so {kept}"
     return (
-        f"{counted(len(tuned.cases), 'row')}: too few to show that anything cheaper is as good, "
-        f"if it is, so {kept}; try more rows, or a larger --within"
+        f"{counted(len(tuned.cases), 'row')}: too few to show that a cheaper variant is as good, "
+        f"so {kept}; try more rows, or a larger --within"
     )
 
 

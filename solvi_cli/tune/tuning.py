@@ -157,15 +157,16 @@ class Tuning:
             choice = choose(variants, self._simulate, *test)
             results = self._decide(choice.variant)
             if results.is_like(self._simulate(choice.variant or self._reference)):
-                later = variants[variants.index(choice.tried[-1].variant) + 1 :] if variants else []
-                untested = (variant for variant in spread(variants) if variant in later)
-                choice.tried.extend(Tried(each, self._simulate(each), None) for each in untested)
+                choice.tried.extend(self._untested(variants, choice))
                 return choice, results
         choice = choose(spread(variants), self._decide, *test)
-        return choice, next(
-            (each.results for each in choice.tried if each.variant == choice.variant),
-            self._measured,
-        )
+        chosen = (each.results for each in choice.tried if each.variant == choice.variant)
+        return choice, next(chosen, self._measured)
+
+    def _untested(self, variants: list[Variant], choice: Choice) -> list[Tried]:
+        """For the chart: some of those after the one that failed."""
+        later = variants[variants.index(choice.tried[-1].variant) + 1 :] if variants else []
+        return [Tried(v, self._simulate(v), None) for v in spread(variants) if v in later]
 
     def _can_simulate(self) -> bool:
         only, *others = self._parts

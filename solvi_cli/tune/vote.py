@@ -1,7 +1,8 @@
 """Tuning a vote: which models, in which order, how many samples, and when to stop."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -106,7 +107,7 @@ class TunableVote(Tunable[VoteConfig]):
             return []
         backs_winner = np.zeros((len(votes), len(votes[0].samples)))
         for row, vote in enumerate(votes):
-            groups = vote.poll.tally(len(vote.samples), {}, None)["groups"]
+            groups = vote.full_tally()["groups"]
             backs_winner[row, groups[0] if groups else []] = 1
         costs = np.array([[sample.spent.amount(unit) for sample in v.samples] for v in votes])
         return search_votes(
@@ -134,7 +135,18 @@ class TunableVote(Tunable[VoteConfig]):
     def notes(self) -> list[str]:
         unpriced = ", ".join(self._unpriced)
         note = f"the saving is not in money, since these have no `price:`: {unpriced}"
-        return [note] if unpriced else []
+        return [*self._notes_on_silent_models(), *[note] * bool(unpriced)]
+
+    def _notes_on_silent_models(self) -> Iterator[str]:
+        silent: dict[int, str | None] = dict.fromkeys(range(len(self._models)))
+        for vote in takewhile(lambda _: silent, self._votes.values()):
+            for entry in vote.full_tally()["candidates"]:
+                model = entry["index"] % len(self._models)
+                if "why" not in entry:
+                    silent.pop(model, None)
+                elif model in silent:
+                    silent[model] = entry["why"]
+        return (f"no sample of {self._models[m]} voted: {why}" for m, why in silent.items() if why)
 
 
 @cache

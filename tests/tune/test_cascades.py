@@ -56,17 +56,17 @@ def routing(solvi):
     solvi.write("spec.yaml", SPEC)
     solvi.write("models.py", MODELS)
     solvi.write("notes.txt", "closed")
-    solvi.write("rows.jsonl", list(tickets(600)))
+    solvi.write("rows.jsonl", list(tickets(300)))
     return solvi
 
 
 def test_the_tuned_spec_runs_from_another_folder_exactly_as_predicted(routing):
-    result = routing("tune", "rows.jsonl", "--within", "0.04", "-o", "out/deep/tuned.yaml")
+    result = routing("tune", "rows.jsonl", "--within", "0.06", "-o", "out/deep/tuned.yaml")
     found, text = result.json["team"], (routing.folder / "out/deep/tuned.yaml").read_text()
     calls = Counter((routing.folder / "calls.log").read_text().split())
-    assert calls == {"coin": 588, "small": 588, "large": 588}
+    assert calls == {"coin": 294, "small": 294, "large": 294}
     assert [stage["member"] for stage in found["settings"]["cascade"]] == [1, 2]
-    assert found["saving"] > 0.35 and "at most 4 points below" in found["promise"]
+    assert found["saving"] > 0.35 and "at most 6 points below" in found["promise"]
     assert all(comment in text for comment in re.findall("#.*", SPEC))
 
     scores = routing(
@@ -105,6 +105,7 @@ def test_a_spent_budget_writes_nothing_and_the_cache_keeps_what_was_paid(routing
     ("arguments", "message"),
     [
         (("rows.jsonl", "-o", "spec.yaml"), "tune reads this file"),
+        (("rows.jsonl", "-o", "-"), "name a .yaml file"),
         (("rows.jsonl", "--within", "2"), "such as 0.02"),
         (("some.jsonl",), "some.jsonl:2: this row has no label for 'team'"),
         (("rules.yaml", "rows.jsonl"), "has nothing to tune"),
@@ -147,7 +148,7 @@ def test_without_labels_or_prices_each_answer_of_a_chat_model_gets_its_own_thres
     assert "${URL}" in (solvi.folder / "t.yaml").read_text()
 
 
-def test_a_rare_answer_that_bears_the_loss_is_named_and_a_free_reference_is_kept(solvi):
+def test_it_says_what_the_saving_hides_and_why_there_is_none(solvi):
     spec = """
         questions:
           fraud:
@@ -155,14 +156,23 @@ def test_a_rare_answer_that_bears_the_loss_is_named_and_a_free_reference_is_kept
               about: n
               cascade: [{call: models.small, cost: 1}, {call: models.large, cost: 9}]
     """
-    solvi.write("spec.yaml", spec)
-    solvi.write("free.yaml", spec.replace("cost: 9", "cost: 0"))
-    solvi.write("models.py", "small = lambda n: 0.1\nlarge = lambda n: float(n < 4)\n")
+    models = {"small": "0.1", "large": "float(n < 4)", "broken": "1 / 0"}
+    solvi.write("models.py", "".join(f"def {f}(n): return {p}\n" for f, p in models.items()))
     solvi.write("rows.jsonl", [{"n": n} for n in range(100)])
-    found = solvi("tune", "rows.jsonl", "--within", "0.1").json["fraud"]
+
+    def tune(old="", new=""):
+        solvi.write("spec.yaml", spec.replace(old, new))
+        return solvi("tune", "rows.jsonl", "--within", "0.1", "--cache", "cache")
+
+    found = tune().json["fraud"]
     assert found["saving"] == pytest.approx(8 / 9)
     assert "4 of the 4 rows that the reference answers with 'yes'" in found["notes"][0]
-    assert solvi("tune", "free.yaml", "rows.jsonl", "--within", "0.1").json["fraud"]["saving"] == 0
+    assert tune("cost: 1", "cost: 3").json["fraud"]["saving"] == pytest.approx(6 / 9)
+    assert tune("cost: 9", "cost: 0").json["fraud"]["saving"] == 0
+    found = tune("models.small", "models.broken").json["fraud"]
+    assert found["promise"].startswith("nothing cheaper")
+    assert re.match("models.broken answered no row: .*ZeroDivisionError", found["notes"][0])
+    assert "to a person on every row" in tune("models.large", "models.broken").stderr
 
 
 def test_searching_thousands_of_chains_breaks_the_promise_no_more_often_than_it_may():

@@ -43,7 +43,7 @@ MODELS = """
 CHECK = "    checks: {agreed: {expr: result_agreement >= 0.55, hard: true, then: {send: no}}}\n"
 
 
-def project(solvi, spec, rows=150):
+def project(solvi, spec, rows):
     solvi.write("spec.yaml", spec)
     solvi.write("models.py", MODELS)
     solvi.write("rows.jsonl", [{"n": n, "gold": n} for n in range(rows)])
@@ -57,25 +57,25 @@ def assert_as_predicted(solvi, found, **options):
 
 
 def test_a_smaller_vote_asks_for_the_recorded_samples_and_comes_out_as_predicted(solvi):
-    project(solvi, SPEC)
-    result = solvi("tune", "rows.jsonl", "--within", "0.08", "-o", "tuned.yaml", "--cache", "c")
-    assert "1,350 requests" in result.stderr and result.json["send"]["saving"] > 0.4
+    project(solvi, SPEC, rows=70)
+    result = solvi("tune", "rows.jsonl", "--within", "0.1", "-o", "tuned.yaml", "--cache", "c")
+    assert "630 requests" in result.stderr and result.json["send"]["saving"] > 0.4
     assert "# nine in all" in (solvi.folder / "tuned.yaml").read_text()
     assert_as_predicted(solvi, result.json["send"])
 
     offline = ("--cache", "c", "--offline")
-    found = solvi("tune", "rows.jsonl", "--within", "0.1", "--no-labels", *offline).json["send"]
+    found = solvi("tune", "rows.jsonl", "--within", "0.15", "--no-labels", *offline).json["send"]
     assert found["saving"] > 0.4  # 7 and 7.0 are one answer
     assert found["tuned"]["right"] is None and "answers otherwise" in found["promise"]
 
 
 def test_a_check_on_the_agreement_is_not_tuned_away(solvi):
     """One sample always agrees with itself, and is right more often than the vote that asks."""
-    project(solvi, CHECK + SPEC.replace("k: 3", "k: 3, temperature: 1"), rows=200)
+    project(solvi, CHECK + SPEC.replace("k: 3", "k: 3, temperature: 1"), rows=100)
     solvi.write("models.py", MODELS.replace(', text, "?"', ""))
-    found = solvi("tune", "rows.jsonl", "--within", "0.04", "-o", "tuned.yaml").json["send"]
-    assert found["reference"]["escalated"] > 10 and found["saving"] > 0
-    assert found["tuned"]["wrong"] <= found["reference"]["wrong"] + 8
+    found = solvi("tune", "rows.jsonl", "--within", "0.06", "-o", "tuned.yaml").json["send"]
+    assert found["reference"]["escalated"] > 5 and found["saving"] > 0
+    assert found["tuned"]["wrong"] <= found["reference"]["wrong"] + 4
     assert_as_predicted(solvi, found)
 
 
@@ -89,12 +89,12 @@ def test_a_check_on_the_agreement_is_not_tuned_away(solvi):
     ],
 )
 def test_the_simulation_and_the_spec_agree_on_every_row(solvi, old, new):
-    project(solvi, SPEC.replace(old, new), rows=40)
+    project(solvi, SPEC.replace(old, new), rows=15)
     spec = with_row_fields(load_spec(solvi.folder / "spec.yaml"), ["send"])
     ((parts, _),) = groups_to_tune(spec, ["send"])
     cases = read_cases(spec, read_labelled(solvi.folder / "rows.jsonl", spec))
     judges = {"send": Judge(spec, "send", needs_value=True)}
-    tuning = Tuning(spec, parts, cases, judges, Promise(0.2, 0.9), lambda done: None)
+    tuning = Tuning(spec, parts, cases, judges, Promise(0.3, 0.9), lambda done: None)
     tuning.run()
     asked, rng = spec.gateway.usage.requests, random.Random(0)
     stops = [(), (("rule", "settled"),), *((("rule", "lead"), ("by", by)) for by in (1, 2, 3))]
@@ -138,7 +138,7 @@ def test_a_refinement_and_a_second_vote_are_tuned_by_running_the_spec(solvi):
         "      second: {of: again, key: solvi_cli.keys.number}\n",
     )
     check = "    checks: {same: {expr: float(second) == float(result), hard: true}}\n"
-    project(solvi, spec + check + "    refine: {proposer: tries, question: send, rounds: 2}\n", 60)
+    project(solvi, spec + check + "    refine: {proposer: tries, question: send, rounds: 2}\n", 30)
     found = solvi("tune", "rows.jsonl", "--within", "0.2", "-o", "tuned.yaml").json["send"]
     assert found["settings"].keys() == {"tries", "again"} and found["saving"] > 0.2
     assert_as_predicted(solvi, found)

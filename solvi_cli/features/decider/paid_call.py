@@ -38,7 +38,7 @@ class PaidCall:
             if "value" not in (entry := self._paid(call)):
                 return entry
             reply = self._store.put(request, Reply(dumps(entry["value"]).decode(), cost=self.cost))
-        return {"value": loads(reply.text.encode()), "cost": reply.cost}
+        return {"value": loads(reply.text.encode()), "cost": self.cost}
 
     def _paid(self, call: Callable[[], Json]) -> Json:
         if self.cost and self._gateway.offline:

@@ -34,7 +34,7 @@ class Sampler:
         self._copies = CopyCheck(sender)
         self._failed_trials = self._failures_in_question = 0
         warms = settings.warm_prompt_cache and not settings.call
-        self._cache = PromptCache(settings.slots) if warms else None
+        self._cache = PromptCache(settings) if warms else None
 
     async def draw(self, samples: list[Request], deliver: Deliver) -> None:
         """`samples` have the same messages."""
@@ -50,13 +50,11 @@ class Sampler:
 
         first, *others = groups = self._mergeable(samples)
         if others and (cache := self._cache) and cache.is_worth_filling(samples[0]):
-            async with cache.holding(turn) as cuts:
+            async with cache.holding(turn, len(samples)) as cuts:
                 await self._send(first, replace(turn, is_followed=True), receive)
+                cache.learn_server(self._sender.server)
                 await together([self._send(group, turn, receive) for group in others])
-                if self._sender.server == "llama.cpp":
-                    cache.learn_room(received[len(first) :], cuts)
-                else:
-                    cache.learn(samples[0], received[len(first) :])
+                cache.learn(self._sender.server, samples[0], received[len(first) :], cuts)
         else:
             await together([self._send(group, turn, receive) for group in groups])
         if refused:  # last, when it is known what the server does accept

@@ -41,10 +41,12 @@ class Slots:
         else:
             self._pass_on()
 
-    def shrink_to(self, count: int) -> None:
+    def resize(self, count: int) -> None:
         """Those in use beyond it go as they are released."""
-        self._free -= self._count - count
-        self._count = count
+        more, self._count = count - self._count, count
+        self._free += min(more, 0)
+        for _ in range(more):
+            self._pass_on()
 
     def _pass_on(self) -> None:
         while self._queue and self._free >= 0:

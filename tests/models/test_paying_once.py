@@ -226,8 +226,8 @@ def test_llama_cpp_is_sent_no_more_prompts_at_once_than_it_keeps(solvi):
             "Llama", (stub.RequestHandlerClass,), {"version_string": lambda _: "llama.cpp"}
         )
         write_spec(solvi, stub, LONG + "{{ topic }}")
-        run_topics(solvi, 50)
-    assert all(hits[-10:])
+        run_topics(solvi, 15)
+    assert all(hits[4:]) and stub.most_in_flight <= 2
 
 
 def open_or(answer):

@@ -51,7 +51,7 @@ TrustedProxy = Annotated[
 
 
 def require_serve_extra() -> None:
-    for module in ("starlette", "uvicorn", "uvloop", "prometheus_client"):
+    for module in ("starlette", "uvicorn", "prometheus_client"):
         import_extra(module, extra="serve")
 
 

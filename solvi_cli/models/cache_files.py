@@ -72,13 +72,9 @@ def add_entry(folder: Path, entry: Entry) -> None:
 
 
 def append_line(path: str, line: bytes, limit: float = float("inf")) -> bool:
-    """Beside other processes, creating what is missing. False if the file would pass `limit`."""
+    """Beside other processes. False if the file would pass `limit`."""
     while True:
-        try:
-            descriptor = os.open(path, os.O_RDWR | os.O_APPEND | os.O_CREAT, 0o600)
-        except FileNotFoundError:
-            os.makedirs(os.path.dirname(os.path.realpath(path)), exist_ok=True)
-            continue
+        descriptor = open_to_append(path)
         try:
             with locked(descriptor):
                 status = os.fstat(descriptor)
@@ -91,6 +87,15 @@ def append_line(path: str, line: bytes, limit: float = float("inf")) -> bool:
                 return True
         finally:
             os.close(descriptor)
+
+
+def open_to_append(path: str) -> int:
+    """The file and its folder are created if need be."""
+    while True:
+        try:
+            return os.open(path, os.O_RDWR | os.O_APPEND | os.O_CREAT, 0o600)
+        except FileNotFoundError:
+            os.makedirs(os.path.dirname(os.path.realpath(path)), exist_ok=True)
 
 
 def format_2_files(folder: Path, start: str = "") -> list[Path]:

@@ -1,11 +1,14 @@
 """HTTP/1.1 connections straight to a server, kept alive, with one exchange on each at a time.
 
-A general client's CPU time is what limits a thousand requests a second: httpx takes about a
-millisecond for each, and aiohttp a third of that and long to import. httptools does the parsing.
+The client is our own because its CPU time is what limits a thousand requests a second: httpx takes
+about a millisecond for each, more than all the rest of a row, and aiohttp a third of that and long
+to import. httptools does the parsing and the event loop the TLS. Proxies are left to httpx.
 """
 
 import asyncio
+import socket
 import time
+from functools import partial
 from typing import NamedTuple, cast
 
 import httptools
@@ -16,6 +19,7 @@ from solvi_cli.models.faults import Fault, Remedy
 
 # Many servers hang up after five idle seconds, and a request could cross that on its way.
 _IDLE_SECONDS = 4
+_NEXT_ADDRESS_SECONDS = 0.25
 
 
 class Response(NamedTuple):
@@ -55,16 +59,27 @@ class Connections:
         return None
 
     async def _connect(self) -> "_Connection":
-        to, loop = self._endpoint, asyncio.get_running_loop()
-        stagger = None if to.is_loopback else 0.25  # before a host's next address is tried too
+        to, connection = self._endpoint, _Connection()
+        connect = partial(asyncio.get_running_loop().create_connection, lambda: connection)
         try:
             async with asyncio.timeout(to.connect_seconds):
-                _, connection = await loop.create_connection(
-                    _Connection, to.host, to.port, ssl=to.tls, happy_eyeballs_delay=stagger
-                )
+                if to.is_loopback:
+                    await connect(to.host, to.port, ssl=to.tls)
+                else:
+                    name = to.host if to.tls else None
+                    await connect(sock=await _socket_to(to), ssl=to.tls, server_hostname=name)
         except OSError as error:
             raise Fault.of_connecting(error) from error
         return connection
+
+
+async def _socket_to(endpoint: Endpoint) -> socket.socket:
+    """By whichever of its addresses answers first, since IPv6 is often announced and dead."""
+    from aiohappyeyeballs import start_connection
+
+    loop = asyncio.get_running_loop()
+    addresses = await loop.getaddrinfo(endpoint.host, endpoint.port, type=socket.SOCK_STREAM)
+    return await start_connection(addresses, happy_eyeballs_delay=_NEXT_ADDRESS_SECONDS)
 
 
 class _Connection(asyncio.Protocol):
@@ -75,12 +90,17 @@ class _Connection(asyncio.Protocol):
 
     @property
     def is_usable(self) -> bool:
-        return time.monotonic() < self._usable_until and not self._transport.is_closing()
+        """Not if the server replied before it had read the whole request."""
+        is_open = time.monotonic() < self._usable_until and not self._transport.is_closing()
+        return is_open and not self._transport.get_write_buffer_size()
 
     def exchange(self, request: bytes) -> "asyncio.Future[Response]":
         self._response = asyncio.Future()
         self._received, self._ends_at_close = 0, False
-        self._transport.write(request)
+        if self._transport.is_closing():  # the server hung up as soon as it had accepted
+            self.connection_lost(None)
+        else:
+            self._transport.write(request)
         return self._response
 
     def close(self) -> None:

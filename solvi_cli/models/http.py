@@ -17,6 +17,7 @@ from solvi_cli.models.faults import KEY_ADVICE, Fault, Remedy
 from solvi_cli.models.reply import Reply
 from solvi_cli.models.request import Request
 from solvi_cli.models.settings import ModelSettings
+from solvi_cli.waiting.open_files import allow_open_files
 
 if TYPE_CHECKING:
     from solvi_cli.models.proxied import ProxiedConnections
@@ -29,6 +30,7 @@ class HttpTransport:
         self._settings = settings
         endpoint = Endpoint(settings)
         self._paths = endpoint.paths
+        allow_open_files(settings.slots)
         self._connections: Connections | ProxiedConnections = Connections(endpoint)
         if endpoint.may_need_proxy:
             from solvi_cli.models import proxied
@@ -68,7 +70,7 @@ class HttpTransport:
 def _parse(response: Response) -> Any:
     """Its JSON, or else its text."""
     content = response.content
-    if response.headers.get("content-encoding") == "gzip":
+    if response.headers.get("content-encoding", "").lower().strip() in ("gzip", "x-gzip"):
         with suppress(zlib.error):
             content = zlib.decompressobj(wbits=31).decompress(content, wire.MAX_REPLY_BYTES + 1)
         if len(content) > wire.MAX_REPLY_BYTES:

@@ -13,8 +13,9 @@ from pathlib import Path
 from typing import Any
 
 from solvi_cli.errors import Outage
+from solvi_cli.files import write_all
 from solvi_cli.models.cache import current_input
-from solvi_cli.models.cache_files import append_line
+from solvi_cli.models.cache_files import open_to_append
 from solvi_cli.models.reply import Reply
 from solvi_cli.values.jsontext import Json, dumps, loads
 
@@ -39,8 +40,13 @@ class Journal:
         return found
 
     def add(self, row: str, entry: dict[str, Json]) -> None:
+        """Its line starts with a line break, in case a kill has torn the one before."""
         try:
-            append_line(self._file(row), dumps({"version": FORMAT, **entry}) + b"\n")
+            descriptor = open_to_append(self._file(row))
+            try:
+                write_all(descriptor, b"\n%b\n" % dumps({"version": FORMAT, **entry}))
+            finally:
+                os.close(descriptor)
         except OSError as error:
             raise Outage(f"cannot write the journal {self.folder}: {error.strerror}") from None
 

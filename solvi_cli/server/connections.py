@@ -1,6 +1,7 @@
 """Limits on a connection, which hold before any token is seen. uvicorn has none of these."""
 
 import asyncio
+from typing import cast
 
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
@@ -18,6 +19,7 @@ class LimitedProtocol(HttpToolsProtocol):
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
+        self.transport = cast(asyncio.Transport, _JoinedWrites(transport, self.loop))
         self._ticking = self.loop.call_later(_TICK_SECONDS, self._tick)
 
     def connection_lost(self, exc: Exception | None) -> None:
@@ -48,3 +50,26 @@ class LimitedProtocol(HttpToolsProtocol):
                 self.transport.abort()
                 return
         self._ticking = self.loop.call_later(_TICK_SECONDS, self._tick)
+
+
+class _JoinedWrites:
+    """uvicorn writes a response's head and body apart, and a packet costs as much as a decision."""
+
+    def __init__(self, transport: asyncio.Transport, loop: asyncio.AbstractEventLoop) -> None:
+        self._transport, self._loop = transport, loop
+        self._pieces: list[bytes] = []
+        self.is_closing, self.abort = transport.is_closing, transport.abort
+
+    def write(self, data: bytes) -> None:
+        if not self._pieces:
+            self._loop.call_soon(self._send)
+        self._pieces.append(data)
+
+    def close(self) -> None:
+        self._send()
+        self._transport.close()
+
+    def _send(self) -> None:
+        pieces, self._pieces = self._pieces, []
+        if pieces and not self.is_closing():
+            self._transport.writelines(pieces)

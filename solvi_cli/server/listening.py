@@ -2,11 +2,10 @@
 
 import asyncio
 import gc
-import resource
 import signal
 import socket
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 
 import uvicorn
 
@@ -14,22 +13,20 @@ from solvi_cli.errors import SolviError
 from solvi_cli.server.app import App
 from solvi_cli.server.connections import LimitedProtocol
 from solvi_cli.server.logs import log
+from solvi_cli.waiting.open_files import allow_open_files
 
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 _BACKLOG = 4096
 # Longer than proxies keep an idle connection, or they would send requests into a closing one.
 _KEEP_ALIVE_SECONDS = 75
-_MAX_OPEN_FILES = 65_536
 # At Python's 700, searching a thousand waiting requests for cycles takes a quarter of the time.
 _GC_THRESHOLD = 10_000
 
 
 def open_port(host: str, port: int) -> socket.socket:
     """Port 0 is any free one."""
-    _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
-    with suppress(OSError, ValueError):  # the usual 1,024 would be the limit on connections
-        resource.setrlimit(resource.RLIMIT_NOFILE, (min(most % 2**63, _MAX_OPEN_FILES), most))
+    allow_open_files(_BACKLOG)
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
         return socket.create_server((host, port), family=family, backlog=_BACKLOG)

@@ -8,6 +8,7 @@ import fcntl
 import os
 import threading
 import time
+from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
@@ -22,6 +23,7 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 _POLL_SECONDS = 0.05
+_TICK = 100_000_000  # nanoseconds. Rows that begin in one share a lock, as each slows the next.
 
 
 class RowsInFlight:
@@ -33,23 +35,25 @@ class RowsInFlight:
 
     def reset(self) -> None:
         self._lock = threading.Lock()
-        self._began: set[int] = set()
+        self._began = Counter[int]()
         self._descriptor = -1
 
     def begin(self) -> int:
         """Gives what `end` takes. A disk that fails is left for the trace's writer to report."""
         with self._lock:
-            began = time.time_ns()
-            while began in self._began:
-                began += 1
-            self._began.add(began)
-            with suppress(OSError):
-                self._hold(began)
+            began = time.time_ns() // _TICK * _TICK
+            self._began[began] += 1
+            if self._began[began] == 1:
+                with suppress(OSError):
+                    self._hold(began)
             return began
 
     def end(self, began: int) -> None:
         with self._lock, suppress(OSError):
-            self._began.discard(began)
+            self._began[began] -= 1
+            if self._began[began] > 0:
+                return
+            del self._began[began]
             if self._descriptor < 0:
                 return
             fcntl.lockf(self._descriptor, fcntl.LOCK_UN, 1, began)

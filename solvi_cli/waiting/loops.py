@@ -24,8 +24,8 @@ _BUSY_SECONDS = 0.1
 class Loop:
     _loop: asyncio.AbstractEventLoop | None = None
 
-    def __init__(self, name: str) -> None:
-        self._name = name
+    def __init__(self, name: str, new_loop: Callable[[], asyncio.AbstractEventLoop]) -> None:
+        self._name, self._new_loop = name, new_loop
         reset_now_and_after_fork(self)
 
     def reset(self) -> None:
@@ -48,7 +48,7 @@ class Loop:
     def _open(self) -> asyncio.AbstractEventLoop:
         with self._lock:
             if self._loop is None:
-                loop = asyncio.new_event_loop()
+                loop = self._new_loop()
                 threading.Thread(
                     target=self._serve, args=[loop], name=self._name, daemon=True
                 ).start()
@@ -99,5 +99,12 @@ async def together(works: Sequence[Awaitable[None]]) -> None:
     await (works[0] if len(works) == 1 else asyncio.gather(*works))
 
 
-user_loop = Loop("solvi-parts")  # `async` parts and `call:` models
-request_loop = Loop("solvi-requests")  # apart, so that a part that blocks delays no request
+def _new_uvloop() -> asyncio.AbstractEventLoop:
+    """It opens a connection in a third of the time that asyncio's own loop takes."""
+    import uvloop
+
+    return uvloop.new_event_loop()
+
+
+user_loop = Loop("solvi-parts", asyncio.new_event_loop)  # `async` parts and `call:` models
+request_loop = Loop("solvi-requests", _new_uvloop)  # apart, so that no part delays a request

@@ -48,7 +48,7 @@ class Pool:
                 return
             self._threads += 1
         try:
-            threading.Thread(target=self._serve, name="solvi", daemon=True).start()
+            _Thread(self._serve).start()
         except RuntimeError:  # the system allows no more, so the work waits for one of the others
             with self._lock:
                 self._threads -= 1
@@ -88,6 +88,22 @@ class Pool:
                     self._threads -= 1
                     return False
         self._spare_called = False
+        return True
+
+
+class _Thread(threading.Thread):
+    """Its `start` does not wait for it to run.
+
+    That wait passes the GIL to and fro, which doubles the time that a thousand rows take to start.
+    """
+
+    def __init__(self, work: Callable[[], object]) -> None:
+        super().__init__(target=work, name="solvi", daemon=True)
+        self._started = _NotAwaited()
+
+
+class _NotAwaited(threading.Event):
+    def wait(self, timeout: float | None = None) -> bool:
         return True
 
 

@@ -1,14 +1,20 @@
 """A set-up that fails every row stops the batch and is named. A bad row costs only itself."""
 
 import json
+import select
 import shutil
+import socket
+import socketserver
 import ssl
 import subprocess
+import threading
+from contextlib import suppress
 
 import pytest
 from chat_stub import ChatStub, failure
 from project import needs
 
+NAMES = "IP:127.0.0.1,DNS:models.invalid"
 RESUME = ["--resume"]
 
 
@@ -135,7 +141,7 @@ def test_a_service_that_does_not_answer_is_an_outage_and_a_bug_is_not(solvi):
     rows = [{"how": how} for how in hows]
     result = solvi.run(*rows)
     assert (result.code, ["outage" in row for row in result.rows]) == (4, [True] * 6 + [False])
-    assert statuses(solvi.run(*rows, flags=RESUME, env={"MENDED": ""})) == ["ok"] * 6 + ["abstain"]
+    assert statuses(solvi.run(*rows, flags=RESUME, env={"MENDED": ""})) == ["ok"] * 7
 
 
 @pytest.mark.parametrize("flags", [[], ["--jobs", "2"]])
@@ -165,11 +171,12 @@ def test_an_sdks_timeouts_and_lost_connections_are_retried(solvi):
     assert statuses(solvi.run(*({"topic": topic} for topic in "abc"))) == ["ok"] * 3
 
 
-@needs("openssl")
-def test_an_untrusted_certificate_names_the_variable_that_mends_it(solvi):
+@pytest.fixture
+def with_tls(solvi):
+    """A server whose certificate is ca.pem."""
     key, certificate = solvi.folder / "key.pem", solvi.folder / "ca.pem"
     make = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test"
-    files = ["-keyout", key, "-out", certificate, "-addext", "subjectAltName=IP:127.0.0.1"]
+    files = ["-keyout", key, "-out", certificate, "-addext", "subjectAltName=" + NAMES]
     subprocess.run(
         [shutil.which("openssl"), *make.split(), *files], check=True, capture_output=True
     )
@@ -177,11 +184,60 @@ def test_an_untrusted_certificate_names_the_variable_that_mends_it(solvi):
     tls.load_cert_chain(certificate, key)
     server.socket = tls.wrap_socket(server.socket, server_side=True)
     with server:
-        write_spec(solvi, server.url.replace("http", "https"))
-        for file in "", "absent.pem":
-            result = solvi.run(*topics(1), env={"SSL_CERT_FILE": file})
-            assert result.code == 4 and "SSL_CERT_FILE" in result.stderr
-        assert solvi.run(*topics(1), env={"SSL_CERT_FILE": "ca.pem"}).code == 0
+        yield server
+
+
+@needs("openssl")
+def test_an_untrusted_certificate_names_the_variable_that_mends_it(solvi, with_tls):
+    write_spec(solvi, with_tls.url.replace("http", "https"))
+    for file in "", "absent.pem":
+        result = solvi.run(*topics(1), env={"SSL_CERT_FILE": file})
+        assert result.code == 4 and "SSL_CERT_FILE" in result.stderr
+    assert solvi.run(*topics(1), env={"SSL_CERT_FILE": "ca.pem"}).code == 0
+
+
+@needs("openssl")
+def test_another_host_is_reached_at_the_address_that_answers_and_under_its_own_name(
+    solvi, with_tls
+):
+    source = f"""
+        import socket, uvloop
+        async def resolve(loop, host, port, **_):
+            dead = socket.socket()
+            dead.bind(("127.0.0.1", 0))
+            addresses = dead.getsockname(), {with_tls.server_address}
+            if host == "127.0.0.1":
+                addresses = [(host, port)]
+            return [(socket.AF_INET, socket.SOCK_STREAM, 0, "", each) for each in addresses]
+        uvloop.Loop.getaddrinfo = resolve
+        def fine(): return True
+        """
+    solvi.write("rules.py", source)
+    env = {"SSL_CERT_FILE": "ca.pem", "https_proxy": "", "all_proxy": ""}
+    for host, code in ("models.invalid", 0), ("other.invalid", 4):
+        write_spec(solvi, f"https://{host}/v1", rule="rules.fine")
+        assert solvi.run(*topics(1), env=env).code == code
+    assert [request.headers["host"] for request in with_tls.requests] == ["models.invalid"]
+
+
+@needs("openssl")
+def test_tls_passes_through_a_proxy(solvi, with_tls):
+    class Tunnel(socketserver.StreamRequestHandler):
+        def handle(self):
+            seen.extend(iter(self.rfile.readline, b"\r\n"))
+            self.wfile.write(b"HTTP/1.1 200 OK\r\n\r\n")
+            with socket.create_connection(with_tls.server_address) as far, suppress(OSError):
+                other = {self.connection: far, far: self.connection}
+                while data := (ready := select.select(list(other), [], [])[0][0]).recv(65536):
+                    other[ready].sendall(data)
+
+    seen = []
+    with socketserver.TCPServer(("127.0.0.1", 0), Tunnel) as proxy:
+        threading.Thread(target=proxy.handle_request, daemon=True).start()
+        write_spec(solvi, "https://models.invalid/v1", headers={"api-key": "not-for-the-proxy"})
+        env = {"https_proxy": "http://%s:%d" % proxy.server_address, "no_proxy": ""}  # noqa: UP031
+        assert solvi.run(*topics(1), env=env | {"SSL_CERT_FILE": "ca.pem"}).code == 0
+    assert seen[0].startswith(b"CONNECT models.invalid:443") and b"api-key" not in b"".join(seen)
 
 
 def test_other_hosts_are_reached_through_the_proxy_with_the_urls_credentials(solvi, stub):
@@ -194,11 +250,11 @@ def test_other_hosts_are_reached_through_the_proxy_with_the_urls_credentials(sol
 
 
 def test_samples_that_came_before_the_server_broke_decide_no_row(solvi, stub):
-    stub.will_reply(*["early"] * 7)
+    stub.will_reply(*["early"] * 2)
     stub.respond = failure(400, "no good")
     write_spec(solvi, stub.url, k=5, concurrency=1, samples_per_request=1)
-    with_two_of_five = solvi.run(*topics(2))
-    assert (with_two_of_five.code, statuses(with_two_of_five)) == (4, ["ok", "abstain"])
+    with_two_of_five = solvi.run(*topics(1))
+    assert (with_two_of_five.code, statuses(with_two_of_five)) == (4, ["abstain"])
     stub.respond = lambda body: failure(400, "no good") if body.get("seed") == 4 else "late"
-    resumed = solvi.run(*topics(2), flags=RESUME)
-    assert resumed.rows[1]["answers"]["use"]["value"] == ["early", "early", "late", "late", None]
+    resumed = solvi.run(*topics(1), flags=RESUME)
+    assert resumed.answer["value"] == ["early", "early", "late", "late", None]

@@ -6,6 +6,7 @@ import json
 import random
 
 import pytest
+import uvloop
 
 from solvi_cli.models.faults import Fault
 from solvi_cli.models.http import HttpTransport
@@ -32,7 +33,7 @@ def ask(response, hangs_up, times=1, timeout=60):
     async def serve(reader, writer):
         while await reader.read(65536):
             rest = response
-            while rest:
+            while rest and not writer.is_closing():
                 size = chance.randint(1, max(len(response) // 3, 1))
                 writer.write(rest[:size])
                 rest = rest[size:]
@@ -57,7 +58,7 @@ def ask(response, hangs_up, times=1, timeout=60):
                         await asyncio.sleep(0.01)
             return texts, len(ended)
 
-    return asyncio.run(main())
+    return uvloop.run(main())
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ from solvi_cli.cli.option_groups import Models, with_groups
 from solvi_cli.errors import Exit, import_extra
 from solvi_cli.models.governor import Governor
 from solvi_cli.render.console import Output
+from solvi_cli.server.options import DEFAULT_MAX_BODY, DEFAULT_MAX_QUEUE
 
 
 @with_groups
@@ -15,6 +16,8 @@ def mcp(
     question: opt.Questions = None,
     allow: served.Allow = None,
     timeout: served.Timeout = served.DEFAULT_TIMEOUT,
+    max_body: served.MaxBody = DEFAULT_MAX_BODY,
+    max_queue: served.MaxQueue = DEFAULT_MAX_QUEUE,
     *,
     models: Models,
 ) -> Exit:
@@ -29,11 +32,12 @@ def mcp(
 
     from solvi_cli.server.live_spec import LiveSpec
     from solvi_cli.server.logs import log
-    from solvi_cli.server.mcp_tool import SpecTool, take_over_stdin
+    from solvi_cli.server.mcp_stdio import Stdio
+    from solvi_cli.server.mcp_tool import SpecTool
 
-    requests = take_over_stdin()
+    stdio = Stdio(output.write, max_body)
     options = served.spec_options(spec, trace, question, timeout, allow, models)
     with log:
         live = LiveSpec(options, Governor(models.max_requests, models.max_cost))
-        asyncio.run(SpecTool(live).serve(requests, output.write))
+        asyncio.run(SpecTool(live, stdio, max_queue).serve())
     return Exit.DECIDED

@@ -13,18 +13,10 @@ from solvi_cli.cli.option_groups import Models, with_groups
 from solvi_cli.errors import Exit, SolviError
 from solvi_cli.models.governor import Governor
 from solvi_cli.render.console import Output
+from solvi_cli.server.options import DEFAULT_MAX_BODY, DEFAULT_MAX_QUEUE, HttpOptions
 
 _OPERATION = "Operation"
 
-MaxBody = Annotated[
-    int, Option(min=2, metavar="BYTES", help="The largest body.", rich_help_panel=served.LIMITS)
-]
-MaxQueue = Annotated[
-    int,
-    Option(
-        min=1, metavar="N", help="The most rows that a worker holds.", rich_help_panel=served.LIMITS
-    ),
-]
 WorkerCount = Annotated[
     int, Option(min=1, max=256, metavar="N", help="Use N processes.", rich_help_panel=_OPERATION)
 ]
@@ -60,8 +52,8 @@ def serve(
     trusted_proxy: listen.TrustedProxy = None,
     allow: served.Allow = None,
     timeout: served.Timeout = served.DEFAULT_TIMEOUT,
-    max_body: MaxBody = 1 << 20,
-    max_queue: MaxQueue = 2048,
+    max_body: served.MaxBody = DEFAULT_MAX_BODY,
+    max_queue: served.MaxQueue = DEFAULT_MAX_QUEUE,
     workers: WorkerCount = 1,
     shadow: ShadowSpec = None,
     shadow_max_cost: ShadowMaxCost = None,
@@ -79,7 +71,6 @@ def serve(
     listen.require_serve_extra()
     from solvi_cli.server.listening import open_port, url_of
     from solvi_cli.server.logs import log
-    from solvi_cli.server.options import HttpOptions
     from solvi_cli.server.pages.access import Proxy
     from solvi_cli.server.serving import Governors, Serving, Setup
     from solvi_cli.server.shadow import shadow_governor
@@ -98,7 +89,7 @@ def serve(
         shadow_max_cost=shadow_max_cost,
     )
     governor = Governor(models.max_requests, models.max_cost)
-    governors = Governors(governor, shadow_governor(options, http))
+    governors = Governors(governor, shadow_governor(options, http, governor))
     tokens, proxy = Tokens(token_file), Proxy.of(proxy_header, trusted_proxy)
     with open_port(host, port) as listener, log:
         setup = Setup(options, http, tokens, listener, proxy)

@@ -2,15 +2,13 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from solvi_cli.cli import options as opt
 from solvi_cli.cli.option_groups import Models
 from solvi_cli.cli.parameters import Option
 from solvi_cli.errors import SolviError
-
-if TYPE_CHECKING:
-    from solvi_cli.server.options import SpecOptions
+from solvi_cli.server.options import SpecOptions
 
 LIMITS = "Limits"
 DEFAULT_TIMEOUT = 120
@@ -18,6 +16,13 @@ DEFAULT_TIMEOUT = 120
 Timeout = Annotated[
     float,
     Option(metavar="SECONDS", help="A row that takes longer is an outage.", rich_help_panel=LIMITS),
+]
+MaxBody = Annotated[
+    int, Option(min=2, metavar="BYTES", help="The largest row.", rich_help_panel=LIMITS)
+]
+MaxQueue = Annotated[
+    int,
+    Option(min=1, metavar="N", help="The most rows that a process holds.", rich_help_panel=LIMITS),
 ]
 Allow = Annotated[
     list[str] | None,
@@ -42,9 +47,7 @@ def spec_options(
     allow: list[str] | None,
     models: Models,
     private: Sequence[Path | None] = (),
-) -> "SpecOptions":
-    from solvi_cli.server.options import SpecOptions
-
+) -> SpecOptions:
     if not 0 < timeout < 1e7:
         raise SolviError("--timeout is a number of seconds above 0")
     return SpecOptions(

@@ -30,8 +30,13 @@ class Limits(Struct, frozen=True):
     slots: int
     requests_per_minute: float | None
     timeout: float
-    server: str = ""  # two specs may give different models one name
+    target: str = ""  # its server and its name there: two specs may give different models one name
     has_tokens: bool = True  # or else every request costs the same
+
+    @property
+    def gap(self) -> float:
+        """The least time between the starts of two requests."""
+        return 60 / self.requests_per_minute if self.requests_per_minute else 0
 
 
 class Admission(Struct, frozen=True):
@@ -70,7 +75,14 @@ class Governor:
 
     _names = "--max-requests", "--max-cost"
 
-    def __init__(self, max_requests: int | None = None, max_cost: float | None = None) -> None:
+    def __init__(
+        self,
+        max_requests: int | None = None,
+        max_cost: float | None = None,
+        yields_to: "Governor | None" = None,
+    ) -> None:
+        """With `yields_to`, it uses only what that one leaves of its rate limits."""
+        self._yields_to = yields_to
         self._max_requests = max_requests
         self._max_cost = max_cost
         self._tickets = itertools.count()
@@ -95,14 +107,27 @@ class Governor:
                 return Admission(wait=lane.next_start - now)
             if len(lane.leases) >= limits.slots or self._awaits_bills(lane, worst_cost):
                 return Admission(wait=_POLL_SECONDS)
-            if limits.requests_per_minute:
-                lane.next_start = now + 60 / limits.requests_per_minute
+            if self._yields_to and (wait := self._yields_to.take_spare_start(limits.target)):
+                return Admission(wait=wait)
+            lane.next_start = now + limits.gap
             ticket = next(self._tickets)
             expires = now + limits.timeout + _LEASE_GRACE_SECONDS
             lane.leases[ticket] = _Lease(worst_cost, expires)
             lane.leased += worst_cost
             self._usage.requests += 1
             return Admission(ticket)
+
+    def take_spare_start(self, target: str) -> float:
+        """Counts another's request against the rate limits; or gives how long that must wait."""
+        with self._lock:
+            now, lanes = time.monotonic(), self._lanes
+            same = [limits for limits in lanes if limits.target == target]
+            for limits in same:  # a request of our own that waits would have started by then
+                if (wait := lanes[limits].next_start + min(limits.gap, _POLL_SECONDS) - now) > 0:
+                    return wait
+            for limits in same:
+                lanes[limits].next_start = now + limits.gap
+            return 0
 
     def settle(self, limits: Limits, ticket: int, bill: Usage | None, pause: float = 0) -> None:
         """Frees a slot. With no `bill` the whole reservation counts as spent.

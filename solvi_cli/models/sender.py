@@ -47,8 +47,10 @@ class Sender:
         governor: Governor,
     ) -> None:
         self._name, self._settings, self._call, self._governor = name, settings, call, governor
-        rate, server = settings.requests_per_minute, server_digest(settings)
-        limits = Limits(name, settings.slots, rate, settings.timeout, server)
+        target = f"{server_digest(settings)} {settings.call or settings.model or name}"
+        limits = Limits(
+            name, settings.slots, settings.requests_per_minute, settings.timeout, target
+        )
         self._admitter = Admitter(governor, limits)
         self._slots, self._turns = Slots(settings.slots), itertools.count()
         self._secrets = Secrets(settings)
@@ -143,6 +145,8 @@ class Sender:
             return replies
         except Fault as fault:
             failure = fault.kind
+            if fault.remedy is Remedy.HALT:  # now, or another worker could take the freed slot
+                self._halt(self._why(fault, number))
             if fault.remedy is not Remedy.REJECT or not request.has_fallback:
                 self._health.note_failure(request)
             bill = bill_of([priced(fault.partial, price)]) if fault.partial else None
@@ -169,20 +173,23 @@ class Sender:
 
     def _give_up(self, fault: Fault, attempts: int, retries: int, is_probe: bool) -> Reply | None:
         """None means that another attempt is due."""
-        said = self._secrets.clean_error(str(fault))
-        why = f"model '{self._name}': {said}{f'; {fault.advice}' if fault.advice else ''}"
         if fault.remedy is Remedy.REJECT:
-            return Reply(invalid=said)
+            return Reply(invalid=self._secrets.clean_error(str(fault)))
+        why = self._why(fault, attempts)
         if fault.is_passing and (fault.wait or 0) > _LONGEST_HINT:
             return self._halt(f"{why}; it asks for a pause of {fault.wait:.0f} s")
         if fault.is_passing and attempts <= retries:
             return None
-        why = f"{why} ({attempts} attempts)" if attempts > 1 else why
         # A trial of `n` has no retries, so it proves nothing about the connection.
         unreachable = fault.remedy is Remedy.RECONNECT and (retries or not self._settings.retries)
         if fault.remedy is Remedy.HALT or unreachable:
             return self._halt(why)
         return Reply(outage=why, fault=fault.kind)
+
+    def _why(self, fault: Fault, attempts: int) -> str:
+        why = f"model '{self._name}': {self._secrets.clean_error(str(fault))}"
+        why += f"; {fault.advice}" if fault.advice else ""
+        return f"{why} ({attempts} attempts)" if attempts > 1 else why
 
     def _halt(self, why: str) -> Reply:
         governor_of_run(self._governor).halt(why)

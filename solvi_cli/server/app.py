@@ -15,9 +15,8 @@ from solvi_cli.runtime.telemetry import spans_wanted
 from solvi_cli.server.hosts import Hosts
 from solvi_cli.server.logs import log
 from solvi_cli.server.messages import TRY_AGAIN, HttpError, header, json_response
+from solvi_cli.server.options import DEFAULT_MAX_BODY
 from solvi_cli.server.tokens import Caller, Right, Tokens
-
-DEFAULT_MAX_BODY = 1 << 20
 
 
 @dataclass(frozen=True)

@@ -55,11 +55,12 @@ class Deciding:
                 decision, is_repeat = await self._live.decide(command, body), False
         finally:
             self.in_progress -= 1
-        request.scope["log"].update(record=decision["hash"], outcome=outcome_of(decision))
+        outcome = outcome_of(decision)
+        request.scope["log"].update(record=decision["hash"], outcome=outcome)
         result = result_of(decision, with_facts)
         if is_repeat:
             return json_response(result, headers=_REPEATED)
-        metrics.count_decision(decision, perf_counter() - started)
+        metrics.count_decision(decision, outcome, perf_counter() - started)
         if "outage" in decision:
             return json_response({"error": decision["outage"], **result}, 503, TRY_AGAIN)
         if self._shadow:

@@ -1,11 +1,8 @@
 """A spec as one MCP tool, on standard input and output."""
 
 import asyncio
-import io
-import os
 import re
-import signal
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator
 from typing import Any, cast
 
 import mcp_types as types
@@ -17,11 +14,11 @@ from solvi_cli import __version__
 from solvi_cli.errors import SolviError
 from solvi_cli.server.background import in_background
 from solvi_cli.server.live_spec import LiveSpec
+from solvi_cli.server.mcp_stdio import Stdio
 from solvi_cli.server.monitoring import Monitoring
 from solvi_cli.server.schemas import RowSchema, result_schema
 from solvi_cli.trace.results import result_of
 from solvi_cli.values.jsontext import dumps, loads
-from solvi_cli.waiting.threads import Task
 
 _HOW_TO_READ = (
     "Each answer has a `status` and a `why`. `ok`: every check passed. `forced`: a check was false "
@@ -31,20 +28,20 @@ _SETTLING_SECONDS = 0.1
 
 
 class SpecTool:
-    def __init__(self, live: LiveSpec) -> None:
-        self._live = live
+    def __init__(self, live: LiveSpec, stdio: Stdio, max_queue: int) -> None:
+        self._live, self._stdio, self._max_queue = live, stdio, max_queue
         # It outlasts a reload, as clients remember it. Some of them allow no other characters.
         self._name = re.sub(r"[^A-Za-z0-9_-]+", "_", live.spec.name).strip("_")[:64] or "decide"
         self._in_progress = 0
 
-    async def serve(self, requests: io.BufferedReader, write: Callable[[bytes], None]) -> None:
-        """Until `requests` ends or a signal comes. Calls under way are answered first."""
+    async def serve(self) -> None:
+        """Until the input ends or a signal comes. Calls under way are answered first."""
         live = self._live
         assert live.options.trace
         server: Server[Any] = Server(
             "solvi", version=__version__, on_list_tools=self._list, on_call_tool=self._call
         )
-        stdio = stdio_server(cast(Any, self._lines(requests)), cast(Any, _Writer(write)))
+        stdio = stdio_server(cast(Any, self._lines()), cast(Any, self._stdio))
         try:
             with in_background(live.watch(), Monitoring(live, live.options.trace).run()):
                 async with stdio as (incoming, outgoing):
@@ -52,20 +49,10 @@ class SpecTool:
         finally:
             await live.close()
 
-    async def _lines(self, requests: io.BufferedReader) -> AsyncIterator[str]:
-        """The SDK's own reader cannot be stopped, and cancels the calls at the end of its input."""
-        loop, lines = asyncio.get_running_loop(), asyncio.Queue[bytes]()
-        for number in (signal.SIGINT, signal.SIGTERM):
-            loop.add_signal_handler(number, lines.put_nowait, b"")
-
-        def read() -> None:
-            for line in requests:
-                loop.call_soon_threadsafe(lines.put_nowait, line)
-            loop.call_soon_threadsafe(lines.put_nowait, b"")
-
-        Task(read)
-        while line := await lines.get():
-            yield line.decode(errors="replace")
+    async def _lines(self) -> AsyncIterator[str]:
+        """The SDK cancels the calls at the end of its input, so that end waits for them."""
+        async for line in self._stdio.lines():
+            yield line
         was_busy = True
         while was_busy or self._in_progress:
             was_busy = self._in_progress > 0
@@ -90,9 +77,13 @@ class SpecTool:
         """A refusal or an abstention is a result. Only a bad row or an outage is an error."""
         if call.name != self._name:
             raise MCPError(types.INVALID_PARAMS, f"the only tool is '{self._name}'")
+        if len(row := dumps(call.arguments or {})) > self._stdio.max_body:
+            return _failure(self._stdio.too_large)
+        if self._in_progress >= self._max_queue:
+            return _failure(f"{self._max_queue:,} rows are being decided (--max-queue); try again")
         self._in_progress += 1
         try:
-            decision = await self._live.decide("run", dumps(call.arguments or {}))
+            decision = await self._live.decide("run", row)
         except SolviError as error:
             return _failure(str(error))
         finally:
@@ -102,25 +93,6 @@ class SpecTool:
         text = dumps(result_of(decision))
         content = types.TextContent(type="text", text=text.decode())
         return types.CallToolResult(content=[content], structured_content=loads(text))
-
-
-class _Writer:
-    def __init__(self, write: Callable[[bytes], None]) -> None:
-        self._write = write
-
-    async def write(self, text: str) -> None:
-        await Task(lambda: self._write(text.encode()))
-
-    async def flush(self) -> None:
-        """Nothing is buffered."""
-
-
-def take_over_stdin() -> io.BufferedReader:
-    """So that a spec's code, or a program that it starts, reads no request."""
-    requests = open(os.dup(0), "rb")  # noqa: SIM115
-    with open(os.devnull) as nothing:
-        os.dup2(nothing.fileno(), 0)
-    return requests
 
 
 def _failure(message: str) -> types.CallToolResult:

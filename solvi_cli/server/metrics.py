@@ -23,7 +23,7 @@ from starlette.requests import Request
 
 from solvi_cli.models.attempts import Attempt
 from solvi_cli.review.health import Health
-from solvi_cli.runtime.outcome import OUTCOMES, false_checks, outcome_of
+from solvi_cli.runtime.outcome import OUTCOMES, Outcome, false_checks
 from solvi_cli.trace.records import Decision
 
 FOLDER_VARIABLE = "PROMETHEUS_MULTIPROC_DIR"
@@ -56,6 +56,7 @@ _tokens = _counter("model_tokens", "Tokens billed.", "model", "type")
 _cost = _counter("model_cost", "What the requests cost.", "model")
 _broken = _gauge("promise_broken", "1 if spot checks show it broken.", "question")
 _drift = _gauge("promise_drift", "1 if the signal has drifted.", "question")
+_untested = _gauge("promise_untested", "1 if its spot checks are not being done.", "question")
 _monitor_failing = _gauge("monitor_failing", "1 if the monitor cannot read the trace.")
 rows_in_progress = _gauge("rows_in_progress", "Rows being decided.", of_workers="livesum")
 rows_waiting = _gauge("rows_waiting", "What waits for a person.", "kind")
@@ -77,8 +78,8 @@ def count_response(_: Request, route: str, status: int, seconds: float) -> None:
     _series(_responses, route, status).inc()
 
 
-def count_decision(decision: Decision, seconds: float) -> None:
-    _series(_decisions, outcome_of(decision)).inc()
+def count_decision(decision: Decision, outcome: Outcome, seconds: float) -> None:
+    _series(_decisions, outcome).inc()
     _decision_seconds.observe(seconds)
     for question, answer in decision["answers"].items():
         _series(_answers, question, answer["status"]).inc()
@@ -101,6 +102,7 @@ def show_promises(health: Mapping[str, Health], is_failing: bool) -> None:
     for question, found in health.items():
         _broken.labels(question).set(found.broken)
         _drift.labels(question).set(found.drift)
+        _untested.labels(question).set(found.untested is not None)
 
 
 def exposition() -> bytes:

@@ -59,8 +59,11 @@ class Monitoring:
             log.crash(error)
             return False
         for name, found in health.items():
-            if found.drift and not (name in self.health and self.health[name].drift):
+            before = self.health.get(name, Health())
+            if found.drift and not before.drift:
                 log("drift", "warning", question=name)
+            if found.untested and not before.untested:
+                log("promise_untested", "warning", question=name, why=found.untested)
         self.health = health
         return True
 

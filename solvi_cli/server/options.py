@@ -4,6 +4,9 @@ from pathlib import Path
 
 import msgspec
 
+DEFAULT_MAX_BODY = 1 << 20
+DEFAULT_MAX_QUEUE = 2048
+
 
 class SpecOptions(msgspec.Struct, frozen=True):
     """For any way of offering a spec. Paths are absolute, with their links left unresolved."""

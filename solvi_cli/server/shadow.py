@@ -24,12 +24,12 @@ MAX_ROWS_AT_ONCE = 256  # further rows are skipped
 _CLOSING_SECONDS = 5
 
 
-def shadow_governor(served: SpecOptions, http: HttpOptions) -> Governor:
+def shadow_governor(served: SpecOptions, http: HttpOptions, of_served: Governor) -> Governor:
     """Its own, so that it takes no slot or budget from the served spec, nor spends past one."""
     has_budget = served.max_cost is not None or served.max_requests is not None
     if http.shadow_max_cost is None and has_budget:
         return Governor(max_requests=0)
-    return Governor(max_cost=http.shadow_max_cost)
+    return Governor(max_cost=http.shadow_max_cost, yields_to=of_served)
 
 
 class Shadow:

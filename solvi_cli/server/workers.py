@@ -1,13 +1,17 @@
 """`--workers`: processes that share a port, a trace and a governor. One that dies is replaced."""
 
+import fcntl
 import multiprocessing
 import os
+import shutil
 import signal
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
 from multiprocessing.connection import Connection
-from tempfile import TemporaryDirectory
+from pathlib import Path
+from tempfile import TemporaryDirectory, gettempdir
 
 from prometheus_client.multiprocess import mark_process_dead
 
@@ -20,6 +24,7 @@ from solvi_cli.server.serving import Governors, Serving, Setup
 
 _RESTART_SECONDS = 1, 30  # the first pause, and the longest
 _POLL_SECONDS = 0.1
+_FOLDER_PREFIX, _IN_USE = "solvi-metrics-", "in-use"
 
 
 class Workers:
@@ -30,8 +35,7 @@ class Workers:
 
     def run(self, on_ready: Callable[[], object]) -> None:
         """Raises SolviError if the first workers cannot start."""
-        with TemporaryDirectory(prefix="solvi-metrics-") as folder:
-            os.environ[FOLDER_VARIABLE] = folder
+        with _metrics_folder():
             try:
                 for number in range(self._count):
                     self._workers.append(_Worker(number, self._setup, self._governors))
@@ -119,13 +123,29 @@ class _Worker:
         return time.monotonic() >= self._restart_at
 
 
+@contextmanager
+def _metrics_folder() -> Iterator[None]:
+    """First removes those of servers that were killed together with their workers."""
+    for mark in Path(gettempdir()).glob(f"{_FOLDER_PREFIX}*/{_IN_USE}"):
+        with suppress(OSError):
+            if mark.parent.lstat().st_uid == os.getuid():
+                with mark.open("rb") as file:
+                    fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                    shutil.rmtree(mark.parent)
+    with TemporaryDirectory(prefix=_FOLDER_PREFIX) as folder, Path(folder, "new").open("wb") as own:
+        fcntl.flock(own, fcntl.LOCK_EX)
+        os.rename(own.name, Path(folder, _IN_USE))  # only now can others find it
+        os.environ[FOLDER_VARIABLE] = folder
+        yield
+
+
 def _work(number: int, setup: Setup, news: Connection, governors: tuple[Connection, ...]) -> None:
     def report_ready() -> None:
         news.send(None)
         with suppress(EOFError, ConnectionError):
             news.recv()
 
-    die_with_parent()
+    die_with_parent(partial(shutil.rmtree, os.environ[FOLDER_VARIABLE], ignore_errors=True))
     with log, suppress(KeyboardInterrupt):
         try:
             serving = Serving(setup, Governors(*map(governor_behind, governors)), number == 0)

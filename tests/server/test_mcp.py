@@ -40,13 +40,21 @@ def test_the_spec_is_a_typed_tool_that_gives_its_reasons(solvi):
         ("tools/list", {}),
         *(("tools/call", {"name": "Pay_an_invoice", "arguments": row}) for row in rows),
         ("tools/call", {"name": "Pay_an_invoice", "arguments": {"scan": "rules.py"}}),
+        ("tools/call", {"name": "Pay_an_invoice", "arguments": {"note": "x" * 200}}),
         ("tools/call", {"name": "other"}),
+        ("tools/call", {"name": "Pay_an_invoice", "arguments": {"id": 1, "note": "x" * 20_000}}),
     ]
     lines = [{"id": n, "method": m, "params": p} for n, (m, p) in enumerate(requests)]
     lines.insert(1, {"method": "notifications/initialized"})
-    done = solvi("mcp", stdin="".join(json.dumps({"jsonrpc": "2.0", **x}) + "\n" for x in lines))
+    lines.insert(2, {"params": lines[-1]["params"], "method": "tools/call", "id": len(requests)})
+    done = solvi(
+        "mcp",
+        "--max-body",
+        200,
+        stdin="".join(json.dumps({"jsonrpc": "2.0", **x}) + "\n" for x in lines),
+    )
     responses = sorted(done.rows, key=lambda response: response["id"])
-    _, listed, paid, refused, *failures = [response["result"] for response in responses[:-1]]
+    _, listed, paid, refused, *failures = [response["result"] for response in responses[:-3]]
 
     (tool,) = listed["tools"]
     assert "Pay it now?" in tool["description"]
@@ -59,7 +67,10 @@ def test_the_spec_is_a_typed_tool_that_gives_its_reasons(solvi):
         assert json.loads(result["content"][0]["text"]) == result["structuredContent"]
     assert paid["structuredContent"]["answers"]["pay"]["value"] == "0.3"
     assert not refused["isError"] and "500 is too much" in refused["content"][0]["text"]
-    for result, word in zip(failures, ("lines.0", "ledger is down", "--allow"), strict=True):
+    for result, word in zip(
+        failures, ("lines.0", "ledger is down", "--allow", "200 bytes"), strict=True
+    ):
         assert result["isError"] and word in result["content"][0]["text"]
-    assert "the only tool" in responses[-1]["error"]["message"]
+    for response, word in zip(responses[-3:], ("only tool", "200 bytes", "200 bytes"), strict=True):
+        assert word in response["error"]["message"]
     assert (done.code, len(solvi.decisions())) == (0, 3)

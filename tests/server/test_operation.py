@@ -54,11 +54,13 @@ def test_sigterm_lets_the_rows_under_way_finish(solvi, gated, workers):
 
 
 def test_kill_9_under_load_loses_no_acknowledged_decision(solvi, gated):
-    with Served(solvi, "serve", "--workers", 2) as server:
+    temporary = solvi.write("tmp/solvi-metrics-of-a-killed-server/in-use", "").parent.parent
+    with Served(solvi, "serve", "--workers", 2, env={"TMPDIR": temporary}) as server:
         with suppress(httpx.TransportError), under_load(server, {"amount": 1}) as responses:
             server.process.kill()
             eventually(lambda: refuses_connections(server))  # its workers have gone too
         server.process.wait()
+    assert not list(temporary.glob("solvi-*"))
     with Served(solvi, "serve") as server:
         responses.append(server.run({"amount": 1}))
     recorded = {decision["hash"] for decision in solvi.decisions()}

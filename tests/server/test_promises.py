@@ -36,6 +36,7 @@ def test_the_monitor_withdraws_a_broken_promise_by_itself(solvi):
 
     (solvi.folder / "traces.jsonl").rename(solvi.folder / "traces.jsonl.1")
     with Served(solvi, "serve") as server:
+        calibration.write_bytes(saved[:50])  # the one in service must be withdrawn all the same
         for record in records:
             wrong = {"record": record, "question": "spam", "answer": "no"}
             assert server.post("/v1/corrections", json=wrong).is_success

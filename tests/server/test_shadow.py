@@ -1,4 +1,5 @@
 import threading
+import time
 
 from served import Served, eventually
 
@@ -35,3 +36,14 @@ def test_a_shadow_must_mask_what_the_served_spec_masks(solvi):
     solvi.write("next.yaml", spec % "")
     refused = solvi("serve", "--port", 0, "--shadow", "next.yaml")
     assert (refused.code, "masks 'text'" in refused.stderr) == (2, True)
+
+
+def test_a_shadow_keeps_within_the_served_specs_rate_limit(solvi, asking, model):
+    model.respond = lambda body: body["messages"][0]["content"]
+    asking.write_text(asking.read_text().replace("retries: 0", "requests_per_minute: 600"))
+    solvi.write("next.yaml", asking.read_text().replace('prompt: "', 'prompt: "Other: '))
+    with Served(solvi, "serve", "--shadow", "next.yaml") as server:
+        started = time.monotonic()
+        assert {server.run({"text": text}).status_code for text in "abc"} == {200}
+        eventually(lambda: len(model.requests) == 12)
+    assert model.requests[-1].at - started > 11 * 0.1

@@ -3,6 +3,7 @@
 import multiprocessing
 import os
 import threading
+from collections.abc import Callable
 from contextlib import suppress
 from multiprocessing.connection import Connection, wait
 from typing import Any, cast
@@ -43,11 +44,12 @@ def governor_behind(calls: Connection) -> Governor:
     return cast(Governor, Proxy(call))
 
 
-def die_with_parent() -> None:
+def die_with_parent(tidy: Callable[[], object] = lambda: None) -> None:
     def watch() -> None:
         parent = multiprocessing.parent_process()
         assert parent is not None
         wait([parent.sentinel])
+        tidy()
         os._exit(1)
 
     threading.Thread(target=watch, daemon=True).start()

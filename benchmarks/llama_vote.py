@@ -6,22 +6,24 @@ SmolLM2-360M-Instruct. SOLVI_BASELINE may name another `solvi` to compare with, 
 
 import json
 import os
+import re
 import socket
 import sqlite3
 import subprocess
 import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from pathlib import Path
+from typing import NamedTuple
 from urllib.request import urlopen
 
 from benchmarks.harness import SOLVI, Figure, compared, data_folder, run_timed, write_rows
 
-ROWS = 12
+ROWS = 10
 UNSHARED = ", samples_per_request: 1, warm_prompt_cache: false"
 SPEC = """
 models:
-  writer: {url: "%s/v1", max_tokens: 60%s}
+  writer: {url: "%s/v1", max_tokens: 60, timeout: 3600%s}
 generators:
   queries:
     model: writer
@@ -34,19 +36,49 @@ questions:
 """
 
 
+class Work(NamedTuple):
+    """The server's own counts of tokens show what was saved, whatever else the machine does.
+
+    It counts a prompt that a merged request had to read once for each choice, which is against us.
+    """
+
+    seconds: float
+    read: float
+    written: float
+
+
 def measure(scratch: Path) -> list[Figure]:
     program, model = os.environ.get("SOLVI_LLAMA_SERVER"), os.environ.get("SOLVI_LLAMA_MODEL")
     if not (program and model and (data := data_folder())):
         return []
     write_rows(scratch / "rows.jsonl", _questions(data / "spider"))
     baseline = os.environ.get("SOLVI_BASELINE")
-    seconds = []
-    for solvi, settings in (SOLVI, ""), (baseline or SOLVI, "" if baseline else UNSHARED):
-        with _server(program, model) as url:
-            (scratch / "spec.yaml").write_text(SPEC % (url, settings))
-            command = [solvi, "run", "spec.yaml", "rows.jsonl", "--no-trace"]
-            seconds.append(run_timed(scratch, command, exits=(0, 3)).seconds)
-    return [compared(f"{ROWS} votes of five on llama.cpp with five slots", *seconds, target="2x")]
+    ours = _vote(scratch, _server(program, model), SOLVI)
+    other = _vote(scratch, _server(program, model), baseline or SOLVI, "" if baseline else UNSHARED)
+    what = f"{ROWS} votes of five on llama.cpp with five slots"
+    return [
+        compared(what, ours.seconds, other.seconds, target="2x; aim 2.5x"),
+        _counted("prompt tokens that the server computed for them", ours.read, other.read),
+        _counted("tokens that it wrote", ours.written, other.written),
+    ]
+
+
+def _vote(
+    scratch: Path, server: AbstractContextManager[str], solvi: object, settings: str = ""
+) -> Work:
+    with server as url:
+        (scratch / "spec.yaml").write_text(SPEC % (url, settings))
+        command = [solvi, "run", "spec.yaml", "rows.jsonl", "--no-trace"]
+        seconds = run_timed(scratch, command, exits=(0, 3)).seconds
+        with urlopen(f"{url}/metrics") as response:
+            counts = dict(re.findall(r"(?m)^llamacpp:(\w+) (\S+)", response.read().decode()))
+    return Work(
+        seconds, float(counts["prompt_tokens_total"]), float(counts["tokens_predicted_total"])
+    )
+
+
+def _counted(what: str, ours: float, other: float) -> Figure:
+    return Figure(what, f"{ours:,.0f}", f"{other:,.0f}", other / ours)
 
 
 def _questions(spider: Path) -> Iterator[dict[str, str]]:
@@ -63,7 +95,7 @@ def _server(program: str, model: str) -> Iterator[str]:
     """A fresh one, so that its prompt cache is empty."""
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
-    options = f"--host 127.0.0.1 --port {port} -np 5 -c 5120 -t {os.cpu_count()}".split()
+    options = f"--host 127.0.0.1 --port {port} --metrics -np 5 -c 5120 -t {os.cpu_count()}".split()
     url, quiet = f"http://127.0.0.1:{port}", subprocess.DEVNULL
     with subprocess.Popen([program, "-m", model, *options], stdout=quiet, stderr=quiet) as server:
         try:

@@ -17,8 +17,6 @@ questions:
 
 
 def measure(scratch: Path) -> list[Figure]:
-    most_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
-    resource.setrlimit(resource.RLIMIT_NOFILE, (min(most_files, 8192), most_files))
     return [
         _measure(scratch, 2000, 0.25, 64, k=1, target=1.1),
         _measure(scratch, 2000, 0.25, 64, k=5, target=1.1),

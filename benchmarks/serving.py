@@ -3,7 +3,6 @@
 import asyncio
 import json
 import os
-import resource
 import shutil
 import socket
 import subprocess
@@ -12,6 +11,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
+
+import uvloop
 
 from benchmarks.harness import SOLVI, Figure, compared, duration, peer_python, run_solvi, write_rows
 from benchmarks.requests import SPEC as ASKING_SPEC
@@ -68,8 +69,6 @@ class Load(NamedTuple):
 def measure(scratch: Path) -> list[Figure]:
     if not shutil.which("wrk"):
         raise RuntimeError("this benchmark needs wrk")
-    most_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
-    resource.setrlimit(resource.RLIMIT_NOFILE, (min(most_files, 8192), most_files))
     return [*_under_load(scratch), _with_slow_rows(scratch)]
 
 
@@ -105,7 +104,7 @@ def _with_slow_rows(scratch: Path) -> Figure:
     with slow_server(LATENCY) as model:
         (scratch / "spec.yaml").write_text(ASKING_SPEC % (model.url, SLOW_ROWS, 1))
         with _started(scratch, [SOLVI, "serve", "--trace", "slow.jsonl"]) as server:
-            seconds = asyncio.run(_all_at_once(server.port))
+            seconds = uvloop.run(_all_at_once(server.port))
     assert model.requests == SLOW_ROWS
     what = f"{SLOW_ROWS:,} requests at once that each wait on a model (ours / the wait)"
     return Figure(what, duration(seconds), duration(LATENCY), seconds / LATENCY, "at most 1.5x")

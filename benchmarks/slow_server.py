@@ -8,7 +8,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
+from typing import cast
 
+import uvloop
+
+from solvi_cli.waiting.open_files import allow_open_files
+
+_BACKLOG = 4096
 REPLY = "The answer is 42."
 _LENGTH = re.compile(rb"(?i)content-length: (\d+)")
 _CHOICES = re.compile(rb'"n": ?(\d+)')
@@ -25,8 +31,9 @@ class Server:
 
 @contextmanager
 def slow_server(latency: float, honours_n: bool = False) -> Iterator[Server]:
-    server, loop = Server(latency, honours_n), asyncio.new_event_loop()
-    listening = loop.create_server(lambda: _Connection(server), "127.0.0.1", 0, backlog=4096)
+    allow_open_files(_BACKLOG)
+    server, loop = Server(latency, honours_n), uvloop.new_event_loop()
+    listening = loop.create_server(lambda: _Connection(server), "127.0.0.1", 0, backlog=_BACKLOG)
     listener = loop.run_until_complete(listening)
     server.url = f"http://127.0.0.1:{listener.sockets[0].getsockname()[1]}/v1"
     threading.Thread(target=loop.run_forever, daemon=True).start()
@@ -42,8 +49,7 @@ class _Connection(asyncio.Protocol):
         self.server, self.received = server, b""
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
-        assert isinstance(transport, asyncio.Transport)
-        self.transport = transport
+        self.transport = cast(asyncio.Transport, transport)
 
     def data_received(self, data: bytes) -> None:
         self.received += data
@@ -54,14 +60,19 @@ class _Connection(asyncio.Protocol):
             server.requests += 1
             server.samples += count
             loop = asyncio.get_running_loop()
-            loop.call_later(server.latency, self.transport.write, _response(count))
+            loop.call_later(server.latency, self.reply, count)
+
+    def reply(self, count: int) -> None:
+        if not self.transport.is_closing():
+            self.transport.write(_response(count))
 
 
 @cache
 def _response(count: int) -> bytes:
-    choice = {"finish_reason": "stop", "message": {"role": "assistant", "content": REPLY}}
+    """As a model's do, the choices differ, though only in their trailing space."""
+    messages = ({"role": "assistant", "content": REPLY + " " * index} for index in range(count))
+    choices = [{"index": i, "finish_reason": "stop", "message": m} for i, m in enumerate(messages)]
     usage = {"prompt_tokens": 20, "completion_tokens": 5 * count, "total_tokens": 20 + 5 * count}
-    choices = [choice | {"index": index} for index in range(count)]
     about = {"id": "1", "object": "chat.completion", "created": 0, "model": "slow"}
     body = json.dumps(about | {"choices": choices, "usage": usage}).encode()
     head = b"HTTP/1.1 200 OK\r\nContent-Type: application/json\r\nContent-Length: %d" % len(body)

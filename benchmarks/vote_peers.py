@@ -8,13 +8,14 @@ import json
 import os
 import subprocess
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from benchmarks.harness import PEER_SCRIPTS, ROOT, SOLVI, Figure, duration, run_timed, write_rows
 from benchmarks.slow_server import REPLY, slow_server
 
-QUESTIONS, LATENCY, CONCURRENCY = 400, 0.25, 64
+QUESTIONS, LATENCY, CONCURRENCY = 200, 0.25, 64
 PROMPTFOO, INSPECT = (
     "promptfoo@0.123.1",
     ("inspect-ai==0.3.285", "openai==3.77.0", "agent-client-protocol==0.12.1"),
@@ -33,8 +34,6 @@ questions:
 
 
 def measure(scratch: Path) -> list[Figure]:
-    rows = [{"input": f"What is {n} + {42 - n}?", "target": REPLY} for n in range(QUESTIONS)]
-    write_rows(scratch / "rows.jsonl", rows)
     figures = []
     peers = {"promptfoo": _time(scratch, _promptfoo), "Inspect": _time(scratch, _inspect)}
     for honours_n, server in (False, "ignores"), (True, "honours"):
@@ -47,14 +46,17 @@ def measure(scratch: Path) -> list[Figure]:
     return figures
 
 
-def _time(scratch: Path, command: Any, honours_n: bool = True) -> float:
-    """The better of two runs, since the first also sets the tool up."""
-    timings = []
-    for _ in range(2):
+def _time(
+    scratch: Path, command: Callable[[Path, str], list[Any]], honours_n: bool = True
+) -> float:
+    """After a run of one question, in which the tool sets itself up."""
+    for questions in 1, QUESTIONS:
+        rows = ({"input": f"What is {n} + {42 - n}?", "target": REPLY} for n in range(questions))
+        write_rows(scratch / "rows.jsonl", rows)
         with slow_server(LATENCY, honours_n) as server:
-            timings.append(run_timed(scratch, command(scratch, server.url)).seconds)
-        assert server.samples == 5 * QUESTIONS
-    return min(timings)
+            seconds = run_timed(scratch, command(scratch, server.url)).seconds
+        assert server.samples == 5 * questions, f"{command.__name__} drew {server.samples} samples"
+    return seconds
 
 
 def _solvi(scratch: Path, url: str) -> list[Any]:

@@ -33,9 +33,9 @@ def is_open_at(descriptor: int, path: Path) -> bool:
 
 
 def write_all(descriptor: int, data: bytes) -> None:
-    rest = memoryview(data)
-    while rest:
-        rest = rest[os.write(descriptor, rest) :]
+    written = os.write(descriptor, data)
+    while written < len(data):
+        written += os.write(descriptor, memoryview(data)[written:])
 
 
 def read_learned(path: Path) -> bytes:

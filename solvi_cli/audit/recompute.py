@@ -26,13 +26,19 @@ class Difference:
 
 
 def recompute(
-    job: Job, stored: Decision, stale: Container[str] = (), rerun: bool = False
+    job: Job,
+    stored: Decision,
+    stale: Container[str] = (),
+    rerun: bool = False,
+    is_plain: bool = False,
 ) -> tuple[Decision, list[str]]:
     """The decision as `job` makes it, and the parts that wanted a reply that is not recorded.
 
-    Raises BadRow if the stored input does not fit the spec.
+    Raises BadRow if the stored input does not fit the spec. For `is_plain`, see `Job.decide`.
     """
     tape = Playback(stored.get("recorded", {}), stale, rerun)
+    if is_plain:
+        return job.decide(stored["id"], stored["input"], tape, is_plain), tape.unrecorded
     find_type = job.spec.linker.modules.find_type
     try:
         row_id, row = decode(stored["id"], find_type), decode_shared(stored["input"], find_type)

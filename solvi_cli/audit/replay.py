@@ -79,7 +79,7 @@ class Replayer:
     def _difference(self, stored: Decision, line: Line) -> Difference | None:
         if stored.get("stopped") and not _given_answers(stored):
             return None  # it claims nothing, and what it was stopped in may never end
-        decision, unrecorded = recompute(self.job, stored, rerun=self._rerun)
+        decision, unrecorded = recompute(self.job, stored, (), self._rerun, line.is_plain())
         if not unrecorded and _ends_alike(decision, stored, line):
             return None
         if self._rerun:

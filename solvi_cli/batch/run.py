@@ -3,12 +3,13 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, closing
-from itertools import chain
+from itertools import chain, starmap
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
 import msgspec
 
+from solvi_cli.batch.plain_rows import decide_plainly, has_plain_way
 from solvi_cli.batch.sink import ResultOutput, Sink
 from solvi_cli.batch.threads import for_each
 from solvi_cli.batch.worker import FinishedRow, Worker
@@ -54,18 +55,20 @@ def decide_each(
 ) -> None:
     gateway = worker.job.spec.gateway
 
-    def one_by_one(some: Iterable[tuple[int, Row]]) -> None:
-        for position, row in some:
-            put(done := worker.decide(position, row))
+    def put_each(finished: Iterable[FinishedRow]) -> None:
+        for done in finished:
+            put(done)
             if "interrupted" in done.tags:
                 raise KeyboardInterrupt
             if gateway.halted_here:
                 break
 
     if gateway.concurrency:
-        for_each(rows, lambda numbered: one_by_one([numbered]), gateway)
+        for_each(rows, lambda numbered: put_each([worker.decide(*numbered)]), gateway)
+    elif has_plain_way(worker):
+        put_each(decide_plainly(worker, rows))
     else:
-        one_by_one(rows)
+        put_each(starmap(worker.decide, rows))
 
 
 def run_batch(

@@ -18,7 +18,9 @@ if TYPE_CHECKING:
 _MAX_ROWS_AHEAD = 2048
 _MAX_BYTES_AHEAD = 8 << 20
 _GRACE_SECONDS = 3
-_RECORD, _ATTACHMENTS = attrgetter("record"), attrgetter("attachments")
+_POSITION, _RECORD, _RESULT, _TAGS, _COMPLAINT, _ATTACHMENTS = map(
+    attrgetter, ("position", "record", "result", "tags", "complaint", "attachments")
+)
 
 
 class ResultOutput(Protocol):
@@ -124,7 +126,7 @@ class Sink:
                 self._journal.remove(name)
 
     def _next_in_order(self, batch: list[FinishedRow]) -> list[FinishedRow]:
-        waiting, positions = self._early, [done.position for done in batch]
+        waiting, positions = self._early, list(map(_POSITION, batch))
         if not waiting and positions == list(range(self.printed, self.printed + len(batch))):
             return batch
         waiting.update(zip(positions, batch, strict=True))
@@ -135,8 +137,8 @@ class Sink:
 
     def _print(self, ready: list[FinishedRow]) -> None:
         if ready:
-            self._output.results([done.result for done in ready])
+            self._output.results(list(map(_RESULT, ready)))
             self.printed += len(ready)
-            self.counts.update(chain.from_iterable([done.tags for done in ready]))
-            for complaint in [done.complaint for done in ready if done.complaint]:
+            self.counts.update(chain.from_iterable(map(_TAGS, ready)))
+            for complaint in filter(None, map(_COMPLAINT, ready)):
                 self._output.complain(complaint)

@@ -37,22 +37,28 @@ class Tracker:
         self.data_changed = False  # since a run that this one resumes
         inputs = job.spec.inputs.by_name.values()
         self._path_inputs = [item.name for item in inputs if "Path" in str(item.hint)]
+        self.needs_context = bool(journal or self._path_inputs)  # of its own, for each row
         self._job = job
         self._has_read = False
         self.digest = lru_cache(4096)(quick_digest)  # many rows name one database
 
     def decide(self, row: Row) -> Decision:
         """The decision, with `files` if it rests on any that the run's header does not list."""
-        if self.journal or self._path_inputs:
+        if self.needs_context:
             decision = copy_context().run(self._decide_in_context, row)
         else:
             decision = decide_row(self._job, row)
+        self.add_files(decision)
+        return decision
+
+    def add_files(self, decision: Decision) -> bool:
+        """Those that the spec's code read while it was made. False if it stays as it was."""
         new = self.data.newly_read() if self.data.reads.has_new else None
         if new or self._has_read:
             # Code may keep what it has read, so every later row rests on those files too.
             self._has_read = True
             decision.setdefault("files", {})["spec"] = new or {}
-        return decision
+        return self._has_read
 
     def paths_of(self, row: Row) -> tuple[str, ...]:
         """The files and folders that a row's inputs name. Raises BadRow."""

@@ -96,6 +96,8 @@ class Inputs:
         self._without_finds = _in_turn(
             [item.mask.finds for item in self.by_name.values() if item.mask and item.mask.finds]
         )
+        # In a table, their cells hold JSON.
+        self.nested = [i for i in self.by_name.values() if i.label in ("list", "dict", None)]
         self.admits_any_row = not (self.easily_misnamed or self.documents)  # and changes none
 
     def admit(self, row: dict[str, Any], unrelated: Container[str] = ()) -> dict[str, Any]:

@@ -113,12 +113,14 @@ def _decimal(value: Any) -> Decimal | None:
 
 
 def _int(value: Any) -> int | None:
+    if type(value) is str and value.isdecimal() and value.isascii() and len(value) < 20:
+        return int(value)
     number = _decimal(value)
     return int(number) if number is not None and number == number.to_integral_value() else None
 
 
 def _float(value: Any) -> float | None:
-    if isinstance(value, float):
+    if isinstance(value, float) or type(value) is int:
         return float(value)
     number = float(value) if type(value) is str and _PLAIN_NUMBER(value) else _decimal(value)
     return float(number) if number is not None and isfinite(number) else None

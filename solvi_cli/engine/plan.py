@@ -37,6 +37,7 @@ class QuestionPlan:
         self.targets = (question.rule, question.returns) if question.returns else (question.rule,)
         self._quoting = _quoted_facts(catalog, question.returns) if question.returns else []
         self._why_ok = ALL_PASSED if checks else NO_CHECKS
+        self._whole_answers: dict[str | bool, str] = {}  # by what the rule gave, once that is known
         read = catalog.parts_for([*self.checks, *self.targets])
         self._soft = [part.name for part in read if part.kind == "check" and part not in checks]
 
@@ -72,11 +73,14 @@ class QuestionPlan:
 
     def ruled(self, walk: Walk) -> Answer:
         """The answer when every governing check passed."""
-        question = self.question
-        if question.rule not in walk.facts:
-            return _abstain(f"the rule could not run: {walk.cause(question.rule)}")
-        ruling = walk.facts[question.rule]
+        rule = self.question.rule
+        try:
+            ruling = walk.facts[rule]
+        except KeyError:
+            return _abstain(f"the rule could not run: {walk.cause(rule)}")
         why = why_answered(self._why_ok, self._soft, walk.reasons) if walk.reasons else self._why_ok
+        if (type(ruling) is str or type(ruling) is bool) and ruling in self._whole_answers:
+            return {"answer": self._whole_answers[ruling], "status": "ok", "why": why}
         if type(ruling) is not Ruling:
             return self._answer(walk, ruling, why)
         if ruling.answer is None:
@@ -92,6 +96,8 @@ class QuestionPlan:
         except Undecided as error:
             return _abstain(f"the rule's answer {error}")
         if returns is None:
+            if type(option) is str and type(value) in (str, bool):
+                self._whole_answers[value] = option
             return {"answer": option, "status": "ok", "why": why}
         if returns not in walk.facts:
             return _abstain(f"there is no {returns} to return: {walk.cause(returns)}")

@@ -54,13 +54,19 @@ class Job:
         self._may_wait = self.asks_models or any(p.slow or p.uses_model for p in parts)
         # Offline, an outage only says that the cache lacks that row.
         watches = is_batch and not spec.gateway.offline
-        self._streak = OutageStreak(spec.gateway) if watches else None
+        self.streak = OutageStreak(spec.gateway) if watches else None
         self.loops = self._loops()
         self._options = LoopOptions(audit)
         self._procedure = procedure_of(self.loops, self._options)
         self._has_inner = bool(spec.inner)
         if audit and all(loop.name != "search" for loop in self.loops):
             raise SolviError("--audit reopens a search's cuts, and no search is run here")
+        # Its rows need nothing but `ask` and `conclude`: see batch/plain_rows.py.
+        self.is_plain = (
+            type(self) is Job
+            and not (spec.features or self._may_wait or self.secrets.always)
+            and all(part.call for part in parts)
+        )
         if any(name.startswith("OTEL_") for name in os.environ):
             self._add_spans()
 
@@ -78,7 +84,7 @@ class Job:
     ) -> Decision:
         """The record of one row. Raises BadRow if an input does not convert to its type.
 
-        A row that `is_plain` was read from JSON that `is_plain_json` passed.
+        A row that `is_plain`, as `is_plain_json` defines that, is recorded as it stands.
         """
         tape = Tape() if tape is None else tape
         tape.secrets = self.secrets.always
@@ -91,8 +97,8 @@ class Job:
         if self.asks_models and tape.live:
             return copy_context().run(self._decide_with_models, decision, row, tape)
         decision = self._complete(decision, row, tape)
-        if self._streak and not tape.is_repeat:
-            self._streak.count(decision)
+        if self.streak and not tape.is_repeat:
+            self.streak.count(decision)
         return decision
 
     def _decide_with_models(
@@ -103,14 +109,14 @@ class Job:
 
         if current_input.get() is None:  # an inner spec's replies belong to the outer row
             current_input.set(without_passwords(opening["input"]))
-        if self._streak is None or tape.is_repeat:
+        if self.streak is None or tape.is_repeat:
             return self._complete(opening, row, tape)
-        place, decision = self._streak.take_place(), None
+        place, decision = self.streak.take_place(), None
         try:
             decision = self._complete(opening, row, tape)
             return decision
         finally:
-            self._streak.add(place, decision)
+            self.streak.add(place, decision)
 
     def _complete(self, decision: Decision, row: Mapping[str, Any], tape: Tape) -> Decision:
         raised: set[Any] = set()
@@ -119,6 +125,12 @@ class Job:
             decision |= self._procedure(self.plan, self.spec.inputs.facts(row), tape)
         finally:
             raised_errors.reset(noting)
+        return self.conclude(decision, tape, raised, started)
+
+    def conclude(
+        self, decision: Decision, tape: Tape, raised: set[Any], started: float = 0
+    ) -> Decision:
+        """The whole record: with what the tape holds and what was `raised`, and with no secret."""
         if raised and tape.live:
             from solvi_cli.runtime.raised_errors import errors_of
 
@@ -177,6 +189,7 @@ class Job:
         if spans_wanted():
             from solvi_cli.runtime.spans import with_spans
 
+            self.is_plain = False
             self.decide = with_spans(self.decide, self.spec.name, self.command)  # type: ignore[method-assign]
 
     def _loops(self) -> list[Loop]:

@@ -17,7 +17,11 @@ def questions_for_a_person(decision: Decision) -> list[str]:
 
 
 def needs_person(decision: Decision) -> bool:
-    return bool(questions_for_a_person(decision))
+    """Whether there are any `questions_for_a_person`."""
+    for answer in decision["answers"].values():
+        if answer["status"] == "abstain":
+            return True
+    return bool(escalation_of(decision))
 
 
 def false_checks(decision: Decision) -> list[str]:

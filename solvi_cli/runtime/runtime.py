@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from solvi_cli.binding.originals import Originals
-from solvi_cli.engine.tape import Recording
+from solvi_cli.engine.tape import Recording, Tape
 from solvi_cli.errors import BadRow, Closed
 from solvi_cli.models.gateway import Gateway
 from solvi_cli.runtime.call import Call, Limits
@@ -28,6 +28,7 @@ from solvi_cli.waiting.threads import Task
 NO_LIMITS = Limits()
 MAX_ROWS_AT_ONCE = 2048  # each has a thread while it waits; further rows queue
 _STOPPING_SECONDS = 2
+_WAS_CLOSED = "the spec was closed"
 
 
 class Runtime:
@@ -63,6 +64,7 @@ class Runtime:
         self._lock = threading.Lock()
         # Whoever takes a call out of here settles it: its thread, its deadline or `close`.
         self._under_way: dict[Call, bool] = {}
+        self._plain_under_way: set[int] = set()  # by number
 
     @property
     def spec(self) -> Spec:
@@ -72,7 +74,10 @@ class Runtime:
 
     def decide(self, command: str, row: Mapping[str, Any], limits: Limits = NO_LIMITS) -> Decision:
         """`command` is run, ask, refine or search. Without a timeout it runs on this thread."""
-        call = self._open(self._ready_job(command) or self.prepare(command), row, limits)
+        job = self._ready_job(command) or self.prepare(command)
+        if job.is_plain and not self._recorder and limits is NO_LIMITS and type(row) is dict:
+            return self._decide_plainly(job, row)
+        call = self._open(job, row, limits)
         if limits.timeout is not None:
             self._start(call)
             if not call.wait(limits.timeout):
@@ -88,7 +93,7 @@ class Runtime:
             return call.result()
         if self._recorder:
             files = call.attachments(decision) if "attachments" in decision else ()
-            decision["hash"] = self._recorder.writer(call.job).append_record(decision, files)
+            decision["hash"] = self._recorder.writer(job).append_record(decision, files)
         return decision
 
     async def adecide(
@@ -128,9 +133,10 @@ class Runtime:
         if spec is None:
             return
         deadline = time.monotonic() + grace
-        while self._under_way and time.monotonic() < deadline:
+        while (self._under_way or self._plain_under_way) and time.monotonic() < deadline:
             time.sleep(0.01)
-        self.stop_calls("the spec was closed")
+        self._plain_under_way.clear()
+        self.stop_calls(_WAS_CLOSED)
         self.gateway.close()
         spec.linker.originals.close()
         if self._recorder:
@@ -140,6 +146,18 @@ class Runtime:
         import asyncio
 
         await asyncio.shield(Task(partial(self.close, grace)))
+
+    def _decide_plainly(self, job: Job, row: dict[str, Any]) -> Decision:
+        """With nothing to cancel or record, a `Call` would only add a quarter to the time."""
+        self._plain_under_way.add(number := next(self._numbers))
+        try:
+            row = job.spec.inputs.admit(row)
+            row_id = number if row.get("id") is None else row["id"]
+            decision = job.decide(row_id, row)
+            is_in_time = number in self._plain_under_way
+            return decision if is_in_time else job.stopped(row_id, row, Tape(), _WAS_CLOSED)
+        finally:
+            self._plain_under_way.discard(number)
 
     def _ready_job(self, command: str) -> Job | None:
         job = self._jobs.get(command)

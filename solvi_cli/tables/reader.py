@@ -23,7 +23,9 @@ from solvi_cli.tables.row import (
     Row,
 )
 from solvi_cli.tables.source import Source
+from solvi_cli.values.jsontext import dumps
 from solvi_cli.values.numerals import exact_float
+from solvi_cli.values.sharing import is_plain_json
 
 _BAD_ID = "id: give text or a number"
 _NO_IDS = (dict, list)
@@ -48,13 +50,17 @@ def read_rows(
         blocks = _blocks(source, inputs, reading, extra_columns)
         is_table = source.format in _TABLES  # whose names are checked once, in its header
         name, is_checked = source.name, not inputs.admits_any_row
+        is_kept_as_read = not (inputs.masks or inputs.documents)
         for block in blocks:
-            is_plain = block.is_plain and not (inputs.masks or inputs.documents)
+            is_plain = is_kept_as_read and block.is_plain
+            may_be_plain = is_kept_as_read and block.holds_text_alone
             for line, data, problem in block.rows:
                 number += 1
                 if is_checked:
                     unrelated = data if is_table else extra_columns
                     data, problem = inputs.admit_or_withhold(data, problem, unrelated)
+                if may_be_plain:
+                    is_plain = is_plain_json(dumps(data))
                 if (row_id := data.get("id")) is None:
                     row_id = number
                 elif type(row_id) in _NO_IDS:
@@ -133,7 +139,9 @@ def _blocks(
             ".parquet, or pass --input-format. For a document, the spec needs `file: document`"
         )
     if source.format in _TABLES:
-        return [Block(_table_rows(source, inputs, reading, extra_columns))]
+        rows = _table_rows(source, inputs, reading, extra_columns)
+        is_text = source.format in ("csv", "tsv") and not inputs.nested
+        return [Block(rows, holds_text_alone=is_text)]
     return _object_blocks(source, inputs, reading)
 
 

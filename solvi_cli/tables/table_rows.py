@@ -52,8 +52,7 @@ class TableRows:
         inputs = self._inputs.by_name.values()
         nested = {
             item.name: exact_float if not item.label and holds_decimals(item.hint) else float
-            for item in inputs
-            if item.label in ("list", "dict", None)
+            for item in self._inputs.nested
         }
         untyped = [item.name for item in inputs if item.needs_type]
         rows = self._fields() if self._table.delimiter else self._typed_fields()

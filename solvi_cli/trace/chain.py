@@ -12,6 +12,7 @@ import re
 from binascii import hexlify
 from collections.abc import Sequence
 from hashlib import sha256
+from itertools import chain
 
 OPENING = b'{"hash":"'
 BOM = b"\xef\xbb\xbf"
@@ -24,6 +25,8 @@ KEYS_START = 94
 NOTHING_YET = b"0" * 64
 
 _RUN_START = 75
+_HASH_KEY = slice(_RUN_START)
+_RUN_KEY = slice(_RUN_START, KEYS_START)
 _SALT_KEY = slice(94, 100)
 _SALTED_KEYS_START = 136
 _SALT_BYTES = 16
@@ -39,7 +42,7 @@ def is_salted(line: bytes) -> bool:
 def kind_of(line: bytes) -> str:
     """The line's `kind`, or "decision" if it has none."""
     start = _SALTED_KEYS_START if line[_SALT_KEY] == b'"salt"' else KEYS_START
-    if line[start : start + 8] != b'"kind":"':
+    if not line.startswith(b'"kind":"', start):
         return "decision"
     return line[start + 8 : start + 40].partition(b'"')[0].decode(errors="replace")
 
@@ -64,12 +67,13 @@ def hash_of(line: bytes, previous: bytes) -> bytes:
     """The hash that `line` must have, if the line before it has the hash `previous`."""
     if line[_SALT_KEY] != b'"salt"':
         return digest(previous + line[_RUN_START:])
-    keys = _ERASED % hexlify(sha256(line[KEYS_START:]).digest())
-    return hexlify(sha256(previous + line[_RUN_START:KEYS_START] + keys).digest())
+    content = hexlify(sha256(line[KEYS_START:]).digest())
+    signed = b"".join((previous, line[_RUN_KEY], _BEFORE_DIGEST, content, b'"}'))
+    return hexlify(sha256(signed).digest())
 
 
 def follows(line: bytes, previous: bytes) -> bool:
-    return line[:_RUN_START] == OPENING + hash_of(line, previous) + b'",'
+    return line[_HASH_KEY] == b"".join((OPENING, hash_of(line, previous), b'",'))
 
 
 def digest(data: bytes) -> bytes:
@@ -86,23 +90,30 @@ def plain_line(record: bytes, run: bytes, previous: bytes) -> bytes:
     return b'{"hash":"%b",%b\n' % (digest(previous + signed), signed)
 
 
-def salted_lines(
-    records: Sequence[bytes], time: bytes | None, run: bytes, previous: bytes
-) -> tuple[bytes, list[bytes]]:
-    """The lines of these JSON objects, and their hashes. Every decision passes through here."""
-    salts = hexlify(os.urandom(_SALT_BYTES * len(records)), b" ", _SALT_BYTES).split()
-    after_salt = b'","time":"%b",' % time if time else b'",'
-    run_key, join = b'"run":"%b",' % run, b"".join
-    before_digest, after_hash = run_key + _BEFORE_DIGEST, b'",' + run_key
-    contents = [
-        join((b'"salt":"', salt, after_salt, record[1:]))
-        for salt, record in zip(salts, records, strict=True)
-    ]
-    digests = hexlify(join([sha256(content).digest() for content in contents]), b" ", 32).split()
-    hashes = [
-        previous := hexlify(sha256(join((previous, before_digest, digest, b'"}'))).digest())
-        for digest in digests
-    ]
-    pieces = [OPENING, b"", after_hash, b"", b"\n"] * len(records)
-    pieces[1::5], pieces[3::5] = hashes, contents
-    return join(pieces), hashes
+class SaltedLines:
+    """Makes one run's lines. Every decision passes through here."""
+
+    def __init__(self, run: bytes) -> None:
+        run_key = b'"run":"%b",' % run
+        self._before_digest, self._after_hash = run_key + _BEFORE_DIGEST, b'",' + run_key
+        self._salts = chain.from_iterable(iter(_new_salts, None))
+
+    def of(
+        self, records: Sequence[bytes], time: bytes | None, previous: bytes
+    ) -> tuple[bytes, list[bytes]]:
+        """The lines of these JSON objects, and their hashes."""
+        after_salt = b'","time":"%b",' % time if time else b'",'
+        before_digest, after_hash, join = self._before_digest, self._after_hash, b"".join
+        hashes: list[bytes] = []
+        pieces: list[bytes] = []
+        for record, salt in zip(records, self._salts):  # noqa: B905
+            content = join((b'"salt":"', salt, after_salt, record[1:]))
+            signed = join((previous, before_digest, hexlify(sha256(content).digest()), b'"}'))
+            previous = hexlify(sha256(signed).digest())
+            hashes.append(previous)
+            pieces += OPENING, previous, after_hash, content, b"\n"
+        return join(pieces), hashes
+
+
+def _new_salts() -> list[bytes]:
+    return hexlify(os.urandom(_SALT_BYTES * 256), b" ", _SALT_BYTES).split()

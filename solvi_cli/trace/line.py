@@ -10,6 +10,7 @@ from solvi_cli.trace import chain
 from solvi_cli.trace.long_texts import read_record
 from solvi_cli.trace.records import FORMAT, Header
 from solvi_cli.values.jsontext import Json, dumps
+from solvi_cli.values.sharing import is_plain_json
 
 ATTACHMENTS_KEY = b'"attachments":['
 
@@ -48,6 +49,10 @@ class Line(msgspec.Struct, gc=False):
     def ends_with(self, keys: Mapping[str, object]) -> bool:
         """Whether the record's last keys are these, with the same values in the same order."""
         return self.data.endswith(dumps(keys).replace(b"{", b",", 1))
+
+    def is_plain(self) -> bool:
+        """Whether its values need no decoding, and none is a connection string."""
+        return self.sound and is_plain_json(self.data)
 
     def has_attachments(self) -> bool:
         """Quick, and so also true of a row with a field of that name."""

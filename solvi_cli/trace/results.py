@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from solvi_cli.trace.records import Decision, RaisedError
-from solvi_cli.values.display import shown
+from solvi_cli.values.display import CONTAINERS, shown
 from solvi_cli.values.jsontext import Json
 
 
@@ -32,7 +32,9 @@ def result_of(
     if "errors" in decision:
         _add_locations(result, decision["errors"])
     if with_facts:
-        result["facts"] = {name: view(value) for name, value in decision["facts"].items()}
+        facts = decision["facts"]
+        is_flat = CONTAINERS.isdisjoint(map(type, facts.values()))
+        result["facts"] = facts if is_flat else {name: view(fact) for name, fact in facts.items()}
     return result
 
 

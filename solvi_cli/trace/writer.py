@@ -109,7 +109,7 @@ class TraceWriter:
                         Attachments(file.path).put(content)
                 if not records:
                     return []
-                lines, hashes = chain.salted_lines(records, time, self._run, file.previous)
+                lines, hashes = self._lines.of(records, time, file.previous)
                 file.write(lines, hashes[-1])
                 self._records += len(records)
                 return hashes
@@ -143,6 +143,7 @@ class TraceWriter:
         keys["trace"] = file.path.resolve().name
         self._write(self._line("run", {**keys, **self._header}, run))
         self._run, self._run_first, self._records = run, file.first, 0
+        self._lines = chain.SaltedLines(run)
 
     def _end_run(self, erasure: Mapping[str, Json] | None) -> None:
         file = self._file

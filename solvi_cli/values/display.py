@@ -5,7 +5,7 @@ from json import JSONEncoder
 from solvi_cli.values.codec import tag_of
 from solvi_cli.values.jsontext import Json, canonical
 
-_CONTAINERS = frozenset({list, dict})
+CONTAINERS = frozenset({list, dict})
 readable_json = JSONEncoder(ensure_ascii=False).encode
 
 
@@ -13,12 +13,12 @@ def shown(tree: Json) -> Json:
     """Needs none of the user's classes, so it serves stored records too."""
     kind = type(tree)
     if kind is list:
-        return tree if _CONTAINERS.isdisjoint(map(type, tree)) else [shown(item) for item in tree]
+        return tree if CONTAINERS.isdisjoint(map(type, tree)) else [shown(item) for item in tree]
     if kind is not dict:
         return tree
     if tag := tag_of(tree):
         return _untagged(tag, tree[tag])
-    if _CONTAINERS.isdisjoint(map(type, tree.values())):
+    if CONTAINERS.isdisjoint(map(type, tree.values())):
         return tree
     return {key: shown(item) for key, item in tree.items()}
 

@@ -28,15 +28,16 @@ def is_plain_json(text: bytes) -> bool:
 
 
 def encode_shared(value: Any, depth: int = 0) -> Json:
-    if _is_large_json(value, depth):
+    kind = type(value)
+    if (kind is list or kind is dict) and len(value) >= _LARGE and _is_own_encoding(value, depth):
         return value
-    if type(value) is dict and depth < MAX_DEPTH:
+    if kind is dict and depth < MAX_DEPTH:
         return encode_dict(value, depth + 1, encode_shared)
     return encode(value, depth)
 
 
 def decode_shared(tree: Json, find_type: FindType) -> Any:
-    if _is_large_json(tree, 0):
+    if type(tree) in (list, dict) and len(tree) >= _LARGE and _is_own_encoding(tree, 0):
         return tree
     if type(tree) is dict and not tag_of(tree):
         return {
@@ -46,10 +47,8 @@ def decode_shared(tree: Json, find_type: FindType) -> Any:
     return decode(tree, find_type)
 
 
-def _is_large_json(value: Any, depth: int) -> bool:
-    """Whether it is its own encoding. It is checked a depth at a time, with no Python per item."""
-    if (type(value) is not list and type(value) is not dict) or len(value) < _LARGE:
-        return False
+def _is_own_encoding(value: Any, depth: int) -> bool:
+    """It is checked a depth at a time, with no Python for each item."""
     level: list[Any] = [value]
     for _ in range(depth, MAX_DEPTH):
         kinds = set(map(type, level))

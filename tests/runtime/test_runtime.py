@@ -244,6 +244,29 @@ def test_closing_ends_calls_under_way_and_refuses_new_ones(solvi, stub):
     assert [line.get("kind") for line in solvi.trace()] == ["run", None, None, "end"]
 
 
+def test_closing_gives_untraced_rules_their_grace_and_no_more(solvi):
+    solvi.write(
+        "waiter.py",
+        """
+        import pathlib, time
+        def ok(mark, go):
+            pathlib.Path(mark).touch()
+            while not pathlib.Path(go).exists():
+                time.sleep(0.01)
+            return True
+        """,
+    )
+    spec = solvi_cli.load(solvi.write("spec.yaml", "questions: {ok: {rule: waiter.ok}}"))
+    marks = [solvi.folder / name for name in ("slow", "quick")]
+    with ThreadPoolExecutor(2) as threads:
+        slow, quick = (threads.submit(spec.ask, {"mark": str(m), "go": f"{m}.go"}) for m in marks)
+        wait_until(lambda: all(mark.exists() for mark in marks))
+        solvi.write("quick.go", "")
+        spec.close(grace=1)
+        solvi.write("slow.go", "")
+    assert "closed" in slow.result().outage and not quick.result().needs_person
+
+
 def test_a_changed_memory_is_picked_up_and_changed_code_is_not(solvi):
     shutil.copytree(ROOT / "tests/golden/memory-v1", solvi.folder, dirs_exist_ok=True)
     memory, trace = solvi.folder / "team.memory.jsonl", solvi.folder / "traces.jsonl"

@@ -118,7 +118,10 @@ class Inputs:
                 if path is not None and path is not ABSENT:
                     admitted[name] = read(path)
             except ValueError as error:
-                raise BadRow(f"{name}: {self.masked_label(name, str(error))}") from None
+                own = self.by_name[name].mask
+                raise BadRow(
+                    f"{name}: {_masked_label(own, str(error)) if own else error}"
+                ) from None
         for name, mask in self.masks.items():
             if admitted.get(name) is not None:
                 admitted[name] = mask(admitted[name])
@@ -138,10 +141,6 @@ class Inputs:
             problem = f"{name}: its masked value is unclear{options and f'; pass {options}'}"
         rest = {name: value for name, value in row.items() if name not in self.masks}
         return self._without_finds(rest), self._without_finds(problem)
-
-    def masked_label(self, name: str, text: str) -> str:
-        """A file's name, or a message that has it, under the mask of its document input."""
-        return _masked_label(mask, text) if (mask := self.by_name[name].mask) else text
 
     def facts(self, row: Mapping[str, Any]) -> dict[str, Any]:
         """Typed inputs. A null stands for an absent input, unless its type allows None."""

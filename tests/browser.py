@@ -10,6 +10,15 @@ from project import needs
 HOSTILE = "</script><img src=x onerror=\"document.title='run'\"><!--{{ 1 }}\x1b[2J\u202e"
 AS_SHOWN = HOSTILE.replace("\x1b", "\\x1b").replace("\u202e", "\\u202e")
 PHONE = {"viewport": {"width": 360, "height": 740}, "has_touch": True, "color_scheme": "dark"}
+# Chromium would otherwise spend more on its own toolbar and spare processes than on our pages.
+_LEAN = [
+    "--disable-gpu",
+    "--disable-software-rasterizer",
+    "--disable-features=WebUIOmniboxPopup,WebUIOmniboxAimPopup,InitialWebUI,"
+    "PreloadTopChromeWebUI,SpareRendererForSitePerProcess",
+]
+_VIOLATIONS = """async () => (await axe.run({resultTypes: ["violations"], selectors: false}))
+    .violations.map(({id, nodes}) => [id, nodes.slice(0, 3).map(({html}) => html)])"""
 
 in_browser = needs("chromium")
 expect.set_options(timeout=60_000)  # patient enough for a loaded machine
@@ -18,7 +27,7 @@ expect.set_options(timeout=60_000)  # patient enough for a loaded machine
 @pytest.fixture(scope="module")
 def chromium():
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=_LEAN)
         yield browser
         browser.close()
 
@@ -46,6 +55,7 @@ def visit(chromium):
 
 def assert_accessible(page):
     """By axe-core's rules, and with nothing that makes the page scroll sideways."""
-    violations = Axe().run(page).response["violations"]
-    assert [(v["id"], [node["html"][:150] for node in v["nodes"][:3]]) for v in violations] == []
+    if not page.evaluate("'axe' in window"):
+        page.evaluate(Axe().axe_script)
+    assert page.evaluate(_VIOLATIONS) == []
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")

@@ -76,7 +76,12 @@ class Evaluation:
             else:
                 ok = value >= limit if name == "accuracy" else value <= limit
                 yield GateResult(question, gate, ok, f"{value:.1%} {_WORDS[name]}")
-        if self.not_worse and (found := self.comparisons.get(question)):
-            yield GateResult(question, "--not-worse", not found.is_worse, str(found))
-        elif self.not_worse:
-            yield GateResult(question, "--not-worse", False, "the other spec does not answer it")
+        if not self.not_worse:
+            return
+        if (found := self.comparisons.get(question)) is None:
+            ok, why = False, "the other spec does not answer it"
+        elif not (shares["accuracy"].part or found.other.right):
+            ok, why = False, "neither spec is right on any row, so nothing was compared"
+        else:
+            ok, why = not found.is_worse, str(found)
+        yield GateResult(question, "--not-worse", ok, why)

@@ -17,10 +17,17 @@ def worst_cost(request: Request, price: Price | None) -> float:
 
 def priced(reply: Reply, price: Price | None) -> Reply:
     """With what the server says it charged, or else its tokens at the spec's price."""
-    if reply.cost is not None or price is None:
+    if reply.cost is not None or price is None or not reply.is_answer:
         return reply
     cost = price.of(reply.input_tokens, reply.output_tokens, reply.cached_tokens or 0)
-    return replace(reply, cost=cost or None)
+    # Without tokens the cost is unknown, unless the model is free.
+    return replace(reply, cost=cost) if cost or not price.of(1, 1) else reply
+
+
+def unpriced(reply: Reply, price: Price | None) -> Reply:
+    """Without a cost that only follows from the price, which may change."""
+    bare = replace(reply, cost=None)
+    return bare if priced(bare, price).cost == reply.cost else reply
 
 
 def bill_of(choices: list[Reply]) -> Usage | None:

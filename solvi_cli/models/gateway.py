@@ -80,7 +80,9 @@ class Gateway:
         if self._has_cost_budget:
             self.require_prices("--max-cost")
         namesakes = sum(model.name == name for model in self._models.values())
-        store = Store(cache, call is not None, self.governor, self.secrets, namesakes)
+        store = Store(
+            cache, call is not None, self.governor, self.secrets, namesakes, settings.price
+        )
         return self._models.setdefault(identity, Model(name, settings, call, store, self))
 
     def require_prices(self, option: str) -> None:

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from msgspec.structs import replace
 
 from solvi_cli.errors import Outage
+from solvi_cli.models.billing import priced, unpriced
 from solvi_cli.models.cache import Cache
 from solvi_cli.models.cache_files import KEY_DIGITS
 from solvi_cli.models.governor import Governor, governor_of_run
@@ -13,6 +14,7 @@ from solvi_cli.models.journal import current_journal
 from solvi_cli.models.recording import Recording
 from solvi_cli.models.reply import Reply
 from solvi_cli.models.request import Request
+from solvi_cli.models.settings import Price
 from solvi_cli.values.jsontext import texts_in
 from solvi_cli.values.secrets import Secrets, is_distinctive
 
@@ -29,12 +31,14 @@ class Store:
         governor: Governor,
         secrets: Mapping[str, str] | None = None,
         namesakes: int = 0,
+        price: Price | None = None,
     ) -> None:
         """`namesakes` counts the earlier models of this name, as inner specs may have."""
         self.cache = cache
         self._is_function = is_function
         self._governor = governor
         self._secrets = secrets
+        self._price = price
         self._suffix = f".{namesakes}" if namesakes else ""
 
     def get(self, request: Request) -> Reply | None:
@@ -43,20 +47,20 @@ class Store:
         reply = reply or (self.cache.get(request) if self.cache else None)
         if reply and reply.outage is None:
             self._governor.count_cached(1)
-        reply = reply and _with_secrets(reply, self._secrets_in(request))
+        reply = reply and _with_secrets(priced(reply, self._price), self._secrets_in(request))
         return reply and reply.judged_by_length(request.most_output_tokens)
 
     def put(self, request: Request, reply: Reply) -> Reply:
         """Gives the reply that later runs will see."""
         secrets = self._secrets_in(request)
-        reply = _with_stand_ins(reply, secrets)
+        reply = _with_stand_ins(unpriced(reply, self._price), secrets)
         if self.cache and reply.outage is None:
             with self._halting_if_the_disk_fails():
                 reply = self.cache.put(request, reply)
         if reply.is_answer and (journal := current_journal.get()):
             with self._halting_if_the_disk_fails():
                 journal.keep(self._journal_key(request), reply)
-        return _with_secrets(reply, secrets)
+        return _with_secrets(priced(reply, self._price), secrets)
 
     def _journal_key(self, request: Request) -> str:
         return request.key[:KEY_DIGITS] + self._suffix

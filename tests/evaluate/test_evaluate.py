@@ -91,8 +91,11 @@ def test_rows_that_cannot_be_judged_are_not_paid_for_and_fail_it(routing):
 
 
 def test_guessing_where_the_other_spec_asks_a_person_is_worse(routing):
-    routing.write("rows.jsonl", [{"text": "hm", "expected": "tech"}] * 8)
-    result = routing("evaluate", "old.yaml", "rows.jsonl", "--against", "spec.yaml", "--not-worse")
+    compare = ("evaluate", "old.yaml", "rows.jsonl", "--against", "spec.yaml", "--not-worse")
+    routing.write("rows.jsonl", rows := [{"text": "hm", "expected": "tech"}] * 8)
+    assert routing(*compare).json["gates"][0]["why"].startswith("neither spec is right")
+    routing.write("rows.jsonl", [*rows, {"text": "refund", "expected": "billing"}])
+    result = routing(*compare)
     assert result.code == 1
     assert result.json["gates"][0]["why"].startswith("0 won and 0 lost, p = 1; 8 more wrong")
 

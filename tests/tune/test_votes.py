@@ -144,9 +144,16 @@ def test_a_refinement_and_a_second_vote_are_tuned_by_running_the_spec(solvi):
     assert_as_predicted(solvi, found)
 
 
-def test_a_model_without_a_price_is_not_taken_for_free(solvi):
-    project(solvi, SPEC.replace(", price: {output: 3}", "").replace("k: 3, ", ""), rows=20)
-    found = solvi("tune", "rows.jsonl", "--within", "0.3").json["send"]
+def test_a_model_without_a_price_is_not_taken_for_free_and_a_new_price_counts(solvi):
+    def tune(price):
+        project(solvi, SPEC.replace(", price: {output: 3}", price).replace("k: 3, ", ""), rows=20)
+        return solvi("tune", "rows.jsonl", "--within", "0.3", "--cache", "cache").json["send"]
+
+    cheap = tune(", price: {output: 3}")["reference"]["spent"]
+    free = tune(", price: {input: 0, output: 0}")["reference"]["spent"]
+    doubled = tune(", price: {output: 6}")["reference"]["spent"]
+    assert doubled - cheap == pytest.approx(cheap - free) and 0 < free < cheap
+    found = tune("")
     assert found["unit"] == "tokens" and found["notes"][0].endswith("no `price:`: a")
     assert "leaves out 20 requests" in solvi("evaluate", "rows.jsonl").json["notes"][0]
 

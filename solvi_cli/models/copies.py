@@ -19,8 +19,10 @@ _MOST_FAILURES = 2
 
 class CopyCheck:
     def __init__(self, sender: Sender) -> None:
-        self.is_copying: bool | None = None  # until it is known
+        self.is_copying = False
         self._sender = sender
+        # By whether the request has a seed, which may be what makes its choices equal.
+        self._is_trusted = {True: False, False: False}
         self._lock = asyncio.Lock()
         self._failures = 0
 
@@ -28,15 +30,17 @@ class CopyCheck:
         """Whether each choice may count as a vote. In doubt, only the first may."""
         if len(choices) == 1 or merged.body.get("temperature") == 0:
             return True
+        has_seed = "seed" in merged.body
         if _differ(choices):
-            self.is_copying = bool(self.is_copying)
+            self._is_trusted[has_seed] = True
             return True
         async with self._lock:
-            if self.is_copying is None:
-                await self._probe(merged, turn)
-        return self.is_copying is False
+            if not (self._is_trusted[has_seed] or self.is_copying):
+                passed = await self._passes_probe(merged, turn)
+                self._is_trusted[has_seed] |= passed
+        return self._is_trusted[has_seed] and not self.is_copying
 
-    async def _probe(self, merged: Request, turn: Turn) -> None:
+    async def _passes_probe(self, merged: Request, turn: Turn) -> bool:
         """Two choices for a prompt with countless replies; if they are equal, a third by itself.
 
         If that one is equal too, the model does not vary, and single requests would gain nothing.
@@ -44,16 +48,15 @@ class CopyCheck:
         pair, single = _open_requests(merged)
         replies = await self._sender.send(pair, turn)
         if _differ(replies):
-            self.is_copying = False
-            return
+            return True
         if len(replies) == 2 and replies[0].text:
             replies.append(await self._sender.send_one(single, turn))
             if replies[-1].is_answer:
                 self.is_copying = _differ(replies)
-                return
+                return not self.is_copying
         self._failures += not replies[-1].is_halt
-        if self._failures >= _MOST_FAILURES:
-            self.is_copying = True
+        self.is_copying = self._failures >= _MOST_FAILURES
+        return False
 
 
 def _differ(replies: list[Reply]) -> bool:
@@ -61,7 +64,6 @@ def _differ(replies: list[Reply]) -> bool:
 
 
 def _open_requests(merged: Request) -> tuple[Request, Request]:
-    """They keep the seed, as that may be what makes the choices equal."""
     body = {
         name: value for name, value in merged.body.items() if name not in ("n", "response_format")
     }

@@ -32,15 +32,25 @@ _MARK = rf"(?i)(?P<open>{_OPEN})|(?P<close>{_CLOSE})|(?x:{_QUOTED})"
 _ANSWER_MARK = (
     r"<\|(?:(?:begin|end)_of_solution|(?:START|END)_RESPONSE|return)\|>|\[END FINAL RESPONSE\]"
 )
+_IN_MARKS = "think", "thought", "channel", "reasoning", "scratchpad", "final response", "<|"
 
 
 def without_reasoning(text: str) -> str:
     text = text.strip()
+    if not _may_hold_a_mark(text.casefold()):
+        return text
     if leading := re.match(_LEADING, text):
         text = text[leading.end() :]
     if re.search(_CLOSE, text, re.IGNORECASE) or re.search(_OPEN, text, re.IGNORECASE):
         text = _without_later_blocks(text)
     return re.sub(_ANSWER_MARK, "", text).strip()
+
+
+def _may_hold_a_mark(folded: str) -> bool:
+    """Most replies hold none, and this shows it many times sooner than the patterns do."""
+    if folded.startswith("here ") or "assistantfinal" in folded:
+        return True
+    return any(sign in folded for sign in "<[◁") and any(word in folded for word in _IN_MARKS)
 
 
 def _without_later_blocks(text: str) -> str:

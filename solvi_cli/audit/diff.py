@@ -84,7 +84,7 @@ def diff(
                 if comparison is None or header is not run:
                     run, comparison = header, compared_with(header)
                 report.decisions += 1
-                comparison.add(stored)
+                comparison.add(stored, reader.line.is_plain())
                 seen(stored)
     report.problems = reader.verification.problems
     return report
@@ -101,9 +101,9 @@ class _Comparison:
         self._blame = Blame(self._job, changed)
         report.changed = list(dict.fromkeys(report.changed + changed))
 
-    def add(self, old: Decision) -> None:
+    def add(self, old: Decision, is_plain: bool) -> None:
         try:
-            new, unrecorded = recompute(self._job, old, self._stale)
+            new, unrecorded = recompute(self._job, old, self._stale, is_plain=is_plain)
         except BadRow as error:
             return self._undecidable(old, f"its input does not fit this spec: {error}")
         if unrecorded:

@@ -22,7 +22,10 @@ def main() -> None:
     command = sys.argv[1] if sys.argv[1:] else "--help"
     watchdog = None
     if command not in _UNWATCHED:
-        watchdog = Watchdog(command in _GATES or any(a.startswith("--expect") for a in sys.argv))
+        # With --jobs, parts run in workers, and those are this process's children.
+        has_workers = any(word.startswith(("--jobs", "-j")) for word in sys.argv)
+        is_gate = command in _GATES or any(word.startswith("--expect") for word in sys.argv)
+        watchdog = Watchdog(supervises=is_gate or not has_workers)
     _interrupt_on_stop_signals()
     try:
         from solvi_cli.cli.app import run

@@ -5,6 +5,7 @@ regular expression, never sees SIGTERM. Code can also end the process as if all 
 """
 
 import _thread
+import fcntl
 import os
 import select
 import signal
@@ -25,24 +26,26 @@ _exit = os._exit
 class Watchdog:
     """Python's own C handler writes each signal's number to a pipe, which the watchdog reads."""
 
-    def __init__(self, is_gate: bool) -> None:
-        """A gate runs in the child, so that the parent can judge even an exit from native code.
+    def __init__(self, supervises: bool) -> None:
+        """If it `supervises`, the command runs in the child, and even a native exit is judged.
 
-        Any other command keeps the process id that its caller knows, and the watchdog is the child.
+        Otherwise the command keeps the process id that its caller knows, and the child watches.
         """
         self._command = os.getpid()
         self._status: int | None = None
         events, self._events = os.pipe()
         lifeline, held_by_parent = os.pipe()
         self._child = os.fork()
-        if is_gate == bool(self._child):
+        if supervises == bool(self._child):
             os.close(self._events)
-            _supervise(self._child, events) if is_gate else _watch_parent(self._command, events)
+            if supervises:
+                _supervise(self._child, events)
+            _watch_parent(self._command, events)
         os.close(events)
         os.close(held_by_parent)
-        if is_gate:
+        if supervises:
             self._command = os.getpid()
-            _thread.start_new_thread(_end_with_parent, (lifeline,))
+            _end_with_parent(lifeline)
         os.set_blocking(self._events, False)
         signal.set_wakeup_fd(self._events, warn_on_full_buffer=False)
         os.register_at_fork(after_in_child=self._disconnect)
@@ -78,6 +81,8 @@ def _supervise(command: int, events: int) -> NoReturn:
     _handle_stop_signals(lambda number: os.kill(command, number))
     intended = _watch(command, events)
     status = os.waitstatus_to_exitcode(os.waitpid(command, 0)[1])
+    if status == -signal.SIGKILL:
+        os.kill(os.getpid(), signal.SIGKILL)
     _exit(128 - status if status < 0 else _judged(status, intended))
 
 
@@ -105,8 +110,17 @@ def _handle_stop_signals(handle: Callable[[int], None]) -> None:
 
 
 def _end_with_parent(lifeline: int) -> None:
-    os.read(lifeline, 1)
-    os.kill(os.getpid(), signal.SIGKILL)
+    """The parent's end of that pipe closes when it dies."""
+
+    def wait_and_die() -> None:
+        os.read(lifeline, 1)
+        os.kill(os.getpid(), signal.SIGKILL)
+
+    if hasattr(fcntl, "F_SETSIG"):  # Linux sends the signal itself, at once and whatever is stuck
+        fcntl.fcntl(lifeline, fcntl.F_SETOWN, os.getpid())
+        fcntl.fcntl(lifeline, fcntl.F_SETSIG, signal.SIGKILL)
+        fcntl.fcntl(lifeline, fcntl.F_SETFL, os.O_ASYNC)
+    _thread.start_new_thread(wait_and_die, ())
 
 
 def _judged(status: int, intended: int | None) -> int:

@@ -34,7 +34,7 @@ def prepare(solvi, rule="rules.ok"):
         ("replay", "ctypes.CDLL(None).exit(0)", 2),
         ("diff", "os.execv(sys.executable, [sys.executable, '-c', ''])", 2),
         ("expect", "import posix; posix._exit(3)", 2),
-        ("test", "os.kill(os.getpid(), 9)", 137),
+        ("test", "os.kill(os.getpid(), 9)", -signal.SIGKILL),
     ],
 )
 def test_a_gate_that_a_part_ends_fails_and_leaves_no_older_pass(solvi, gate, ending, code):
@@ -51,9 +51,10 @@ def test_a_gate_with_a_bad_option_leaves_no_older_pass(solvi):
     assert "did not finish" in report.read_text()
 
 
-def test_a_run_that_a_part_ends_is_no_success(solvi):
+@pytest.mark.parametrize("ending", ["os._exit(0)", "ctypes.CDLL(None).exit(0)"])
+def test_a_run_that_a_part_ends_is_no_success(solvi, ending):
     prepare(solvi)
-    result = solvi("run", "rows.jsonl", env={"DO": "os._exit(0)"})
+    result = solvi("run", "rows.jsonl", env={"DO": ending})
     assert (result.code, "ended the process" in result.stderr) == (2, True)
 
 

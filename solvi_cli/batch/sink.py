@@ -1,6 +1,7 @@
 """Recording finished rows, and only then printing them, in input order."""
 
 import threading
+import time
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, repeat, starmap
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 # How far deciding may run ahead of printing, which is what keeps memory flat.
 _MAX_ROWS_AHEAD = 2048
 _MAX_BYTES_AHEAD = 8 << 20
+_GATHER_SECONDS = 0.01
 _GRACE_SECONDS = 3
 _POSITION, _RECORD, _RESULT, _TAGS, _COMPLAINT, _ATTACHMENTS = map(
     attrgetter, ("position", "record", "result", "tags", "complaint", "attachments")
@@ -110,6 +112,9 @@ class Sink:
                 self._failure = self._failure or error
             with self._progress:
                 self._progress.notify_all()
+            if self._paid and not closing:
+                # Such rows trickle in, and a write for each would take the GIL from the requests.
+                time.sleep(_GATHER_SECONDS)
         self._closed.set()
 
     def _record(self, batch: list[FinishedRow]) -> None:

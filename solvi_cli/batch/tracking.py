@@ -82,7 +82,8 @@ class Tracker:
     def _decide_in_context(self, row: Row) -> Decision:
         row_paths.set(paths := self.paths_of(row))
         digests = self.digests(paths)
-        if self.journal and (name := self.journal_name(row)):
+        row.journal_name = name = self.journal_name(row)
+        if self.journal and name:
             from solvi_cli.models.journal import RowJournal, current_journal
 
             options = self.resumes, self.data_changed

@@ -42,7 +42,6 @@ class Worker:
         self._features = job.spec.features
         self._counts_statuses_alone = not (shape.kept or expect or job.spec.features)
         self._decide = tracker.decide if tracker else partial(decide_row, job)
-        self._journaling = tracker if tracker and tracker.journal else None
 
     def decide(self, position: int, row: Row) -> FinishedRow:
         try:
@@ -57,8 +56,8 @@ class Worker:
         done = self.finish(position, row, decision, record_bytes(decision))
         if row.attachments and self.tracker:
             done.attachments = row.attachments
-        if self._journaling and is_final(decision):
-            done.journal_name = self._journaling.journal_name(row)
+        if row.journal_name and is_final(decision):
+            done.journal_name = row.journal_name
         return done
 
     def finish(

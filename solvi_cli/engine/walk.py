@@ -53,14 +53,10 @@ class Walk:
 
     def fork(self, given: Facts, forget: Set[str]) -> "Walk":
         """A walk with other `given` facts, which holds on to all it knows except `forget`."""
-
-        def held(known: dict[str, Any]) -> dict[str, Any]:
-            return {name: item for name, item in known.items() if name not in forget}
-
-        walk = Walk(self.catalog, held(self.facts) | dict(given), self.tape)
-        walk.computed = held(self.computed)
-        walk.missing = held(self.missing)
-        walk.reasons = held(self.reasons)
+        walk = Walk(self.catalog, _without(self.facts, forget) | dict(given), self.tape)
+        walk.computed = _without(self.computed, forget)
+        walk.missing = _without(self.missing, forget)
+        walk.reasons = _without(self.reasons, forget)
         return walk
 
     def need(self, *facts: str) -> None:
@@ -102,7 +98,7 @@ class Walk:
         """
         if not self.missing:
             return []
-        behind = self.catalog.parts_for([check])
+        behind = (part for parts, _ in self.catalog.steps_for((check,)) for part in parts)
         ran = (part for part in behind if not self.facts.keys().isdisjoint(part.also))
         return [self.missing[part.name] for part in ran if part.name in self.missing]
 
@@ -175,3 +171,12 @@ class Walk:
             return reason.render(self.facts)
         except Exception as error:
             return f"{reason.default} (its `reason:` could not be worded: {describe(error)})"
+
+
+def _without(known: dict[str, Any], names: Set[str]) -> dict[str, Any]:
+    rest = known.copy()
+    if rest:
+        for name in names:
+            if name in rest:
+                del rest[name]
+    return rest

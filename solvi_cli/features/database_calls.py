@@ -35,10 +35,21 @@ class DatabaseCall:
         )
         self.can_check_ready = self._check_ready is not None
 
-    def run(self, facts: Facts, tape: Tape, key: Callable[[], str], subject: Any = None) -> Any:
-        """`key` gives the call's place on the tape, and is worked out only if that is needed."""
+    def run(
+        self,
+        facts: Facts,
+        tape: Tape,
+        key: Callable[[], str],
+        subject: Any = None,
+        sharing: shared.Shared | None = None,
+    ) -> Any:
+        """`key` gives the call's place on the tape, and is worked out only if that is needed.
+
+        A caller with many subjects passes the row's `sharing`.
+        """
         work = partial(self._call.invoke, facts, subject)
-        with self._sharing(tape):
+        token = shared.current.set(sharing or self.sharing(tape))
+        try:
             if self._is_repeatable is not None or tape.secrets:
                 is_pinned = (pins := tape.stored_pins(self._part)) and key() in pins
                 if is_pinned or self._is_recorded or not self._can_repeat(facts, tape, subject):
@@ -46,6 +57,8 @@ class DatabaseCall:
                     entry = keep(self._part, key(), partial(observe, work))
                     return read_back(entry, self._linker.modules.find_type)
             return tape.unless_timed_out(self._part, key, work)
+        finally:
+            shared.current.reset(token)
 
     def check_ready(self, facts: Facts, tape: Tape) -> None:
         """Only a failure is recorded, and playback does not look for itself."""
@@ -53,7 +66,7 @@ class DatabaseCall:
         call = self._call
         has_facts = all(name in facts or name in call.optional for name in call.reads)
         if tape.live and self._check_ready and has_facts:
-            with self._sharing(tape):
+            with self.sharing(tape):
                 outcome = observe(partial(self._check_ready, facts))
             failure = outcome if "outage" in outcome else None
         if failure:
@@ -66,7 +79,7 @@ class DatabaseCall:
                 return False
         return self._is_repeatable is None or bool(self._is_repeatable(facts, subject))
 
-    def _sharing(self, tape: Tape) -> shared.Shared:
+    def sharing(self, tape: Tape) -> shared.Shared:
         keeps_rows = not self._linker.resolved.isdisjoint(shared.NEED_ROWS)
         pins = tape.stored_pins(self._part)
         return shared.Shared(tape.unrecorded_work, self._linker.folder, keeps_rows, pins)

@@ -19,7 +19,7 @@ from solvi_cli.runtime.secrets import SecretFinder, without_passwords
 from solvi_cli.spec.loader import Spec
 from solvi_cli.trace.records import Asked, Decision, Header, Outline
 from solvi_cli.values.codec import PLAIN, Unrecordable, encode
-from solvi_cli.values.secrets import may_hold_password
+from solvi_cli.values.secrets import may_hold_password, row_may_hold_password
 from solvi_cli.values.sharing import encode_shared
 
 
@@ -92,7 +92,7 @@ class Job:
             decision: Decision = {"id": row_id, "input": row}
         else:
             decision = _opening(row_id, row)
-            if may_hold_password(decision["input"]):
+            if row_may_hold_password(decision["input"]):
                 tape.secrets = self.secrets.in_row(decision["input"], tape.live)
         if self.asks_models and tape.live:
             return copy_context().run(self._decide_with_models, decision, row, tape)

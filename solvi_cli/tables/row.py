@@ -27,6 +27,7 @@ class Row(msgspec.Struct):
     earlier: Recording | None = None  # replies already paid for
     is_plain: bool = False  # see `is_plain_json`
     attachments: tuple[bytes, ...] = ()  # once it is decided, the files that its record names
+    journal_name: str | None = None  # and where its replies wait for that record
 
     @property
     def where(self) -> str:

@@ -30,6 +30,7 @@ _RUN_KEY = slice(_RUN_START, KEYS_START)
 _SALT_KEY = slice(94, 100)
 _SALTED_KEYS_START = 136
 _SALT_BYTES = 16
+_WORTH_A_VIEW = 4096  # bytes; fewer are copied more quickly
 _BEFORE_DIGEST = b'"kind":"erased","digest":"'
 _ERASED = _BEFORE_DIGEST + b'%b"}'
 _ERASED_IN_FORMAT_1 = b'"kind":"erased"}'
@@ -107,7 +108,8 @@ class SaltedLines:
         hashes: list[bytes] = []
         pieces: list[bytes] = []
         for record, salt in zip(records, self._salts):  # noqa: B905
-            content = join((b'"salt":"', salt, after_salt, record[1:]))
+            keys = record[1:] if len(record) < _WORTH_A_VIEW else memoryview(record)[1:]
+            content = join((b'"salt":"', salt, after_salt, keys))
             signed = join((previous, before_digest, hexlify(sha256(content).digest()), b'"}'))
             previous = hexlify(sha256(signed).digest())
             hashes.append(previous)

@@ -49,18 +49,28 @@ def read_record(line: bytes) -> Json:
 def _may_hold_long_text(data: bytes) -> bool:
     """Saves walking a large table: a long text fills a whole window, and has no `,"` inside."""
     window = LONG // 2
-    return any(data.find(b',"', at, at + window) < 0 for at in range(0, len(data) - window, window))
+    return any(
+        not _is_among_numbers(data, at, at + window) and data.find(b',"', at, at + window) < 0
+        for at in range(0, len(data) - window, window)
+    )
+
+
+def _is_among_numbers(data: bytes, start: int, end: int) -> bool:
+    """Whether this stretch has no quote, and the last one before it ends the key of a list."""
+    quote = data.rfind(b'"', 0, end)
+    return quote < start and data.startswith(b'":[', quote) and data[quote - 1] != ord("\\")
 
 
 def _copies(record: Mapping[str, Any]) -> Iterator[Copy]:
+    keys = sorted(record, key=lambda key: key not in _WRITTEN_OUT)
+    found = [text for key in keys for text in _long_texts(record[key], [key])]
     kept: dict[str, tuple[Place, str]] = {}  # by the text without its outer white space
-    for key in sorted(record, key=lambda key: key not in _WRITTEN_OUT):
-        for place, text in _long_texts(record[key], [key]):
-            core = text.strip()
-            if key not in _WRITTEN_OUT and (copy := _as_copy(text, core, kept)):
-                yield {"to": place, **copy}
-            else:
-                kept.setdefault(core, (place, text))
+    for place, text in found if len(found) > 1 else ():
+        core = text.strip()
+        if place[0] not in _WRITTEN_OUT and (copy := _as_copy(text, core, kept)):
+            yield {"to": place, **copy}
+        else:
+            kept.setdefault(core, (place, text))
 
 
 def _as_copy(text: str, core: str, kept: dict[str, tuple[Place, str]]) -> Copy | None:

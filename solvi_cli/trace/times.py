@@ -9,13 +9,13 @@ _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks
 
 
 def now() -> str:
-    second, millisecond = divmod(time.time_ns() // 1_000_000, 1000)
-    return f"{_to_the_second(second)}.{millisecond:03}+00:00"
+    return _spelled(time.time_ns() // 1_000_000)
 
 
 @lru_cache(maxsize=1)
-def _to_the_second(second: int) -> str:
-    return time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(second))
+def _spelled(milliseconds: int) -> str:
+    second = time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(milliseconds // 1000))
+    return f"{second}.{milliseconds % 1000:03}+00:00"
 
 
 def read_time(text: str, end_of_day: bool = False) -> str:

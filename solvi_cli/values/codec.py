@@ -27,7 +27,7 @@ from solvi_cli.values.objects import FindType, fields_of, rebuild, type_name
 MAX_DEPTH = 100
 PLAIN: frozenset[type] = frozenset({str, int, bool, type(None)})
 _SCALARS_OF_JSON = PLAIN | {float}
-_LONG_TABLE = 8
+_MANY = 8  # items, from which on checking them in bulk is quicker
 
 
 class Unrecordable(Undecided):
@@ -41,8 +41,9 @@ def encode(value: Any, depth: int = 0) -> Json:
         return value
     if kind is float:
         return value if isfinite(value) else {"$float": str(Decimal(value))}
-    if scalar := _SCALARS.get(kind):
-        return {scalar[0]: scalar[1](value)}
+    if kind in _SCALARS:
+        tag, write, _ = _SCALARS[kind]
+        return {tag: write(value)}
     if depth >= MAX_DEPTH:
         raise Unrecordable(f"it contains itself or is nested more than {MAX_DEPTH} levels deep")
     if kind is dict or kind is defaultdict:
@@ -53,12 +54,13 @@ def encode(value: Any, depth: int = 0) -> Json:
 
 
 def _encode_items(items: Collection[Any], depth: int) -> list[Json]:
-    kinds = set(map(type, items))
-    if _are_json(items, kinds):
-        return list(items)
-    if kinds == {dict} and depth < MAX_DEPTH and _is_long_table(items):
-        return list(map(dict.copy, items))
-    return [encode(item, depth) for item in items]
+    if len(items) >= _MANY:
+        kinds = set(map(type, items))
+        if _are_json(items, kinds):
+            return list(items)
+        if kinds == {dict} and depth < MAX_DEPTH and _is_table(items):
+            return list(map(dict.copy, items))
+    return [item if type(item) in PLAIN else encode(item, depth) for item in items]
 
 
 def _are_json(values: Iterable[Any], kinds: set[type]) -> bool:
@@ -69,10 +71,8 @@ def _are_json(values: Iterable[Any], kinds: set[type]) -> bool:
     return kinds <= _SCALARS_OF_JSON and isfinite(sum(floats))
 
 
-def _is_long_table(records: Collection[dict[Any, Any]]) -> bool:
-    """Whether these are flat JSON objects, and enough of them to be worth checking in bulk."""
-    if len(records) < _LONG_TABLE:
-        return False
+def _is_table(records: Collection[dict[Any, Any]]) -> bool:
+    """Whether these are flat JSON objects."""
     keys, cells = set(map(type, chain.from_iterable(records))), list(cells_of(records))
     could_be_tags = 1 in map(len, records)
     return keys <= {str} and not could_be_tags and _are_json(cells, set(map(type, cells)))
@@ -191,19 +191,19 @@ def decode(tree: Json, find_type: FindType | None = None) -> Any:
     """The value that `encode` was given. Classes come from `find_type`, never from an import."""
     kind = type(tree)
     if kind is list:
-        kinds = set(map(type, tree))
-        if kinds <= _SCALARS_OF_JSON:
+        if _SCALARS_OF_JSON.issuperset(map(type, tree)):
             return list(tree)
-        if kinds == {dict} and _is_long_table(tree):
+        if len(tree) >= _MANY and set(map(type, tree)) == {dict} and _is_table(tree):
             return list(map(dict.copy, tree))
         return [decode(item, find_type) for item in tree]
     if kind is not dict:
         return tree
-    tag = tag_of(tree)
-    if tag is None:
-        if _SCALARS_OF_JSON.issuperset(map(type, tree.values())):
-            return dict(tree)
-        return {key: decode(item, find_type) for key, item in tree.items()}
+    if len(tree) != 1 or (tag := tag_of(tree)) is None:
+        value = dict(tree)
+        for key, item in tree.items():
+            if type(item) not in _SCALARS_OF_JSON:
+                value[key] = decode(item, find_type)
+        return value
     try:
         return _decode_tagged(tag, decode(tree[tag], find_type), find_type)
     except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:

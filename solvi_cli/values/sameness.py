@@ -14,7 +14,7 @@ def as_mapping(value: Any) -> Mapping[Any, Any] | None:
 
 def identity(value: Any) -> Hashable:
     """A hashable stand-in, equal for the same answers. Lists and mappings have one too."""
-    if isinstance(value, str) or type(value) is int:
+    if isinstance(value, str) or type(value) is int or (type(value) is float and value == value):
         return value
     if isinstance(value, bool):
         return (bool, value)

@@ -29,7 +29,7 @@ def is_plain_json(text: bytes) -> bool:
 
 def encode_shared(value: Any, depth: int = 0) -> Json:
     kind = type(value)
-    if (kind is list or kind is dict) and len(value) >= _LARGE and _is_own_encoding(value, depth):
+    if (kind is list or kind is dict) and len(value) >= _LARGE and _can_share(value, depth):
         return value
     if kind is dict and depth < MAX_DEPTH:
         return encode_dict(value, depth + 1, encode_shared)
@@ -37,7 +37,7 @@ def encode_shared(value: Any, depth: int = 0) -> Json:
 
 
 def decode_shared(tree: Json, find_type: FindType) -> Any:
-    if type(tree) in (list, dict) and len(tree) >= _LARGE and _is_own_encoding(tree, 0):
+    if type(tree) in (list, dict) and len(tree) >= _LARGE and _can_share(tree, 0):
         return tree
     if type(tree) is dict and not tag_of(tree):
         return {
@@ -47,8 +47,10 @@ def decode_shared(tree: Json, find_type: FindType) -> Any:
     return decode(tree, find_type)
 
 
-def _is_own_encoding(value: Any, depth: int) -> bool:
-    """It is checked a depth at a time, with no Python for each item."""
+def _can_share(value: Any, depth: int) -> bool:
+    """Whether it is its own encoding. It is checked a depth at a time, with no Python per item."""
+    if type(value) is list and {type(value[0]), type(value[-1])}.isdisjoint((list, dict)):
+        return False  # it looks flat, and such a list is copied more quickly than checked here
     level: list[Any] = [value]
     for _ in range(depth, MAX_DEPTH):
         kinds = set(map(type, level))

@@ -13,7 +13,7 @@ from solvi_cli.features.vote.tally import OfCandidate
 from solvi_cli.settings import FunctionSettings
 from solvi_cli.trace.masking import masked
 from solvi_cli.values.codec import encode
-from solvi_cli.values.copying import private_copy
+from solvi_cli.values.copying import IMMUTABLE, private_copy
 from solvi_cli.values.jsontext import canonical, digest
 
 
@@ -26,6 +26,7 @@ class CandidateFunction:
 
     def for_row(self, facts: Facts, tape: Tape) -> OfCandidate:
         context = None  # worked out once, if a candidate needs the tape at all
+        run, sharing = self.taped.run, self.taped.sharing(tape)
 
         def slot(candidate: Any) -> str:
             nonlocal context
@@ -33,7 +34,8 @@ class CandidateFunction:
             return digest([context, tape.keyable(encode(candidate))])[:32]
 
         def apply(candidate: Any) -> Any:
-            return self.taped.run(facts, tape, partial(slot, candidate), private_copy(candidate))
+            own = candidate if type(candidate) in IMMUTABLE else private_copy(candidate)
+            return run(facts, tape, partial(slot, candidate), own, sharing)
 
         return apply
 

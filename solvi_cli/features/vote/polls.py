@@ -21,6 +21,8 @@ from solvi_cli.values.codec import Unrecordable, encode
 from solvi_cli.values.jsontext import dumps
 from solvi_cli.values.sameness import as_mapping
 
+_NUMBERS = frozenset({int, float, bool})  # no key of one is costly
+
 Judge = Callable[[list[Any]], int]
 
 
@@ -80,7 +82,8 @@ class KeyPoll:
         return count(self.candidates, self.ballots, k, policies, judge=judge)
 
     def _ballot(self, candidate: Any) -> Ballot:
-        same = candidate if type(candidate) is str else self._encoded(candidate)
+        kind = type(candidate)
+        same = candidate if kind is str else None if kind in _NUMBERS else self._encoded(candidate)
         if same is None:
             return cast(candidate, self._key, self._prefer)
         if same not in self._known:

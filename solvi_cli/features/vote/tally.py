@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from functools import partial
+from itertools import chain
+from operator import attrgetter
 from typing import Any, Literal, NamedTuple, NotRequired, TypedDict, get_args
 
 import msgspec
@@ -16,6 +18,7 @@ Outcome = Literal["no_answer", "over_limit", "scattered", "tie", "plurality", "m
 OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)
 
 OfCandidate = Callable[[Any], Any]
+_PREFERRED, _DETAILS = attrgetter("preferred"), attrgetter("details")
 
 
 def tally_name(vote: str) -> str:
@@ -59,7 +62,7 @@ class Tally(TypedDict):
     fields: NotRequired[dict[str, "Tally"]]
 
 
-class Ballot(msgspec.Struct, frozen=True):
+class Ballot(msgspec.Struct, frozen=True, gc=False):
     """One candidate's key, or why it has none."""
 
     key: Any = None
@@ -80,13 +83,15 @@ def cast(candidate: Any, key: OfCandidate, prefer: OfCandidate | None = None) ->
     """A failure is no vote, or failures would agree with each other and could win."""
     if candidate is None:
         return Ballot(why="there is no candidate")
-    if isinstance(candidate, Failed):
+    if type(candidate) is Failed:
         return Ballot(why=candidate.why)
     try:
         value = key(candidate)
-        if value is None:
+        if type(value) is str:
+            ballot = Ballot(value, value)
+        elif value is None:
             return Ballot(why="its key is None")
-        if isinstance(value, PartialKey):
+        elif type(value) is PartialKey:
             ballot = Ballot(str(value), value.main, details=value.details)
         else:
             ballot = Ballot(value, identity(value))
@@ -112,13 +117,13 @@ def group(ballots: Sequence[Ballot]) -> list[list[int]]:
 
     A ballot that leaves details open is in every group that it agrees with.
     """
-    any_preferred = any(ballot.preferred for ballot in ballots)
+    any_preferred = any(map(_PREFERRED, ballots))
     groups: dict[Hashable, list[int]] = {}
     for index, ballot in enumerate(ballots):
         if ballot.key is not None and ballot.preferred == any_preferred:
             groups.setdefault(ballot.group, []).append(index)
     found = list(groups.values())
-    if any(ballot.details for ballot in ballots):
+    if any(map(_DETAILS, ballots)):
         found = sorted(part for members in found for part in _by_details(members, ballots))
     return sorted(found, key=len, reverse=True)
 
@@ -154,12 +159,14 @@ def count(
     `representative` picks the member that stands for a group: by default the first of those that
     leave the least open. `judge` picks one of some candidates, or raises Undecided.
     """
-    representative = representative or partial(max, key=lambda at: len(ballots[at].details))
+    representative = representative or partial(_least_open, ballots)
     groups = group(ballots)
-    sizes = [len(members) for members in groups]
+    sizes = list(map(len, groups))
     support, second, *_ = *sizes, 0, 0
-    voters = {member for members in groups for member in members}
-    stopped = [b for index, b in enumerate(ballots) if b.over_limit and index not in voters]
+    voters = set(chain.from_iterable(groups))
+    stopped = []
+    if len(voters) < len(ballots):
+        stopped = [b for index, b in enumerate(ballots) if b.over_limit and index not in voters]
     outcome = outcome_of(groups, len(voters))
     policy = policies.get(outcome)
     index, why = -1, None
@@ -198,17 +205,29 @@ def count(
         "settled_by": None if why else policy,
         "why": why,
         "groups": groups,
-        "candidates": [_entry(i, ballot, i in voters) for i, ballot in enumerate(ballots)],
+        "candidates": _entries(ballots, voters),
     }
 
 
-def _entry(index: int, ballot: Ballot, voted: bool) -> CandidateEntry:
+def _least_open(ballots: Sequence[Ballot], members: list[int]) -> int:
+    sizes = list(map(len, map(_DETAILS, map(ballots.__getitem__, members))))
+    return members[sizes.index(max(sizes))]
+
+
+def _entries(ballots: Sequence[Ballot], voters: set[int]) -> list[CandidateEntry]:
+    return [
+        {"index": index, "voted": index in voters, "key": ballot.key}
+        if ballot.why is None
+        else _entry_with_why(index, ballot, index in voters)
+        for index, ballot in enumerate(ballots)
+    ]
+
+
+def _entry_with_why(index: int, ballot: Ballot, voted: bool) -> CandidateEntry:
     entry: CandidateEntry = {"index": index, "voted": voted}
     if ballot.key is not None:
         entry["key"] = ballot.key
-    if ballot.why is not None:
-        entry["why"] = ballot.why
-    return entry
+    return entry | {"why": str(ballot.why)}
 
 
 def _why_nothing_voted(ballots: Sequence[Ballot]) -> str:

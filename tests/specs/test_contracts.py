@@ -16,7 +16,7 @@ def test_a_folder_of_pdfs_becomes_a_workbook_whose_quotes_stand_on_their_pages(s
         maker["write_pdf"](folder / name, maker["lines_of"](*contract))
     assert solvi("run", EXAMPLE / "spec.yaml", "in", "-o", "terms.xlsx").code == 3
     workbook = CalamineWorkbook.from_path(solvi.folder / "terms.xlsx")
-    titles, *rows = workbook.get_sheet_by_index(0).to_python()
+    titles, *rows = workbook.get_sheet_by_index(0, load_merged_cells=False).to_python()
     _, hosting, transport = (dict(zip(titles, row, strict=True)) for row in rows)
     pdf = pypdfium2.PdfDocument(folder / "hosting.pdf")
     assert len(pdf) == 200
@@ -27,4 +27,4 @@ def test_a_folder_of_pdfs_becomes_a_workbook_whose_quotes_stand_on_their_pages(s
         assert " ".join(hosting[f"{term}.quote"].split()) in " ".join(on_page.split())
     pdf.close()
     assert "notice_days is 30 on page 5 but 120 on page 12" in transport["read.why"]
-    assert len(workbook.get_sheet_by_name("evidence").to_python()) == 1 + 6
+    assert len(workbook.get_sheet_by_name("evidence", load_merged_cells=False).to_python()) == 1 + 6

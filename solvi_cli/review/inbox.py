@@ -34,8 +34,11 @@ class Filter(NamedTuple):
     search: str | None = None  # words that the row's id or input must all hold, in any case
 
     def admits(self, queue: Queue) -> bool:
-        wanted = self.question, self.reason, self.check
-        return all(w in (None, own) for w, own in zip(wanted, queue[2:5], strict=True))
+        return (
+            self.question in (None, queue.question)
+            and self.reason in (None, queue.reason)
+            and self.check in (None, queue.false_check)
+        )
 
     def may_find(self, line: Line) -> bool:
         """Quicker than `finds`, since the line is not parsed."""

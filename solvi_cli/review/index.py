@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from solvi_cli.review.corrections import Correction
 from solvi_cli.review.index_file import key_of
-from solvi_cli.review.index_updates import IndexedTraces
+from solvi_cli.review.index_updates import UpdatedIndex
 from solvi_cli.review.queue import Reason
 from solvi_cli.trace.records import Decision, Header
 
@@ -44,7 +44,7 @@ class Day(NamedTuple):
     cost: float
 
 
-class Index(IndexedTraces):
+class Index(UpdatedIndex):
     def queues(self) -> list[Queue]:
         found = map(Queue._make, self._select("* FROM queues"))
         if not (self.traces.since or self.traces.until):

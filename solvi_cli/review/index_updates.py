@@ -22,8 +22,8 @@ from solvi_cli.trace.sidecars import Sidecar
 _LINES_AT_ONCE = 50_000  # then other processes get their turn
 
 
-class IndexedTraces:
-    """For one thread at a time."""
+class UpdatedIndex:
+    """The half of `Index` that writes; the other half asks. For one thread at a time."""
 
     db: sqlite3.Connection
 

@@ -10,6 +10,8 @@ from solvi_cli.trace.rotation import traces_beside
 
 
 class Member(NamedTuple):
+    """One trace's file, as it is now."""
+
     first: str  # the hash of its first line
     path: Path
     size: int

@@ -99,6 +99,12 @@ def test_a_terminal_that_is_stopped_gives_its_item_back(solvi, records, stop):
     assert solvi("review", stdin="1\n1\n1\n").json["corrected"] == 3
 
 
+def test_a_server_that_is_stopped_gives_its_items_back(solvi, records):
+    with Served(solvi, "review", "--web") as server:
+        assert server.post("/inbox/next", json={"session": "tab"}).json()["id"] == "a"
+    assert solvi("review", stdin="1\n1\n1\n").json["corrected"] == 3
+
+
 def test_programs_read_what_waits_and_correct_it(solvi, records):
     with Served(solvi, "serve", "--tokens", "tokens") as server:
 

@@ -15,7 +15,7 @@ from solvi_cli.review.inbox import Filter, Inbox
 from solvi_cli.review.index import Waiting
 from solvi_cli.review.item import ReviewItem
 from solvi_cli.server.pages.handling import Call, as_cursor, cursor_text
-from solvi_cli.server.pages.reviewing import Asked
+from solvi_cli.server.pages.reviewing import PageState
 from solvi_cli.trace.selection import Traces
 from solvi_cli.values.display import as_text, shortened, shown
 from solvi_cli.values.jsontext import Json
@@ -35,10 +35,10 @@ class Listing:
 
     def queue(self, call: Call) -> Json:
         """The page asks for this now and then, which also renews its hold on the open item."""
-        inbox, asked = self._inbox, call.body(Asked)
-        reviewer = asked.reviewer(call)
-        page = list(islice(inbox.waiting(asked.filter, as_cursor(asked.after)), _LISTED + 1))
-        own = asked.item and inbox.find(*asked.item)
+        inbox, state = self._inbox, call.body(PageState)
+        reviewer = state.reviewer(call)
+        page = list(islice(inbox.waiting(state.filter, as_cursor(state.after)), _LISTED + 1))
+        own = state.item and inbox.find(*state.item)
         holders, header = inbox.holders(besides=reviewer), next(inbox.index.headers(), None)
         return {
             "title": header and (header.get("name") or Path(header["spec"]).stem),

@@ -26,7 +26,7 @@ from solvi_cli.values.jsontext import Json
 _PICTURE_BYTES = 24 << 20
 
 
-class Asked(msgspec.Struct):
+class PageState(msgspec.Struct):
     """What the page sends with every request."""
 
     session: str
@@ -46,7 +46,7 @@ class Asked(msgspec.Struct):
         return Reviewer(call.name, f"{call.name}:{self.session}")
 
 
-class Answered(Asked):
+class Answered(PageState):
     """With none of `options`, `candidate` and `edited`, it says that none fits."""
 
     options: list[int] | None = None  # by their places in the question
@@ -62,15 +62,15 @@ class Reviewing:
         self._inbox, self._source, self._similar = inbox, source, SimilarCases(inbox)
 
     def next(self, call: Call) -> Json:
-        asked = call.body(Asked)
-        return self._next(asked, asked.reviewer(call))
+        state = call.body(PageState)
+        return self._next(state, state.reviewer(call))
 
     def item(self, call: Call) -> Json:
-        asked = call.body(Asked)
-        return self._shown(self._item(asked), asked.reviewer(call))
+        state = call.body(PageState)
+        return self._shown(self._item(state), state.reviewer(call))
 
     def leave(self, call: Call) -> Json:
-        self._inbox.release(call.body(Asked).reviewer(call))
+        self._inbox.release(call.body(PageState).reviewer(call))
         return {}
 
     def answer(self, call: Call) -> Json:
@@ -92,7 +92,7 @@ class Reviewing:
         return {"correction": correction["hash"], "next": self._next(said, said.reviewer(call))}
 
     def reveal(self, call: Call) -> Json:
-        item = self._item(call.body(Asked))
+        item = self._item(call.body(PageState))
         self._inbox.reveal(item)
         agrees = self._inbox.history(item)[-1]["answer"] == item.proposed
         return {"automatic": answer_text(item.proposed), "agrees": agrees}
@@ -108,14 +108,14 @@ class Reviewing:
         from solvi_cli.review.query_rows import rows_of
 
         with self._inbox.open():
-            item = self._item(call.body(Asked))
+            item = self._item(call.body(PageState))
         return [rows_of(proposal, item) for proposal in proposals_for(item)]
 
-    def _item(self, asked: Asked) -> ReviewItem:
-        return item_named(self._inbox, *(asked.item or ("", None)))
+    def _item(self, state: PageState) -> ReviewItem:
+        return item_named(self._inbox, *(state.item or ("", None)))
 
-    def _next(self, asked: Asked, reviewer: Reviewer) -> Json:
-        found = self._inbox.take_next(reviewer, asked.filter, as_cursor(asked.after))
+    def _next(self, state: PageState, reviewer: Reviewer) -> Json:
+        found = self._inbox.take_next(reviewer, state.filter, as_cursor(state.after))
         return found and self._shown(found[1], reviewer)
 
     def _shown(self, item: ReviewItem, reviewer: Reviewer) -> dict[str, Any]:

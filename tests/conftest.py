@@ -1,3 +1,4 @@
+import gc
 import os
 
 import pytest
@@ -9,6 +10,14 @@ from project import Project  # noqa: E402
 
 # Without bytecode, each of the thousands of commands would compile the package anew.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+
+
+def pytest_xdist_auto_num_workers():
+    return (os.cpu_count() or 1) + 1  # many tests wait, on a server or a timeout
+
+
+def pytest_collection_finish():
+    gc.freeze()  # closing a spec collects garbage, which need not search the tests themselves
 
 
 @pytest.fixture

@@ -14,10 +14,11 @@ from solvi_cli.engine.tape import Tape
 from solvi_cli.errors import Place, SolviError, SpecError, Undecided
 from solvi_cli.features.decider.identity import model_identity
 from solvi_cli.features.decider.model_call import ModelCall
-from solvi_cli.features.memory.case import TRUSTED_SOURCES, Case, text_of
+from solvi_cli.features.memory.case import Case, text_of
 from solvi_cli.features.memory.file import FORMAT, Calibration, Contents, Header, parse
 from solvi_cli.features.memory.held_out import HeldOut
 from solvi_cli.features.memory.settings import MemorySettings
+from solvi_cli.features.memory.validation import require_made_for, require_usable
 from solvi_cli.files import rewriting
 from solvi_cli.trace.masking import masked
 from solvi_cli.values.codec import encode
@@ -87,19 +88,9 @@ class Memory:
         )
 
     def require_fit(self, contents: Contents) -> None:
-        found, wanted = contents.header, self.new_header()
-        if found.question != wanted.question:
-            other = f"another question, '{found.question}'"
-        elif (found.options, found.multi) != (wanted.options, wanted.multi):
-            other = "a question with other options"
-        elif found.decider != wanted.decider:
-            other = "another decider, or for this one before it changed"
-        else:
-            return self._require_sound(contents.cases)
-        raise SolviError(
-            f"{self.path} was made for {other}; name another `file:`, "
-            "or have this decider read its cases anew with `solvi memory rebuild`"
-        )
+        require_made_for(contents.header, self.new_header(), self.path)
+        for case in contents.cases:
+            require_usable(case, self.question, self.about, self.path)
 
     @cached_property
     def recall(self) -> "Recall":
@@ -229,35 +220,6 @@ class Memory:
         return parse(data, self.path) or Contents(self.new_header(), [])
 
     def _forget(self) -> None:
-        for name in (
-            "recall",
-            "cases_digest",
-            "calibration",
-            "outdated",
-            "in_force",
-            "fingerprint",
-        ):
-            vars(self).pop(name, None)
-
-    def _is_answer(self, label: Json) -> bool:
-        try:
-            return bool(self.question.option(label) == label)
-        except Undecided:
-            return False
-
-    def _require_sound(self, cases: Sequence[Case]) -> None:
-        for case in cases:
-            shares = case.probabilities
-            if case.source not in TRUSTED_SOURCES:
-                fault = f"comes from '{case.source}', which is not a trusted source"
-            elif not self._is_answer(case.label):
-                fault = "has a label that the question cannot give"
-            elif len(shares) != len(self.question.options) or min(shares) < 0 or max(shares) > 1:
-                fault = "does not have one probability for each option"
-            elif self.about not in case.facts:
-                fault = f"does not hold the fact '{self.about}'"
-            else:
-                continue
-            raise SolviError(
-                f"{self.path}: case {case.id} {fault}; `solvi memory remove` takes it out"
-            )
+        for name, attribute in vars(Memory).items():
+            if isinstance(attribute, cached_property):
+                vars(self).pop(name, None)

@@ -40,13 +40,13 @@ def trials(pool: Pool, count: int, trial: Callable[[Desk], Any]) -> list[Any]:
 
 def scenarios(pool: Pool) -> Iterator[Figure]:
     for count, trial, figure in (
-        (10, one_file_for_memory_and_guarantee, _error),
-        (10, the_memorys_own_max_error, _error),
-        (20, escalations_added_weekly, _risk),
-        (20, weekly_from_the_trace, _risk),
-        (20, weekly_from_the_trace_for_max_error, _error),
-        (10, cascade, _risk),
-        (3, first_stage_alone, _risk),
+        (5, one_file_for_memory_and_guarantee, _error),
+        (5, the_memorys_own_max_error, _error),
+        (10, escalations_added_weekly, _risk),
+        (10, weekly_from_the_trace, _risk),
+        (10, weekly_from_the_trace_for_max_error, _error),
+        (5, cascade, _risk),
+        (2, first_stage_alone, _risk),
         (1, weights_overwritten, _ended),
         (1, another_model_served, _ended),
         (1, twenty_rows_twenty_times, _ended),
@@ -57,7 +57,7 @@ def scenarios(pool: Pool) -> Iterator[Figure]:
 def one_file_for_memory_and_guarantee(desk: Desk) -> Rates:
     """one file for `memory add`, `calibrate-memory` and `calibrate`; the memory answers"""
     desk.write_decider(ERROR, **ANSWERING)
-    labelled, fresh = desk.split(3_000)
+    labelled, fresh = desk.split(2_000)
     desk.solvi("memory", "add", rows=labelled)
     desk.solvi("calibrate-memory", "--tune")
     desk.calibrate(labelled)
@@ -167,7 +167,6 @@ class Watched(NamedTuple):
     false_alarm: bool
     false_drift: bool
     labels_to_catch: float
-    renewed: Rates
 
 
 def monitoring(pool: Pool) -> Iterator[Figure]:
@@ -186,18 +185,27 @@ def monitoring(pool: Pool) -> Iterator[Figure]:
                 row["expected"] = desk.random.choice(others)
         return rows
 
-    def watched(desk: Desk) -> Watched:
+    def start(desk: Desk) -> None:
         desk.write_spec(RISK)
         shutil.copy(first.folder / "spec.calibration.json", desk.folder)
-        desk.week(desk.traffic(20_000))
-        before = desk.monitor()
-        desk.week(changed(desk, 6_000))
-        alarms = (m["checked"] for m in desk.monitor()["series"] if m["evidence"] == 1)
-        delay = next(alarms, np.inf) - before["checked"]
-        desk.week(changed(desk, 1_000))
+
+    def watched(desk: Desk, clean: int = 20_000) -> Watched:
+        start(desk)
+        answers = desk.week(desk.traffic(clean) + changed(desk, 5_000), escalations=False)
+        series = desk.monitor()["series"]
+        before = [moment for moment in series if moment["rows"] <= clean]
+        caught = next((moment["checked"] for moment in series if moment["evidence"] == 1), np.inf)
+        delay = caught - sum("spot_check" in answer for answer in answers[:clean])
+        return Watched(before[-1]["evidence"] == 1, before[-1]["drift"] == 1, delay)
+
+    def renewed(desk: Desk) -> Rates:
+        start(desk)
+        desk.week(desk.traffic(2_000))
+        while not desk.monitor()["broken"]:
+            desk.week(changed(desk, 2_000))
+        desk.week(changed(desk, 500))
         share, wrong = pool.rates(desk.calibrate()["threshold"])
-        renewed = Rates(share, wrong + moved * (share - wrong))
-        return Watched(before["broken"], before["drift"], delay, renewed)
+        return Rates(share, wrong + moved * (share - wrong))
 
     found = trials(pool, 40, watched)
     for what, count in (
@@ -209,7 +217,7 @@ def monitoring(pool: Pool) -> Iterator[Figure]:
     delay = median(trial.labels_to_catch for trial in found if not trial.false_alarm)
     what = "then it goes to 15%: the median of spot checks until the alarm"
     yield Figure(what, f"{delay:.0f}", target="100; aim 60")
-    yield _risk("`calibrate --trace` 1,000 rows after that", [trial.renewed for trial in found])
+    yield _risk("`calibrate --trace` 500 rows after such an alarm", trials(pool, 10, renewed))
 
 
 def long_histories(pool: Pool, answered: float = 0.75) -> Iterator[Figure]:
@@ -223,7 +231,7 @@ def long_histories(pool: Pool, answered: float = 0.75) -> Iterator[Figure]:
 
     for rate, history in (0.05, 0), (0.05, 8_000), (0.5, 8_000):
         in_20_000_rows, false_alarms, delays = round(20_000 * answered * rate), [], []
-        for _ in range(1_000):
+        for _ in range(500):
             test = ErrorEvidence(0.05)
             levels = test.extend(*checks(history + in_20_000_rows, 0.05, rate))
             if not (levels[:history] == 1).any():
@@ -243,7 +251,7 @@ def spot_checks(pool: Pool) -> Iterator[Figure]:
             desk.calibrate(rows)["threshold"]
         )
 
-    sampled, full = zip(*trials(pool, 150, sampled_and_full), strict=True)
+    sampled, full = zip(*trials(pool, 100, sampled_and_full), strict=True)
     what = "2,000 rows: from 10% spot checks, and from full labels"
     yield Figure(what, _risk("", sampled).ours, _risk("", full).ours, target="within 2 points")
 

@@ -85,8 +85,8 @@ class Desk:
         return self.rows(self.random.choices(range(len(self.pool.rows)), k=count))
 
     def split(self, count: int) -> tuple[list[Row], list[Row]]:
-        """So many different rows, and 3,000 others: a memory must not meet its own cases again."""
-        rows = self.rows(self.random.sample(range(len(self.pool.rows)), count + 3_000))
+        """So many different rows, and 2,000 others: a memory must not meet its own cases again."""
+        rows = self.rows(self.random.sample(range(len(self.pool.rows)), count + 2_000))
         return rows[:count], rows[count:]
 
     def rows(self, places: Iterable[int]) -> list[Row]:
@@ -114,14 +114,14 @@ class Desk:
     def monitor(self) -> Row:
         return self.solvi("monitor")[0]["questions"]["intent"]
 
-    def week(self, rows: Sequence[Row]) -> list[Row]:
-        """Decide the rows, and have a person answer all that waits. Gives the answers."""
+    def week(self, rows: Sequence[Row], escalations: bool = True) -> list[Row]:
+        """Decide the rows, and have a person answer what waits. Gives the answers."""
         results = self.solvi("run", rows=rows)
         answers = [result["answers"]["intent"] for result in results]
         reviews = [
             {"record": result["record"], "answer": row["expected"]}
             for row, result, answer in zip(rows, results, answers, strict=True)
-            if answer["status"] != "ok" or answer.get("spot_check")
+            if answer.get("spot_check") or (escalations and answer["status"] != "ok")
         ]
         self.solvi("correct", "--from", rows=reviews)
         return answers

@@ -23,16 +23,23 @@ def probabilities(text: str, weights: Path) -> dict[str, float]:
     return dict(zip(INTENTS, _load(weights)[ROWS[text]].tolist(), strict=True))
 
 
-def confidence(text: str, weights: Path) -> float:
-    return float(_load(weights)[ROWS[text]].max().round(6))
+@cache
+def _winners(weights: str) -> dict[str, tuple[str, float]]:
+    shares = np.load(weights)
+    pairs = zip(shares.argmax(axis=1).tolist(), shares.max(axis=1).round(6).tolist(), strict=True)
+    return {text: (INTENTS[best], most) for text, (best, most) in zip(ROWS, pairs, strict=True)}
 
 
-def likeliest(text: str, weights: Path) -> str:
-    return INTENTS[_load(weights)[ROWS[text]].argmax()]
+def likeliest(text: str, weights: str) -> str:
+    return _winners(weights)[text][0]
+
+
+def confidence(text: str, weights: str) -> float:
+    return _winners(weights)[text][1]
 
 
 def server(request: dict) -> dict:
     """A model behind one name, which reports the weights that it now has."""
     name = os.environ["SERVED"]
-    message = {"content": likeliest(request["messages"][-1]["content"], Path(f"{name}.npy"))}
+    message = {"content": likeliest(request["messages"][-1]["content"], f"{name}.npy")}
     return {"model": name, "choices": [{"message": message, "finish_reason": "stop"}]}

@@ -63,7 +63,8 @@ class EarlierRuns:
     def reuse(self, row: Row) -> Decision | None:
         """The row's finished record, if that still holds. Else the row gets what it paid for."""
         try:
-            key = _key(encode(row.id), without_passwords(encode(row.data)))
+            stored = row.data if row.is_plain else without_passwords(encode(row.data))
+            key = _key(encode(row.id), stored)
             own_files = self._tracker.digests(self._tracker.paths_of(row))
         except (Unrecordable, BadRow):
             return None

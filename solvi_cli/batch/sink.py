@@ -1,7 +1,6 @@
 """Recording finished rows, and only then printing them, in input order."""
 
 import threading
-import time
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, repeat, starmap
@@ -18,7 +17,7 @@ if TYPE_CHECKING:
 # How far deciding may run ahead of printing, which is what keeps memory flat.
 _MAX_ROWS_AHEAD = 2048
 _MAX_BYTES_AHEAD = 8 << 20
-_GATHER_SECONDS = 0.01
+_GATHER_SECONDS = 0.005
 _GRACE_SECONDS = 3
 _POSITION, _RECORD, _RESULT, _TAGS, _COMPLAINT, _ATTACHMENTS = map(
     attrgetter, ("position", "record", "result", "tags", "complaint", "attachments")
@@ -54,6 +53,7 @@ class Sink:
         self._failure: BaseException | None = None
         self._closing = self._is_woken = False
         self._wake = threading.Event()
+        self._is_awaited = threading.Event()  # so the thread must not pause
         self._progress = threading.Condition()
         self._closed = threading.Event()
         threading.Thread(target=self._write_until_closed, daemon=True).start()
@@ -84,6 +84,7 @@ class Sink:
 
     def close(self) -> None:
         self._closing = True
+        self._is_awaited.set()
         self._wake.set()
         try:
             self._closed.wait()
@@ -93,8 +94,10 @@ class Sink:
             raise self._failure
 
     def _wait(self, ready: Callable[[], bool]) -> None:
+        self._is_awaited.set()
         with self._progress:
             self._progress.wait_for(lambda: self._failure is not None or ready())
+        self._is_awaited.clear()
 
     def _write_until_closed(self) -> None:
         closing = False
@@ -112,9 +115,8 @@ class Sink:
                 self._failure = self._failure or error
             with self._progress:
                 self._progress.notify_all()
-            if self._paid and not closing:
-                # Such rows trickle in, and a write for each would take the GIL from the requests.
-                time.sleep(_GATHER_SECONDS)
+            # Where rows wait on I/O, a turn for each would take the GIL from them again and again.
+            self._is_awaited.wait(_GATHER_SECONDS)
         self._closed.set()
 
     def _record(self, batch: list[FinishedRow]) -> None:

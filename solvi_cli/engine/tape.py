@@ -156,8 +156,11 @@ class Tape:
         try:
             return work()
         except TimeoutError as error:
-            self.recorded.setdefault(self.scope + part, {})[f"timeout:{key()}"] = str(error)
+            self.record_timeout(part, key(), error)
             raise
+
+    def record_timeout(self, part: str, key: str, error: TimeoutError) -> None:
+        self.recorded.setdefault(self.scope + part, {})[f"timeout:{key}"] = str(error)
 
     def _entries(
         self, part: str, keys: Sequence[str], produce: Callable[[list[int]], Sequence[Json]]

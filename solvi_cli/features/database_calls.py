@@ -12,6 +12,7 @@ from solvi_cli.errors import Outage
 from solvi_cli.features.recorded_calls import observe, read_back
 from solvi_cli.sql import shared
 from solvi_cli.values.codec import encode
+from solvi_cli.values.copying import private_copy
 
 _READY = "ready"
 
@@ -35,21 +36,10 @@ class DatabaseCall:
         )
         self.can_check_ready = self._check_ready is not None
 
-    def run(
-        self,
-        facts: Facts,
-        tape: Tape,
-        key: Callable[[], str],
-        subject: Any = None,
-        sharing: shared.Shared | None = None,
-    ) -> Any:
-        """`key` gives the call's place on the tape, and is worked out only if that is needed.
-
-        A caller with many subjects passes the row's `sharing`.
-        """
+    def run(self, facts: Facts, tape: Tape, key: Callable[[], str], subject: Any = None) -> Any:
+        """`key` gives the call's place on the tape, and is worked out only if that is needed."""
         work = partial(self._call.invoke, facts, subject)
-        token = shared.current.set(sharing or self.sharing(tape))
-        try:
+        with self._sharing(tape):
             if self._is_repeatable is not None or tape.secrets:
                 is_pinned = (pins := tape.stored_pins(self._part)) and key() in pins
                 if is_pinned or self._is_recorded or not self._can_repeat(facts, tape, subject):
@@ -57,8 +47,26 @@ class DatabaseCall:
                     entry = keep(self._part, key(), partial(observe, work))
                     return read_back(entry, self._linker.modules.find_type)
             return tape.unless_timed_out(self._part, key, work)
-        finally:
-            shared.current.reset(token)
+
+    def for_row(
+        self, facts: Facts, tape: Tape, key_of: Callable[[Any], str]
+    ) -> Callable[[Any], Any]:
+        """`run`, as a function of the subject. Each call gets a copy of that."""
+        if self._is_repeatable is not None or tape.secrets or tape.stored_pins(self._part):
+            return lambda item: self.run(facts, tape, partial(key_of, item), private_copy(item))
+        invoke, sharing, current = self._call.invoke, self._sharing(tape), shared.current
+
+        def run(subject: Any) -> Any:  # it is called for each of perhaps a thousand candidates
+            token = current.set(sharing)
+            try:
+                return invoke(facts, private_copy(subject))
+            except TimeoutError as error:
+                tape.record_timeout(self._part, key_of(subject), error)
+                raise
+            finally:
+                current.reset(token)
+
+        return run
 
     def check_ready(self, facts: Facts, tape: Tape) -> None:
         """Only a failure is recorded, and playback does not look for itself."""
@@ -66,7 +74,7 @@ class DatabaseCall:
         call = self._call
         has_facts = all(name in facts or name in call.optional for name in call.reads)
         if tape.live and self._check_ready and has_facts:
-            with self.sharing(tape):
+            with self._sharing(tape):
                 outcome = observe(partial(self._check_ready, facts))
             failure = outcome if "outage" in outcome else None
         if failure:
@@ -79,7 +87,7 @@ class DatabaseCall:
                 return False
         return self._is_repeatable is None or bool(self._is_repeatable(facts, subject))
 
-    def sharing(self, tape: Tape) -> shared.Shared:
+    def _sharing(self, tape: Tape) -> shared.Shared:
         keeps_rows = not self._linker.resolved.isdisjoint(shared.NEED_ROWS)
         pins = tape.stored_pins(self._part)
         return shared.Shared(tape.unrecorded_work, self._linker.folder, keeps_rows, pins)

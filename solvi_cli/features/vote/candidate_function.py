@@ -1,6 +1,5 @@
 """A spec's function of a candidate (a key, `prefer`, `decide`), run through the row's tape."""
 
-from functools import partial
 from typing import Any
 
 from solvi_cli.binding.linker import Linker
@@ -13,7 +12,6 @@ from solvi_cli.features.vote.tally import OfCandidate
 from solvi_cli.settings import FunctionSettings
 from solvi_cli.trace.masking import masked
 from solvi_cli.values.codec import encode
-from solvi_cli.values.copying import IMMUTABLE, private_copy
 from solvi_cli.values.jsontext import canonical, digest
 
 
@@ -26,18 +24,13 @@ class CandidateFunction:
 
     def for_row(self, facts: Facts, tape: Tape) -> OfCandidate:
         context = None  # worked out once, if a candidate needs the tape at all
-        run, sharing = self.taped.run, self.taped.sharing(tape)
 
         def slot(candidate: Any) -> str:
             nonlocal context
             context = context or self._context(facts, tape)
             return digest([context, tape.keyable(encode(candidate))])[:32]
 
-        def apply(candidate: Any) -> Any:
-            own = candidate if type(candidate) in IMMUTABLE else private_copy(candidate)
-            return run(facts, tape, partial(slot, candidate), own, sharing)
-
-        return apply
+        return self.taped.for_row(facts, tape, slot)
 
     def _context(self, facts: Facts, tape: Tape) -> str:
         read = [portable(facts[name]) for name in self.call.reads if name in facts]

@@ -15,8 +15,9 @@ from solvi_cli.trace.records import Decision
 from solvi_cli.trace.results import result_of
 from solvi_cli.values.codec import Unrecordable, decode
 from solvi_cli.values.display import shown
-from solvi_cli.values.jsontext import Json
+from solvi_cli.values.jsontext import Json, dumps, loads
 from solvi_cli.values.objects import FindType
+from solvi_cli.values.sharing import may_show_tag
 
 Row = Mapping[str, Any]
 
@@ -127,6 +128,8 @@ def _result(decision: Decision, find_type: FindType) -> Result:
 def _python_value(find_type: FindType, tree: Json) -> Any:
     if type(tree) is not dict and type(tree) is not list:
         return tree
+    if not may_show_tag(text := dumps(tree)):
+        return loads(text)  # the same copy, made more quickly
     try:
         return decode(tree, find_type)
     except Unrecordable:  # a class defined inside a function has no name to be found by

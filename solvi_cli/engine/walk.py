@@ -175,8 +175,6 @@ class Walk:
 
 def _without(known: dict[str, Any], names: Set[str]) -> dict[str, Any]:
     rest = known.copy()
-    if rest:
-        for name in names:
-            if name in rest:
-                del rest[name]
+    for name in names & rest.keys() if rest else ():
+        del rest[name]
     return rest

@@ -19,8 +19,8 @@ from solvi_cli.runtime.secrets import SecretFinder, without_passwords
 from solvi_cli.spec.loader import Spec
 from solvi_cli.trace.records import Asked, Decision, Header, Outline
 from solvi_cli.values.codec import PLAIN, Unrecordable, encode
-from solvi_cli.values.secrets import may_hold_password, row_may_hold_password
-from solvi_cli.values.sharing import encode_shared
+from solvi_cli.values.secrets import may_hold_password
+from solvi_cli.values.sharing import encode_row
 
 
 class Job:
@@ -91,8 +91,8 @@ class Job:
         if is_plain:
             decision: Decision = {"id": row_id, "input": row}
         else:
-            decision = _opening(row_id, row)
-            if row_may_hold_password(decision["input"]):
+            decision, is_doubtful = _opening(row_id, row)
+            if is_doubtful:
                 tape.secrets = self.secrets.in_row(decision["input"], tape.live)
         if self.asks_models and tape.live:
             return copy_context().run(self._decide_with_models, decision, row, tape)
@@ -152,7 +152,7 @@ class Job:
 
     def stopped(self, row_id: Any, row: Mapping[str, Any], tape: Tape, why: str) -> Decision:
         """The record of a row that was given up on, which another thread may still be deciding."""
-        decision = _opening(row_id, row)
+        decision, _ = _opening(row_id, row)
         abstention: Answer = {"answer": None, "status": "abstain", "why": why}
         decision |= {"facts": {}, "answers": dict.fromkeys(self.plan.questions, abstention)}
         if recorded := {part: own.copy() for part, own in tape.recorded.copy().items() if own}:
@@ -202,10 +202,12 @@ class Job:
         return [loop for name, loop in loops.items() if self.command in ("run", name)]
 
 
-def _opening(row_id: Any, row: Mapping[str, Any]) -> Decision:
+def _opening(row_id: Any, row: Mapping[str, Any]) -> tuple[Decision, bool]:
+    """The start of a record, and whether its input may hold a password."""
     try:
         stored_id = row_id if type(row_id) in PLAIN else encode(row_id)
-        return {"id": stored_id, "input": encode_shared(row)}
+        stored, is_doubtful = encode_row(row)
+        return {"id": stored_id, "input": stored}, is_doubtful
     except Unrecordable as error:
         raise BadRow(f"{_unrecordable_field(row)}: {error}") from None
 

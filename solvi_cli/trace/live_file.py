@@ -13,7 +13,6 @@ from solvi_cli.trace.recovery import Recovery, Tail
 from solvi_cli.trace.sidecars import OWNER_ONLY, Sidecar
 
 _NEAR = 16_384  # bytes from the end
-_LARGE_WRITE = 1 << 18
 
 
 class LiveFile:
@@ -85,10 +84,11 @@ class LiveFile:
         self.previous, self.first = last_hash, self.first or lines[chain.HASH]
         self._size += len(lines)
         self.head.move(last_hash)
-        if len(lines) >= _LARGE_WRITE and hasattr(os, "posix_fadvise"):
-            # This starts writing them to the disk, or the sync at the end would wait for them all.
-            start = self._size - len(lines)
-            os.posix_fadvise(self._descriptor, start, len(lines), os.POSIX_FADV_DONTNEED)
+
+    def start_sync(self, size: int) -> None:
+        """Have the last bytes go to the disk meanwhile, so that `sync` need not wait for them."""
+        if hasattr(os, "posix_fadvise"):
+            os.posix_fadvise(self._descriptor, self._size - size, size, os.POSIX_FADV_DONTNEED)
 
     def finish_moved_file(self, line: bytes) -> None:
         """Only the last to write to a file that was moved away can tell that it is whole."""

@@ -17,6 +17,8 @@ from solvi_cli.trace.recovery import Tail
 from solvi_cli.trace.times import now
 from solvi_cli.values.jsontext import Json, dumps
 
+_LARGE_BATCH = 256  # records
+
 
 class TraceWriter:
     """One run: a header, the records, and a closing line.
@@ -112,6 +114,8 @@ class TraceWriter:
                 lines, hashes = self._lines.of(records, time, file.previous)
                 file.write(lines, hashes[-1])
                 self._records += len(records)
+                if len(records) >= _LARGE_BATCH:
+                    file.start_sync(len(lines))
                 return hashes
             except OSError as error:
                 raise self._as_outage(error) from None

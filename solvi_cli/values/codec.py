@@ -39,28 +39,29 @@ def encode(value: Any, depth: int = 0) -> Json:
     kind = type(value)
     if kind in PLAIN:
         return value
+    if kind is list and depth < MAX_DEPTH:
+        return _encode_items(value, depth + 1)
+    if (kind is dict or kind is defaultdict) and depth < MAX_DEPTH:
+        return encode_dict(value, depth + 1)
     if kind is float:
         return value if isfinite(value) else {"$float": str(Decimal(value))}
-    if kind in _SCALARS:
-        tag, write, _ = _SCALARS[kind]
-        return {tag: write(value)}
+    if scalar := _SCALARS.get(kind):
+        return {scalar[0]: scalar[1](value)}
     if depth >= MAX_DEPTH:
         raise Unrecordable(f"it contains itself or is nested more than {MAX_DEPTH} levels deep")
-    if kind is dict or kind is defaultdict:
-        return encode_dict(value, depth + 1)
-    if kind is list:
-        return _encode_items(value, depth + 1)
     return _encode_other(value, depth + 1)
 
 
 def _encode_items(items: Collection[Any], depth: int) -> list[Json]:
+    if PLAIN.issuperset(map(type, items)):
+        return list(items)
     if len(items) >= _MANY:
         kinds = set(map(type, items))
         if _are_json(items, kinds):
             return list(items)
         if kinds == {dict} and depth < MAX_DEPTH and _is_table(items):
             return list(map(dict.copy, items))
-    return [item if type(item) in PLAIN else encode(item, depth) for item in items]
+    return [encode(item, depth) for item in items]
 
 
 def _are_json(values: Iterable[Any], kinds: set[type]) -> bool:

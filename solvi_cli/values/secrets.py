@@ -64,27 +64,6 @@ def may_hold_password(tree: Json) -> bool:
     return (_AT in text or _EQUALS in text) and may_show_password(text)
 
 
-def row_may_hold_password(row: dict[str, Json]) -> bool:
-    """The same of a row, whose long texts and lists of numbers need not be written out for it."""
-    for value in row.values():
-        if (kind := type(value)) is str:
-            if ("@" in value or "=" in value) and may_hold_password(value):
-                return True
-        elif (kind is dict or (kind is list and not _are_numbers(value))) and may_hold_password(
-            value
-        ):
-            return True
-    return False
-
-
-def _are_numbers(items: list[Json]) -> bool:
-    try:
-        sum(items)
-    except (TypeError, OverflowError):
-        return False
-    return True
-
-
 def may_show_password(text: bytes) -> bool:
     """The same of what `dumps` gave."""
     if _AT in text and b"://" in text:

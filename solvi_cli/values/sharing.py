@@ -1,6 +1,6 @@
-"""Encoding and decoding a row without copying its large lists, where they are plain JSON.
+"""Encoding and decoding a row with the least work: most of a row is its own encoding.
 
-For a row, whose parts are each handed a copy, so that nothing changes the row itself.
+Its large lists are not even copied. Parts are each handed a copy, so nothing changes the row.
 """
 
 from itertools import chain, islice
@@ -11,7 +11,7 @@ from solvi_cli.values.codec import MAX_DEPTH, PLAIN, decode, encode, encode_dict
 from solvi_cli.values.copying import cells_of
 from solvi_cli.values.jsontext import Json
 from solvi_cli.values.objects import FindType
-from solvi_cli.values.secrets import may_show_password
+from solvi_cli.values.secrets import may_hold_password, may_show_password
 
 _LARGE = 256  # items; below this, copying is quicker than checking
 _JSON = PLAIN | {float, list, dict}
@@ -24,7 +24,36 @@ def is_plain_json(text: bytes) -> bool:
 
     A row that was read from such JSON is its own encoding, unless it is nested too deeply.
     """
-    return not (_DOLLAR in text and b'"$' in text) and not may_show_password(text)
+    return not may_show_tag(text) and not may_show_password(text)
+
+
+def may_show_tag(text: bytes) -> bool:
+    return _DOLLAR in text and b'"$' in text
+
+
+def encode_row(row: Any) -> tuple[Json, bool]:
+    """`encode_shared`, and `may_hold_password` of that without writing all of it out."""
+    tree, is_doubtful = dict(row), False
+    for key, value in row.items():
+        if type(key) is not str or "$" in key:
+            tree = encode_shared(row)
+            return tree, may_hold_password(tree)
+        kind = type(value)
+        if kind is str:
+            if "@" in value or "=" in value:
+                is_doubtful |= may_hold_password(value)
+        elif kind not in PLAIN and not (kind is float and isfinite(value)):
+            tree[key] = item = encode_shared(value, 1)
+            is_doubtful |= not _are_numbers(item) and may_hold_password(item)
+    return tree, is_doubtful
+
+
+def _are_numbers(tree: Json) -> bool:
+    try:
+        sum(tree)
+    except (TypeError, OverflowError):
+        return False
+    return True
 
 
 def encode_shared(value: Any, depth: int = 0) -> Json:

@@ -4,7 +4,8 @@ from decimal import Decimal
 import pytest
 
 from solvi_cli.values.codec import Unrecordable, encode
-from solvi_cli.values.sharing import decode_shared, encode_shared
+from solvi_cli.values.secrets import passwords_in
+from solvi_cli.values.sharing import decode_shared, encode_row, encode_shared
 
 
 def test_a_large_list_is_shared_only_if_it_is_its_own_encoding():
@@ -16,6 +17,17 @@ def test_a_large_list_is_shared_only_if_it_is_its_own_encoding():
         row = decode_shared(tree, lambda name: None)
         assert (tree, row) == (encode(row), {"order": {"items": items}})
         assert (row["order"]["items"] is items) == (not odd)
+
+
+def test_a_row_is_encoded_as_any_dict_is_and_no_password_in_it_is_overlooked():
+    chance, url = random.Random(5), "mysql://me:made-up-9@db"
+    values = [1, 0.5, float("nan"), "a@b.org", None, [1, 2.5], [10**400, 0.5], Decimal(1), {}]
+    values += [url, [1, url], (url,), {"a": [url]}, {url: 1, 2: 3}, "host=db user=me PWD=x-9"]
+    for _ in range(500):
+        keys = chance.sample(["a", "b", "c", "$date", 1], chance.randrange(4))
+        row = {key: chance.choice(values) for key in keys}
+        tree, is_doubtful = encode_row(row)
+        assert tree == encode(row) and (is_doubtful or not passwords_in(tree))
 
 
 def test_a_large_list_that_holds_itself_is_refused():

@@ -1,5 +1,6 @@
 """A five-step rule spec over 100,000 rows, through the command and the Python API."""
 
+import csv
 import json
 from collections import Counter, deque
 from itertools import islice
@@ -21,6 +22,8 @@ def measure(scratch: Path) -> list[Figure]:
     with runs[-1].output.open() as results:
         first = (json.loads(line) for line in islice(results, PEER_ROWS))
         assert Counter(row["answers"]["approve"]["answer"] for row in first) == peer["answers"]
+    table = _as_csv(scratch / "rows.csv")
+    from_csv = best_of(3, lambda: run_solvi(scratch, "run", FIVE_STEPS, table)) / ROWS
     replay, verify = (
         best_of(3, lambda command=command: run_solvi(scratch, command, "0.jsonl")) / ROWS
         for command in ("replay", "verify")
@@ -31,6 +34,7 @@ def measure(scratch: Path) -> list[Figure]:
         compared("`run` with a trace, per row", run, peer["run"], "30x"),
         compared("the same, beside `solvi` outside a `batch()`", run, peer["ask_traced"]),
         compared("the same, beside zen-engine (no trace)", run, peer["zen"]),
+        compared("`run` with a trace, from CSV", from_csv, peer["run"]),
         compared("`replay`, per row", replay, peer["replay"], "20x"),
         compared("`verify`, per row", verify, peer["verify"], "5x"),
         Figure(
@@ -43,6 +47,14 @@ def measure(scratch: Path) -> list[Figure]:
         compared("Python `ask`", ask, peer["ask"], "5x"),
         compared("Python `ask`, each traced at once", ask_traced, peer["ask_traced"], "5x"),
     ]
+
+
+def _as_csv(path: Path) -> Path:
+    with path.open("w", newline="") as file:
+        writer = csv.DictWriter(file, list(next(leave_requests(1))))
+        writer.writeheader()
+        writer.writerows(leave_requests(ROWS))
+    return path
 
 
 def _through_python(trace: Path | None) -> float:

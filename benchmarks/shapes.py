@@ -26,6 +26,18 @@ TITLES = {
     "votes": "a vote of K = 1,000",
     "parts": "10,000 parts",
 }
+WORDED = """
+inputs: {start: date, end: date, today: date, balance: int}
+facts: {days: {expr: (end - start).days + 1}, remaining: {expr: balance - days}}
+checks:
+  covered:
+    {expr: remaining >= 0, hard: true, then: {approve: reject}, reason: "{{ -remaining }} short"}
+  in_time: {expr: days < 5 or (start - today).days >= 14}
+questions:
+  approve:
+    options: [approve, ask_manager, reject]
+    expr: "'approve' if in_time else 'ask_manager'"
+"""
 SPECS = {
     "wide": {"facts": {"peak": "shapes.peak", "mean": "shapes.mean"}, "rule": "shapes.steady"},
     "long": {"facts": {"mentions": "shapes.mentions"}, "rule": "shapes.relevant"},
@@ -102,12 +114,15 @@ def _cold_starts(scratch: Path) -> list[Figure]:
         ]
         return [min(timing.seconds for timing in side) for side in zip(*pairs, strict=True)]
 
-    small = both(
-        15, ["ask", FIVE_STEPS, "one.json"], ["ask", FIVE_STEPS_FOR_PEER, "one.json", *stored]
+    (scratch / "worded.yaml").write_text(WORDED)
+    small, worded = (
+        both(15, ["ask", spec, "one.json"], ["ask", FIVE_STEPS_FOR_PEER, "one.json", *stored])
+        for spec in (FIVE_STEPS, "worded.yaml")
     )
     large = both(3, ["ask", "parts.yaml", "p0.json"], ["ask", many, "p0.json", *stored])
     return [
         compared("one decision from a cold process, traced", *small, "1.25x"),
+        compared("the same, written with `expr:` and a `reason:` template", *worded, "1.25x"),
         compared("the same, of 10,000 parts", *large, "1.25x"),
         compared(
             "`check` of 10,000 parts", *both(3, ["check", "parts.yaml"], ["check", many]), "5x"

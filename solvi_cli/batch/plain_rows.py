@@ -18,7 +18,7 @@ from solvi_cli.values.secrets import may_show_password
 
 
 def has_plain_way(worker: Worker) -> bool:
-    return worker.job.is_plain and not (worker.tracker and worker.tracker.needs_context)
+    return worker.job.has_only_calls and not (worker.tracker and worker.tracker.needs_context)
 
 
 def decide_plainly(worker: Worker, rows: Iterable[tuple[int, Row]]) -> Iterator[FinishedRow]:

@@ -61,8 +61,8 @@ class Job:
         self._has_inner = bool(spec.inner)
         if audit and all(loop.name != "search" for loop in self.loops):
             raise SolviError("--audit reopens a search's cuts, and no search is run here")
-        # Its rows need nothing but `ask` and `conclude`: see batch/plain_rows.py.
-        self.is_plain = (
+        # Then a row needs nothing but `ask` and `conclude`, and can take a shorter way.
+        self.has_only_calls = (
             type(self) is Job
             and not (spec.features or self._may_wait or self.secrets.always)
             and all(part.call for part in parts)
@@ -120,7 +120,7 @@ class Job:
 
     def _complete(self, decision: Decision, row: Mapping[str, Any], tape: Tape) -> Decision:
         raised: set[Any] = set()
-        started, noting = self._may_wait and perf_counter(), raised_errors.set(raised)
+        started, noting = perf_counter(), raised_errors.set(raised)
         try:
             decision |= self._procedure(self.plan, self.spec.inputs.facts(row), tape)
         finally:
@@ -189,7 +189,7 @@ class Job:
         if spans_wanted():
             from solvi_cli.runtime.spans import with_spans
 
-            self.is_plain = False
+            self.has_only_calls = False
             self.decide = with_spans(self.decide, self.spec.name, self.command)  # type: ignore[method-assign]
 
     def _loops(self) -> list[Loop]:

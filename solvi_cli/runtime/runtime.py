@@ -75,7 +75,7 @@ class Runtime:
     def decide(self, command: str, row: Mapping[str, Any], limits: Limits = NO_LIMITS) -> Decision:
         """`command` is run, ask, refine or search. Without a timeout it runs on this thread."""
         job = self._ready_job(command) or self.prepare(command)
-        if job.is_plain and not self._recorder and limits is NO_LIMITS and type(row) is dict:
+        if job.has_only_calls and not self._recorder and limits is NO_LIMITS and type(row) is dict:
             return self._decide_plainly(job, row)
         call = self._open(job, row, limits)
         if limits.timeout is not None:

@@ -19,7 +19,7 @@ from urllib.request import urlopen
 
 from benchmarks.harness import SOLVI, Figure, compared, data_folder, run_timed, write_rows
 
-ROWS = 10
+ROWS = 8
 UNSHARED = ", samples_per_request: 1, warm_prompt_cache: false"
 SPEC = """
 models:

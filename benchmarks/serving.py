@@ -1,6 +1,5 @@
 """`solvi serve` under wrk beside the `solvi` library's server, and with many slow requests."""
 
-import asyncio
 import json
 import os
 import shutil
@@ -8,11 +7,9 @@ import socket
 import subprocess
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
-
-import uvloop
 
 from benchmarks.harness import SOLVI, Figure, compared, duration, peer_python, run_solvi, write_rows
 from benchmarks.requests import SPEC as ASKING_SPEC
@@ -104,28 +101,27 @@ def _with_slow_rows(scratch: Path) -> Figure:
     with slow_server(LATENCY) as model:
         (scratch / "spec.yaml").write_text(ASKING_SPEC % (model.url, SLOW_ROWS, 1))
         with _started(scratch, [SOLVI, "serve", "--trace", "slow.jsonl"]) as server:
-            seconds = uvloop.run(_all_at_once(server.port))
+            seconds = _all_at_once(server.port)
     assert model.requests == SLOW_ROWS
     what = f"{SLOW_ROWS:,} requests at once that each wait on a model (ours / the wait)"
     return Figure(what, duration(seconds), duration(LATENCY), seconds / LATENCY, "at most 1.5x")
 
 
-async def _all_at_once(port: int) -> float:
+def _all_at_once(port: int) -> float:
     """Without an HTTP library, which would take much of the processor from the server."""
-
-    async def decide(topic: int) -> None:
-        body = json.dumps({"topic": topic})
-        reader, writer = await asyncio.open_connection("127.0.0.1", port)
-        writer.write(
-            f"POST /v1/run HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {TOKEN}\r\n"
-            f"Connection: close\r\nContent-Length: {len(body)}\r\n\r\n{body}".encode()
-        )
-        assert b'"status":"ok"' in await reader.read()
-        writer.close()
-
     started = time.perf_counter()
-    await asyncio.gather(*map(decide, range(SLOW_ROWS)))
-    return time.perf_counter() - started
+    with ExitStack() as stack:
+        responses = []
+        for topic in range(SLOW_ROWS):
+            connection = stack.enter_context(socket.create_connection(("127.0.0.1", port)))
+            body = json.dumps({"topic": topic})
+            connection.sendall(
+                f"POST /v1/run HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {TOKEN}\r\n"
+                f"Connection: close\r\nContent-Length: {len(body)}\r\n\r\n{body}".encode()
+            )
+            responses.append(stack.enter_context(connection.makefile("rb")))
+        assert all(b'"status":"ok"' in response.read() for response in responses)
+        return time.perf_counter() - started
 
 
 def _wrk(scratch: Path, url: str) -> Load:

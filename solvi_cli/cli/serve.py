@@ -4,6 +4,7 @@ from functools import partial
 from pathlib import Path
 from typing import Annotated
 
+from msgspec.structs import replace
 from typer import Option
 
 from solvi_cli.cli import listen_options as listen
@@ -79,6 +80,7 @@ def serve(
     if shadow_max_cost is not None and shadow is None:
         raise SolviError("--shadow-max-cost goes with --shadow SPEC")
     options = served.spec_options(spec, trace, question, timeout, allow, models, [token_file])
+    options = replace(options, processes=workers)
     http = HttpOptions(
         host=host,
         allow_hosts=allow_host or [],

@@ -46,6 +46,11 @@ class Loaded(Runtime):
         if gateway.concurrency:  # or else the first requests would wait for these
             import_module("solvi_cli.models.client")
             import_module("solvi_cli.models.http")
+            self._pool.keep(gateway.concurrency // options.processes)
+
+    def close(self, grace: float = 0) -> None:
+        super().close(grace)
+        self._pool.keep(0)
 
     def relinked(self) -> Spec:
         old = self.spec

@@ -21,6 +21,7 @@ class SpecOptions(msgspec.Struct, frozen=True):
     offline: bool
     max_requests: int | None
     max_cost: float | None
+    processes: int = 1  # that share each model's concurrency
 
 
 class HttpOptions(msgspec.Struct, frozen=True):

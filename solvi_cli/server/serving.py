@@ -76,7 +76,7 @@ class Serving:
         self._backlog = Backlog(inbox)
         routes = [
             *self._deciding.routes(),
-            *review_routes(inbox, proxy),
+            *review_routes(inbox, proxy, spec=lambda: live.spec),
             Route("GET", "/openapi.json", self._openapi, RIGHTS, _OPENAPI),
             Route("GET", "/metrics", self._metrics, RIGHTS, _METRICS),
         ]

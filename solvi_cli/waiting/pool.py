@@ -10,7 +10,6 @@ from solvi_cli.waiting.forks import reset_now_and_after_fork
 
 _IDLE_SECONDS = 2
 _SWITCH_SECONDS_PER_THREAD = 50e-6
-_USUAL_SWITCH_SECONDS = sys.getswitchinterval()
 
 
 class Pool:
@@ -29,7 +28,7 @@ class Pool:
         self._queue: deque[Callable[[], object]] = deque()
         self._lock = threading.Lock()
         self._idle: list[threading.Lock] = []  # each thread sleeps on a lock of its own
-        self._threads = 0
+        self._threads = self._kept = 0
         self._spare_called = False
 
     def start(self, work: Callable[[], object]) -> None:
@@ -37,6 +36,17 @@ class Pool:
         self._queue.append(work)
         if not self._spare_called:
             self._call_spare()
+
+    def keep(self, count: int) -> None:
+        """Have so many threads ready, however long they are idle."""
+        with self._lock:
+            self._kept = count
+            while self._idle:  # so that each sleeps anew, for ever or not
+                self._idle.pop().release()
+            missing = max(int(min(count, self._max_threads)) - self._threads, 0)
+            self._threads += missing
+        for _ in range(missing):
+            self._start_thread()
 
     def _call_spare(self) -> None:
         with self._lock:
@@ -47,6 +57,9 @@ class Pool:
                 self._idle.pop().release()
                 return
             self._threads += 1
+        self._start_thread()
+
+    def _start_thread(self) -> None:
         try:
             _Thread(self._serve).start()
         except RuntimeError:  # the system allows no more, so the work waits for one of the others
@@ -60,10 +73,9 @@ class Pool:
         sleep = threading.Lock()
         sleep.acquire()
         self._spare_called = False
-        _fit_switch_interval()
+        _switch_interval.add_busy(1)
         while self._work_once() or self._rest(sleep):
             pass
-        _fit_switch_interval()
 
     def _work_once(self) -> bool:
         try:
@@ -81,13 +93,16 @@ class Pool:
             if self._queue:
                 return True
             self._idle.append(sleep)
-        if not sleep.acquire(timeout=_IDLE_SECONDS):
+            seconds = -1 if len(self._idle) <= self._kept else _IDLE_SECONDS
+        _switch_interval.add_busy(-1)
+        if not sleep.acquire(timeout=seconds):
             with self._lock:
                 if not sleep.acquire(blocking=False):
                     self._idle.remove(sleep)
                     self._threads -= 1
                     return False
         self._spare_called = False
+        _switch_interval.add_busy(1)
         return True
 
 
@@ -107,14 +122,24 @@ class _NotAwaited(threading.Event):
         return True
 
 
-def _fit_switch_interval() -> None:
-    """A thread that waits for the GIL wakes once an interval to ask for it.
+class _SwitchInterval:
+    """Grows with the busy threads, as each that waits for the GIL wakes once an interval to ask.
 
     When a thousand rows get their replies together, that asking alone would fill every core.
     """
-    needed = threading.active_count() * _SWITCH_SECONDS_PER_THREAD
-    if needed > _USUAL_SWITCH_SECONDS / 2:
-        sys.setswitchinterval(max(needed, _USUAL_SWITCH_SECONDS))
+
+    def __init__(self) -> None:
+        self._usual = sys.getswitchinterval()
+        reset_now_and_after_fork(self)
+
+    def reset(self) -> None:
+        self._busy = 0
+
+    def add_busy(self, threads: int) -> None:
+        self._busy += threads
+        if (needed := self._busy * _SWITCH_SECONDS_PER_THREAD) > self._usual / 2:
+            sys.setswitchinterval(max(needed, self._usual))
 
 
+_switch_interval = _SwitchInterval()
 shared_pool = Pool()

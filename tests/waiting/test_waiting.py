@@ -5,6 +5,7 @@ import time
 from functools import partial
 
 import pytest
+from served import eventually
 
 from solvi_cli.waiting.loops import user_loop
 from solvi_cli.waiting.pool import Pool
@@ -56,3 +57,14 @@ def test_a_coroutine_that_never_awaits_is_interrupted_and_its_loop_lives_on():
     with pytest.raises(TimeoutError):
         user_loop.run(spin, 0.3)
     assert user_loop.run(partial(asyncio.sleep, 0, "alive"), 60) == "alive"
+
+
+def test_kept_threads_outlast_their_idle_time_until_they_are_let_go(monkeypatch):
+    monkeypatch.setattr("solvi_cli.waiting.pool._IDLE_SECONDS", 0.001)
+    pool, before = Pool(max_threads=3), set(threading.enumerate())
+    pool.keep(5)
+    kept = set(threading.enumerate()) - before
+    time.sleep(0.05)
+    assert len(kept) == 3 and Task(threading.current_thread, pool).result(60) in kept
+    pool.keep(0)
+    eventually(lambda: kept.isdisjoint(threading.enumerate()))

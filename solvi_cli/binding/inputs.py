@@ -88,16 +88,15 @@ class Inputs:
             if item.mask:
                 self.masks[item.name] = partial(_masked, item, convert)
                 convert = partial(_as_fits, convert) if item.label in _SCALARS else convert
-            # A batch has few different dates and paths.
-            from_text = lru_cache(4096)(convert) if item.label in ("date", "path") else convert
+            # A batch has few different values of these types.
+            repeats = item.label in ("bool", "int", "date", "path")
+            from_text = lru_cache(4096)(convert) if repeats else convert
             self._steps.append((item.name, ready, from_text))
             self._converters[item.name] = convert
         # For a value that has slipped into another field, and that a message would quote.
         self._without_finds = _in_turn(
             [item.mask.finds for item in self.by_name.values() if item.mask and item.mask.finds]
         )
-        # In a table, their cells hold JSON.
-        self.nested = [i for i in self.by_name.values() if i.label in ("list", "dict", None)]
         self.admits_any_row = not (self.easily_misnamed or self.documents)  # and changes none
 
     def admit(self, row: dict[str, Any], unrelated: Container[str] = ()) -> dict[str, Any]:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import cached_property, lru_cache
-from itertools import chain, repeat
+from itertools import repeat
 from typing import Any
 
 import msgspec
@@ -60,22 +60,21 @@ class Conventions:
         amounts = f"|{_TWO_DECIMALS}" if reading.decimal != "comma" else ""
         self._is_usual = re.compile(_ISO_DATE_OR_DIGITS + amounts).match
 
-    def respelled(self, rows: Iterable[Parsed]) -> Iterable[Parsed]:
-        return self._respelled(rows) if self._labels else rows
-
-    def respelled_block(self, block: Block) -> Block:
-        if block.fields is None or not self._are_usual(block.fields):
-            block.rows = self.respelled(block.rows)
+    def respelled(self, block: Block) -> Block:
+        names = list(self._labels)
+        if (fields := block.fields) is not None:
+            names = [name for name in names if not self._is_usual_column(fields, name)]
+        if names:
+            block.rows = self._respelled(block.rows, names)
         return block
 
-    def _are_usual(self, rows: list[dict[str, Any]]) -> bool:
-        columns = (map(dict.get, rows, repeat(name)) for name in self._labels)
-        cells: Iterable[Any] = chain.from_iterable(columns)
+    def _is_usual_column(self, rows: list[dict[str, Any]], name: str) -> bool:
+        cells: Iterable[Any] = map(dict.get, rows, repeat(name))
         return all(map(self._is_usual, set(filter(str.__instancecheck__, cells))))
 
-    def _respelled(self, rows: Iterable[Parsed]) -> Iterator[Parsed]:
+    def _respelled(self, rows: Iterable[Parsed], names: list[str]) -> Iterator[Parsed]:
         for line, fields, problem in rows:
-            for name in self._labels:
+            for name in names:
                 text = fields.get(name)
                 if type(text) is not str or self._is_usual(text):
                     continue

@@ -23,9 +23,7 @@ from solvi_cli.tables.row import (
     Row,
 )
 from solvi_cli.tables.source import Source
-from solvi_cli.values.jsontext import dumps
 from solvi_cli.values.numerals import exact_float
-from solvi_cli.values.sharing import is_plain_json
 
 _BAD_ID = "id: give text or a number"
 _NO_IDS = (dict, list)
@@ -50,17 +48,13 @@ def read_rows(
         blocks = _blocks(source, inputs, reading, extra_columns)
         is_table = source.format in _TABLES  # whose names are checked once, in its header
         name, is_checked = source.name, not inputs.admits_any_row
-        is_kept_as_read = not (inputs.masks or inputs.documents)
         for block in blocks:
-            is_plain = is_kept_as_read and block.is_plain
-            may_be_plain = is_kept_as_read and block.holds_text_alone
+            is_plain = block.is_plain and not (inputs.masks or inputs.documents)
             for line, data, problem in block.rows:
                 number += 1
                 if is_checked:
                     unrelated = data if is_table else extra_columns
                     data, problem = inputs.admit_or_withhold(data, problem, unrelated)
-                if may_be_plain:
-                    is_plain = is_plain_json(dumps(data))
                 if (row_id := data.get("id")) is None:
                     row_id = number
                 elif type(row_id) in _NO_IDS:
@@ -100,7 +94,7 @@ def json_row_reader(inputs: Inputs) -> Callable[[bytes], dict[str, Any]]:
             parsed = parse_row(1, data.decode(), exact)
         except UnicodeDecodeError:
             raise BadRow("this is not UTF-8") from None
-        ((_, row, problem),) = conventions.respelled(iter([parsed]))
+        ((_, row, problem),) = conventions.respelled(Block([parsed])).rows
         if problem:
             raise BadRow(inputs.admit_or_withhold(row, problem)[1])
         if type(row.get("id")) in _NO_IDS:
@@ -139,15 +133,13 @@ def _blocks(
             ".parquet, or pass --input-format. For a document, the spec needs `file: document`"
         )
     if source.format in _TABLES:
-        rows = _table_rows(source, inputs, reading, extra_columns)
-        is_text = source.format in ("csv", "tsv") and not inputs.nested
-        return [Block(rows, holds_text_alone=is_text)]
+        return _table_blocks(source, inputs, reading, extra_columns)
     return _object_blocks(source, inputs, reading)
 
 
-def _table_rows(
+def _table_blocks(
     source: Source, inputs: Inputs, reading: ReadOptions, extra_columns: Collection[str]
-) -> Iterator[Parsed]:
+) -> Iterator[Block]:
     from solvi_cli.tables.header import Headers
     from solvi_cli.tables.table_rows import TableRows
 
@@ -185,7 +177,7 @@ def _object_blocks(source: Source, inputs: Inputs, reading: ReadOptions) -> Iter
         return (row for block in (read() if source.can_reread else ()) for row in block.rows)
 
     conventions = Conventions(inputs, DATES + NUMBERS * bool(reading.decimal), reading, read_again)
-    return map(conventions.respelled_block, read())
+    return map(conventions.respelled, read())
 
 
 def _exact_inputs(inputs: Inputs, kept_as_text: Collection[str]) -> Exact:

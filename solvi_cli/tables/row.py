@@ -58,4 +58,3 @@ class Block(msgspec.Struct):
     rows: Iterable[Parsed]
     fields: list[dict[str, Any]] | None = None  # of each row, if all have been read already
     is_plain: bool = False  # true of every row
-    holds_text_alone: bool = False  # so each row may be plain

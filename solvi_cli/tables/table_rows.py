@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from datetime import date, time
 from decimal import Decimal
 from typing import Any, NamedTuple
@@ -12,12 +12,15 @@ from solvi_cli.binding.types import holds_decimals
 from solvi_cli.errors import SolviError
 from solvi_cli.tables.conventions import DATES, NUMBERS, Conventions
 from solvi_cli.tables.header import Header, Headers
-from solvi_cli.tables.row import Parsed, ReadOptions, Record
+from solvi_cli.tables.json_row import Exact
+from solvi_cli.tables.row import Block, Parsed, ReadOptions, Record
 from solvi_cli.tables.totals import TOTALS_LABELS, TotalsRows
-from solvi_cli.values.jsontext import without_duplicates
+from solvi_cli.values.jsontext import dumps, without_duplicates
 from solvi_cli.values.numerals import exact_float
+from solvi_cli.values.sharing import is_plain_json
 from solvi_cli.values.spelling import DecimalMark
 
+_BLOCK_SIZE, _ROW_WEIGHT = 1 << 15, 64  # characters
 _NUMBER_OR_TRUTH = re.compile(r"true|false|[+-]?(?!0\d)\d[\d.,]*", re.IGNORECASE).fullmatch
 
 
@@ -44,19 +47,30 @@ class TableRows:
             raise SolviError(f"{name}:{table.header.line}: {fault}")
         self._table, self._headers, self._inputs = table, headers, inputs
 
-    def read(self, reading: ReadOptions) -> Iterator[Parsed]:
+    def read(self, reading: ReadOptions) -> Iterator[Block]:
         """Cells are rewritten as JSON would hold them, so a trace replays without the file."""
         marks: dict[str | None, DecimalMark] = {",": "point", ";": "comma"}
         usual_mark = marks.get(self._table.delimiter)
         conventions = Conventions(self._inputs, DATES + NUMBERS, reading, self._fields, usual_mark)
         inputs = self._inputs.by_name.values()
-        nested = {
+        nested: Exact = {
             item.name: exact_float if not item.label and holds_decimals(item.hint) else float
-            for item in self._inputs.nested
+            for item in inputs
+            if item.label in ("list", "dict", None)
         }
         untyped = [item.name for item in inputs if item.needs_type]
-        rows = self._fields() if self._table.delimiter else self._typed_fields()
-        for line, fields, problem in conventions.respelled(rows):
+        is_text = self._table.delimiter is not None
+        for block in _gathered(self._fields()) if is_text else [Block(self._typed_fields())]:
+            block = conventions.respelled(block)
+            if untyped or nested:
+                block.rows = self._read_cells(block.rows, untyped, nested)
+                block.is_plain &= not nested
+            yield block
+
+    def _read_cells(
+        self, rows: Iterable[Parsed], untyped: list[str], nested: Exact
+    ) -> Iterator[Parsed]:
+        for line, fields, problem in rows:
             for name in untyped:
                 if type(cell := fields.get(name)) is str and _NUMBER_OR_TRUTH(cell):
                     problem = problem or (
@@ -131,6 +145,27 @@ class TableRows:
                 if isinstance(cell := fields.get(name), int | float | Decimal | date | time):
                     fields[name] = str(cell).lower()
             yield line, fields, problem
+
+
+def _gathered(rows: Iterator[Parsed]) -> Iterator[Block]:
+    """Rows of text in blocks. Those before a place where the file breaks off are still given."""
+    held, size = list[Parsed](), 0
+    try:
+        for row in rows:
+            held.append(row)
+            size += len("".join(row[1].values())) + _ROW_WEIGHT
+            if size > _BLOCK_SIZE:
+                yield _block_of(held)
+                held, size = [], 0
+    except Exception:
+        yield _block_of(held)
+        raise
+    yield _block_of(held)
+
+
+def _block_of(rows: list[Parsed]) -> Block:
+    fields = [row[1] for row in rows]
+    return Block(rows, fields, is_plain_json(dumps(fields)))
 
 
 def _lowered(cell: Any) -> str | None:

@@ -1,6 +1,6 @@
 """`tune` on recorded answers. `evaluate` scores each tuned spec on rows that it has not seen.
 
-All of it takes about ten minutes. `SOLVI_TUNING=spider,speed` runs only the parts that it names.
+It takes about fifteen minutes. `SOLVI_TUNING=spider,speed` runs only the parts that it names.
 """
 
 import csv

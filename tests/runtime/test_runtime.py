@@ -279,7 +279,10 @@ def test_a_changed_memory_is_picked_up_and_changed_code_is_not(solvi):
         solvi.write("router.py", "raise RuntimeError")
         after = asyncio.run(spec.aask(row))
     solvi.write("router.py", code)
-    assert after.answers == solvi_cli.load(solvi.folder / "spec.yaml").ask(row).answers
+    afresh = solvi_cli.load(solvi.folder / "spec.yaml").ask(row)
+    for result in before, after, afresh:
+        result.answers["team"].pop("spot_check", None)  # it is drawn at random
+    assert after.answers == afresh.answers
     assert after.answers != before.answers
     first, second = (line for line in solvi.trace() if line.get("kind") == "run")
     assert first["learned"] != second["learned"] and first["code"] == second["code"]

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 def decide_row(job: Job, row: Row) -> Decision:
     decision = job.decide(row.id, row.data, tape := Tape(row.earlier), row.is_plain)
+    tape.unrecorded_work.clear()  # it refers back to the tape, so both would linger
     if "attachments" in decision:
         row.attachments = tuple(tape.attachments.values())
     return decision

@@ -53,7 +53,9 @@ class Walk:
 
     def fork(self, given: Facts, forget: Set[str]) -> "Walk":
         """A walk with other `given` facts, which holds on to all it knows except `forget`."""
-        walk = Walk(self.catalog, _without(self.facts, forget) | dict(given), self.tape)
+        facts = _without(self.facts, forget)
+        facts.update(given)
+        walk = Walk(self.catalog, facts, self.tape)
         walk.computed = _without(self.computed, forget)
         walk.missing = _without(self.missing, forget)
         walk.reasons = _without(self.reasons, forget)
@@ -98,9 +100,12 @@ class Walk:
         """
         if not self.missing:
             return []
-        behind = (part for parts, _ in self.catalog.steps_for((check,)) for part in parts)
-        ran = (part for part in behind if not self.facts.keys().isdisjoint(part.also))
-        return [self.missing[part.name] for part in ran if part.name in self.missing]
+        return [
+            self.missing[part.name]
+            for parts, _ in self.catalog.steps_for((check,))
+            for part in parts
+            if part.name in self.missing and not self.facts.keys().isdisjoint(part.also)
+        ]
 
     def lacking(self, part: Part) -> str | None:
         """The first fact that a part needs and cannot have."""
@@ -146,7 +151,8 @@ class Walk:
         elif type(result) is Several:
             for name, value in result.facts.items():
                 self._keep(name, *part.settle(value))
-            self.missing.update((name, f"{name}: {why}") for name, why in result.missing.items())
+            for name, why in result.missing.items():
+                self.missing[name] = f"{name}: {why}"
         else:
             fact, recorded = part.settle(result)
             is_fail = part.reason and isinstance(result, Fail)

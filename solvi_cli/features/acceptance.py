@@ -1,10 +1,10 @@
 """When a round of `refine` or a candidate of `search` is accepted."""
 
 from collections.abc import Container, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, cast
 
+import msgspec
 from pydantic import ValidationError
 
 from solvi_cli.binding.linker import Linker
@@ -16,8 +16,7 @@ from solvi_cli.errors import Place, SpecError, Undecided, describe
 from solvi_cli.function_settings import FunctionSettings, path_as_call
 
 
-@dataclass(frozen=True, slots=True)
-class Verdict:
+class Verdict(msgspec.Struct, frozen=True):
     accepted: bool
     false_checks: tuple[str, ...] = ()  # the governing ones, in the spec's order
     reasons: tuple[str, ...] = ()
@@ -58,14 +57,14 @@ class Acceptance:
     def verdict(self, walk: Walk, answer: Answer) -> Verdict:
         """For a walk that has given `answer` to the question."""
         checks = self.plan.questions[self.question.name].checks
-        if false := tuple(check for check in checks if check in walk.reasons):
-            return Verdict(False, false, tuple(why for c in false for why in walk.reasons[c]))
+        if false := tuple(filter(walk.reasons.__contains__, checks)):
+            return Verdict(False, false, tuple([why for c in false for why in walk.reasons[c]]))
         given = answer["answer"]
         if given is None:
             # Asking again below a guarantee's threshold would be more tries than were calibrated.
             given = cast(Any, answer).get("guarantee", {}).get("withheld")
         needed = (*checks, *self.plan.questions[self.question.name].targets)
-        if given is None or any(fact not in walk.facts for fact in needed):
+        if given is None or not all(map(walk.facts.__contains__, needed)):
             causes = dict.fromkeys(walk.missing[fact] for fact in needed if fact in walk.missing)
             return Verdict(False, (), tuple(causes) or (answer["why"],), False, tuple(causes))
         try:

@@ -46,15 +46,19 @@ class Call(Pending[Decision]):
         """Every decision of a long-lived spec is made here, in a copy of its caller's context."""
         job, limits = self.job, self._limits
         current_scope.set(self.scope)
-        row = self._admitted = job.spec.inputs.admit(self._row)
-        if row.get("id") is not None:
-            self._id = row["id"]
+        self.note_admitted(row := job.spec.inputs.admit(self._row))
         if job.asks_models:
             call_governor.set(CallGovernor(limits.max_requests, limits.max_cost))
         decision = job.decide(self._id, row, self._tape)
+        self._tape.unrecorded_work.clear()  # it refers back to the tape, so both would linger
         if self.scope.cancelled:  # a part or a search caught the interruption
             raise Cancelled
         return decision
+
+    def note_admitted(self, row: dict[str, Any]) -> None:
+        self._admitted = row
+        if row.get("id") is not None:
+            self._id = row["id"]
 
     def attachments(self, decision: Decision) -> list[bytes]:
         """The files that its record names."""

@@ -21,7 +21,7 @@ def needs_person(decision: Decision) -> bool:
     for answer in decision["answers"].values():
         if answer["status"] == "abstain":
             return True
-    return bool(escalation_of(decision))
+    return ("refine" in decision or "search" in decision) and bool(escalation_of(decision))
 
 
 def false_checks(decision: Decision) -> list[str]:

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from solvi_cli.binding.originals import Originals
-from solvi_cli.engine.tape import Recording, Tape
+from solvi_cli.engine.tape import Recording
 from solvi_cli.errors import BadRow, Closed
 from solvi_cli.models.gateway import Gateway
 from solvi_cli.runtime.call import Call, Limits
@@ -28,7 +28,6 @@ from solvi_cli.waiting.threads import Task
 NO_LIMITS = Limits()
 MAX_ROWS_AT_ONCE = 2048  # each has a thread while it waits; further rows queue
 _STOPPING_SECONDS = 2
-_WAS_CLOSED = "the spec was closed"
 
 
 class Runtime:
@@ -64,7 +63,9 @@ class Runtime:
         self._lock = threading.Lock()
         # Whoever takes a call out of here settles it: its thread, its deadline or `close`.
         self._under_way: dict[Call, bool] = {}
-        self._plain_under_way: set[int] = set()  # by number
+        # Calls of plain functions, by number. One becomes a `Call` only if it is stopped.
+        self._plain_under_way: dict[int, tuple[Job, dict[str, Any]]] = {}
+        self._stopped: dict[int, Call] = {}
 
     @property
     def spec(self) -> Spec:
@@ -75,8 +76,11 @@ class Runtime:
     def decide(self, command: str, row: Mapping[str, Any], limits: Limits = NO_LIMITS) -> Decision:
         """`command` is run, ask, refine or search. Without a timeout it runs on this thread."""
         job = self._ready_job(command) or self.prepare(command)
-        if job.has_only_calls and not self._recorder and limits is NO_LIMITS and type(row) is dict:
-            return self._decide_plainly(job, row)
+        if job.has_only_calls and limits is NO_LIMITS and type(row) is dict:
+            inputs = job.spec.inputs
+            if not (inputs.masks or inputs.documents):  # admitting such a row can take a while
+                admitted = row if inputs.admits_any_row else inputs.admit(row)
+                return self._decide_plainly(job, admitted)
         call = self._open(job, row, limits)
         if limits.timeout is not None:
             self._start(call)
@@ -123,6 +127,12 @@ class Runtime:
 
     def stop_calls(self, why: str) -> None:
         """End those under way as outages."""
+        for number in self._plain_under_way.copy():
+            with self._lock:
+                if plain := self._plain_under_way.pop(number, None):
+                    call = Call(plain[0], number, {}, NO_LIMITS, self._cancel)
+                    self._stopped[number], self._under_way[call] = call, True
+                    call.note_admitted(plain[1])
         for call in self._under_way.copy():
             self._stop(call, why)
 
@@ -135,8 +145,7 @@ class Runtime:
         deadline = time.monotonic() + grace
         while (self._under_way or self._plain_under_way) and time.monotonic() < deadline:
             time.sleep(0.01)
-        self._plain_under_way.clear()
-        self.stop_calls(_WAS_CLOSED)
+        self.stop_calls("the spec was closed")
         self.gateway.close()
         spec.linker.originals.close()
         if self._recorder:
@@ -148,16 +157,19 @@ class Runtime:
         await asyncio.shield(Task(partial(self.close, grace)))
 
     def _decide_plainly(self, job: Job, row: dict[str, Any]) -> Decision:
-        """With nothing to cancel or record, a `Call` would only add a quarter to the time."""
-        self._plain_under_way.add(number := next(self._numbers))
+        """Nothing in such a row can be cancelled, and a `Call` would add a quarter to its time."""
+        self._plain_under_way[number := next(self._numbers)] = job, row
         try:
-            row = job.spec.inputs.admit(row)
-            row_id = number if row.get("id") is None else row["id"]
-            decision = job.decide(row_id, row)
-            is_in_time = number in self._plain_under_way
-            return decision if is_in_time else job.stopped(row_id, row, Tape(), _WAS_CLOSED)
+            decision = job.decide(number if (row_id := row.get("id")) is None else row_id, row)
         finally:
-            self._plain_under_way.discard(number)
+            is_in_time = self._plain_under_way.pop(number, None)
+        if not is_in_time:
+            with self._lock:
+                call = self._stopped.pop(number)
+            return call.result()
+        if self._recorder:
+            decision["hash"] = self._recorder.writer(job).append_record(decision)
+        return decision
 
     def _ready_job(self, command: str) -> Job | None:
         job = self._jobs.get(command)

@@ -29,6 +29,8 @@ _HASH_KEY = slice(_RUN_START)
 _RUN_KEY = slice(_RUN_START, KEYS_START)
 _SALT_KEY = slice(94, 100)
 _SALTED_KEYS_START = 136
+_TIME_KEY = slice(_SALTED_KEYS_START, _SALTED_KEYS_START + 6)
+_WITH_HASH = OPENING + b'%b",'
 _SALT_BYTES = 16
 _WORTH_A_VIEW = 4096  # bytes; fewer are copied more quickly
 _BEFORE_DIGEST = b'"kind":"erased","digest":"'
@@ -68,13 +70,23 @@ def hash_of(line: bytes, previous: bytes) -> bytes:
     """The hash that `line` must have, if the line before it has the hash `previous`."""
     if line[_SALT_KEY] != b'"salt"':
         return digest(previous + line[_RUN_START:])
-    content = hexlify(sha256(line[KEYS_START:]).digest())
-    signed = b"".join((previous, line[_RUN_KEY], _BEFORE_DIGEST, content, b'"}'))
-    return hexlify(sha256(signed).digest())
+    return _salted_hash(line, previous)
 
 
 def follows(line: bytes, previous: bytes) -> bool:
-    return line[_HASH_KEY] == b"".join((OPENING, hash_of(line, previous), b'",'))
+    return line[_HASH_KEY] == _WITH_HASH % hash_of(line, previous)
+
+
+def is_decision_after(line: bytes, previous: bytes) -> bool:
+    """Whether it is a salted decision that `follows`, as nearly every line is."""
+    is_salted_decision = line[_SALT_KEY] == b'"salt"' and line[_TIME_KEY] == b'"time"'
+    return is_salted_decision and line[_HASH_KEY] == _WITH_HASH % _salted_hash(line, previous)
+
+
+def _salted_hash(line: bytes, previous: bytes) -> bytes:
+    content = hexlify(sha256(line[KEYS_START:]).digest())
+    signed = b"".join((previous, line[_RUN_KEY], _BEFORE_DIGEST, content, b'"}'))
+    return hexlify(sha256(signed).digest())
 
 
 def digest(data: bytes) -> bytes:

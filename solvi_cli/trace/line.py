@@ -54,10 +54,6 @@ class Line(msgspec.Struct, gc=False):
         """Whether its values need no decoding, and none is a connection string."""
         return self.sound and is_plain_json(self.data)
 
-    def has_attachments(self) -> bool:
-        """Quick, and so also true of a row with a field of that name."""
-        return ATTACHMENTS_KEY in self.data
-
     def mentions(self, text: str) -> bool:
         """Whether `text` is anywhere in it, in any case of the ASCII letters."""
         return dumps(text)[1:-1].lower() in self.data[chain.KEYS_START :].lower()

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from solvi_cli.trace import chain
-from solvi_cli.trace.line import Line
+from solvi_cli.trace.line import ATTACHMENTS_KEY, Line
 from solvi_cli.trace.opening import continued_from, open_trace
 from solvi_cli.trace.records import Decision, Header
 from solvi_cli.trace.selection import Traces, as_traces
@@ -38,7 +38,7 @@ class TraceReader:
 
         attachments = AttachmentCheck()
         for line in self.lines():
-            if line.has_attachments() and line.sound and (found := self.parse(line)):
+            if ATTACHMENTS_KEY in line.data and line.sound and (found := self.parse(line)):
                 for problem in attachments.problems(*found):
                     self._check.problem(problem)
         return self.verification

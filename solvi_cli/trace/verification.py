@@ -73,20 +73,24 @@ class ChainCheck:
 
     def lines(self, file: Iterable[bytes]) -> Iterator[Line]:
         """Every line that starts like a record. A later call goes on where this one ended."""
-        result, head, follows, kind_of = self._result, self._head, chain.follows, chain.kind_of
+        result, head, is_usual = self._result, self._head, chain.is_decision_after
         previous = self.last[chain.HASH]
         is_after_weak_link = chain.is_erased_in_format_1(self.last)
         for raw in file:
             data = raw.rstrip(b"\r\n")
-            line = Line(data, kind_of(data), self.offset, follows(data, previous))
+            offset = self.offset
             self.number += 1
-            self.offset += len(raw)
-            if line.kind != "decision" or not line.sound or is_after_weak_link:
-                if not self._inspect(line, raw):
-                    continue
-                is_after_weak_link = chain.is_erased_in_format_1(line.data)
-            self.last = line.data
-            previous = self.last[chain.HASH]
+            self.offset = offset + len(raw)
+            if not is_after_weak_link and is_usual(data, previous):
+                line = Line(data, "decision", offset, True)
+            else:
+                line = Line(data, chain.kind_of(data), offset, chain.follows(data, previous))
+                if line.kind != "decision" or not line.sound or is_after_weak_link:
+                    if not self._inspect(line, raw):
+                        continue
+                    data = line.data
+                    is_after_weak_link = chain.is_erased_in_format_1(data)
+            self.last, previous = data, data[chain.HASH]
             if previous == head:
                 self._head_found = self._vouched = True
             result.records += 1

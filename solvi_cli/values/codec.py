@@ -26,6 +26,7 @@ from solvi_cli.values.objects import FindType, fields_of, rebuild, type_name
 
 MAX_DEPTH = 100
 PLAIN: frozenset[type] = frozenset({str, int, bool, type(None)})
+_TEXT = frozenset({str})
 _SCALARS_OF_JSON = PLAIN | {float}
 _MANY = 8  # items, from which on checking them in bulk is quicker
 
@@ -82,13 +83,11 @@ def _is_table(records: Collection[dict[Any, Any]]) -> bool:
 def encode_dict(
     value: dict[Any, Any], depth: int, encode_item: Callable[[Any, int], Json] = encode
 ) -> Json:
-    tree, keys_are_text = dict(value), True
+    tree = dict(value)
     for key, item in value.items():
-        if type(key) is not str:
-            keys_are_text = False
         if type(item) not in PLAIN and not (type(item) is float and isfinite(item)):
             tree[key] = encode_item(item, depth)
-    if keys_are_text and (len(tree) != 1 or not tag_of(tree)):
+    if _TEXT.issuperset(map(type, tree)) and (len(tree) != 1 or not tag_of(tree)):
         return tree
     return {"$dict": [[encode(key, depth), item] for key, item in tree.items()]}
 

@@ -244,7 +244,8 @@ def test_closing_ends_calls_under_way_and_refuses_new_ones(solvi, stub):
     assert [line.get("kind") for line in solvi.trace()] == ["run", None, None, "end"]
 
 
-def test_closing_gives_untraced_rules_their_grace_and_no_more(solvi):
+@pytest.mark.parametrize("trace", [None, "traces.jsonl"])
+def test_closing_gives_plain_rules_their_grace_and_no_more(solvi, trace):
     solvi.write(
         "waiter.py",
         """
@@ -256,7 +257,8 @@ def test_closing_gives_untraced_rules_their_grace_and_no_more(solvi):
             return True
         """,
     )
-    spec = solvi_cli.load(solvi.write("spec.yaml", "questions: {ok: {rule: waiter.ok}}"))
+    path = solvi.write("spec.yaml", "questions: {ok: {rule: waiter.ok}}")
+    spec = solvi_cli.load(path, trace=trace and solvi.folder / trace)
     marks = [solvi.folder / name for name in ("slow", "quick")]
     with ThreadPoolExecutor(2) as threads:
         slow, quick = (threads.submit(spec.ask, {"mark": str(m), "go": f"{m}.go"}) for m in marks)
@@ -265,6 +267,9 @@ def test_closing_gives_untraced_rules_their_grace_and_no_more(solvi):
         spec.close(grace=1)
         solvi.write("slow.go", "")
     assert "closed" in slow.result().outage and not quick.result().needs_person
+    if trace:
+        recorded = {line["hash"]: line["input"]["mark"] for line in solvi.decisions()}
+        assert [recorded[call.result().record] for call in (slow, quick)] == list(map(str, marks))
 
 
 def test_a_changed_memory_is_picked_up_and_changed_code_is_not(solvi):

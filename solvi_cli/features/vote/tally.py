@@ -137,12 +137,14 @@ def _by_details(members: list[int], ballots: Sequence[Ballot]) -> list[list[int]
 def outcome_of(groups: Sequence[list[int]], counted: int) -> Outcome:
     if not groups:
         return "no_answer"
-    leaders = [members for members in groups if len(members) == len(groups[0])]
-    if len(leaders) == 1:
+    if len(groups) == 1 or len(groups[1]) < len(groups[0]):
         return "majority" if 2 * len(groups[0]) > counted else "plurality"
+    if len(groups[0]) == 1:
+        return "scattered"
+    leaders = [members for members in groups if len(members) == len(groups[0])]
     # Ballots that back several leaders would lend a high share to whichever came first.
     are_apart = len(set().union(*leaders)) == sum(map(len, leaders))
-    return "tie" if are_apart and len(groups[0]) > 1 else "scattered"
+    return "tie" if are_apart else "scattered"
 
 
 def count(

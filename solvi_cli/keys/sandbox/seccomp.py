@@ -95,7 +95,8 @@ def compile_filter() -> bytes:
             add(action, call, [])
     for call, conditions in _allowed_if():
         add(_ALLOW, call, conditions)
-    with open(os.memfd_create("filter"), "rb") as program:
-        check(library.seccomp_export_bpf(rules, program.fileno()))
-        program.seek(0)
+    reading, writing = os.pipe()  # a filter is at most 32 KB, which a pipe holds
+    with open(reading, "rb") as program:
+        with open(writing, "wb"):
+            check(library.seccomp_export_bpf(rules, writing))
         return program.read()

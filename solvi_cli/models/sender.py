@@ -27,6 +27,7 @@ Deliver = Callable[[Request, Reply], None]
 
 _LONGEST_HINT = 300
 _SETTLING_SECONDS = 10
+_MANY_IN_FLIGHT = 200
 
 
 class Transport(Protocol):
@@ -73,12 +74,15 @@ class Sender:
         """The request's choices, or one Reply that says why there are none."""
         await self._slots.acquire(turn)
         try:
-            return await self._persist(request, retries, is_probe=False)
+            replies = await self._persist(request, retries, is_probe=False)
         except Denied as denial:
             # Its samples, one by one, may still be within the budget.
             return [Reply(outage=str(denial)) if request.choices > 1 else self._halt(str(denial))]
         finally:
             self._slots.release(turn)
+        if self._in_flight >= _MANY_IN_FLIGHT:
+            await _let_next_requests_go()
+        return replies
 
     async def outage_behind(self, sample: Request, refusal: Reply, turn: Turn) -> Reply | None:
         """What a refused vote is instead, if the server no longer takes what it took before.
@@ -233,6 +237,16 @@ class Sender:
         from solvi_cli.models.http import HttpTransport
 
         return HttpTransport(self._settings)
+
+
+async def _let_next_requests_go() -> None:
+    """Hundreds of replies come in bursts, and slots would stand idle while each is stored."""
+    try:
+        await asyncio.sleep(0)  # in which they are made
+        await asyncio.sleep(0)  # in which the loop writes them
+    except asyncio.CancelledError:  # the reply is paid for, so it is stored first
+        if task := asyncio.current_task():
+            task.cancel()
 
 
 async def _try(transport: Transport, request: Request) -> list[Reply]:

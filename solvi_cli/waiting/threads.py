@@ -44,6 +44,7 @@ class Task(Pending[T]):
             finally:
                 with self._handover:
                     self._thread = None
+                del self._work  # it often refers to this task's owner, and cycles cost pauses
             self.set_result(value)
         except BaseException as error:
             self.set_error(error)

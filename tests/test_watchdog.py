@@ -67,6 +67,7 @@ def test_an_exit_handler_cannot_pass_a_failed_gate(solvi):
 def test_sigterm_ends_a_command_that_is_stuck_in_a_regular_expression(solvi):
     prepare(solvi, "rules.ok, timeout: 600")
     stuck = {"DO": "print('in', flush=True); re.match('(a+)+$', 'a' * 80 + 'b')"}
+    stuck["COVERAGE_PROCESS_CONFIG"] = ""  # a killed command could save no coverage
     commands = [["run", "rows.jsonl"], ["run", "rows.jsonl", "--jobs", "2"], GATES["test"]]
     processes = [solvi.start(*command, env=stuck) for command in commands]
     try:

@@ -21,13 +21,18 @@ from benchmarks.harness import SOLVI, Figure, compared, data_folder, run_timed, 
 
 ROWS = 8
 UNSHARED = ", samples_per_request: 1, warm_prompt_cache: false"
+# Sharing saves the reading of a prompt and none of the writing, so the gain depends on the replies.
+TASKS = {
+    "a table's name": ("{{ question }}\\nWhich table is needed? Reply with only its name.", 12),
+    "a query": ("Write one SQLite query, and nothing else: {{ question }}", 60),
+}
 SPEC = """
 models:
-  writer: {url: "%s/v1", max_tokens: 60, timeout: 3600%s}
+  writer: {url: "%(url)s/v1", max_tokens: %(cap)s, timeout: 3600%(settings)s}
 generators:
   queries:
     model: writer
-    prompt: "{{ schema }}\\n\\nWrite one SQLite query, and nothing else: {{ question }}"
+    prompt: "{{ schema }}\\n\\n%(instruction)s"
     k: 5
 agreements:
   sql: {of: queries}
@@ -53,21 +58,27 @@ def measure(scratch: Path) -> list[Figure]:
         return []
     write_rows(scratch / "rows.jsonl", _questions(data / "spider"))
     baseline = os.environ.get("SOLVI_BASELINE")
-    ours = _vote(scratch, _server(program, model), SOLVI)
-    other = _vote(scratch, _server(program, model), baseline or SOLVI, "" if baseline else UNSHARED)
-    what = f"{ROWS} votes of five on llama.cpp with five slots"
-    return [
-        compared(what, ours.seconds, other.seconds, target="2x; aim 2.5x"),
-        _counted("prompt tokens that the server computed for them", ours.read, other.read),
-        _counted("tokens that it wrote", ours.written, other.written),
-    ]
+    figures = []
+    for task in TASKS:
+        ours = _vote(scratch, _server(program, model), task, SOLVI)
+        settings = "" if baseline else UNSHARED
+        other = _vote(scratch, _server(program, model), task, baseline or SOLVI, settings)
+        what = f"{ROWS} votes of five on {task}"
+        figures += [
+            compared(what, ours.seconds, other.seconds, target="2x; aim 2.5x"),
+            _counted("prompt tokens that the server computed for them", ours.read, other.read),
+            _counted("tokens that it wrote", ours.written, other.written),
+        ]
+    return figures
 
 
 def _vote(
-    scratch: Path, server: AbstractContextManager[str], solvi: object, settings: str = ""
+    scratch: Path, server: AbstractContextManager[str], task: str, solvi: object, settings: str = ""
 ) -> Work:
+    instruction, cap = TASKS[task]
     with server as url:
-        (scratch / "spec.yaml").write_text(SPEC % (url, settings))
+        blanks = {"url": url, "cap": cap, "settings": settings, "instruction": instruction}
+        (scratch / "spec.yaml").write_text(SPEC % blanks)
         command = [solvi, "run", "spec.yaml", "rows.jsonl", "--no-trace"]
         seconds = run_timed(scratch, command, exits=(0, 3)).seconds
         with urlopen(f"{url}/metrics") as response:

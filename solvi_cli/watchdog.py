@@ -4,8 +4,6 @@ Python handles a signal only between instructions, so code that is stuck in C, a
 regular expression, never sees SIGTERM. Code can also end the process as if all had passed.
 """
 
-import _thread
-import fcntl
 import os
 import select
 import signal
@@ -13,6 +11,8 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from typing import NoReturn
+
+from solvi_cli.lifeline import end_with_parent
 
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
@@ -45,7 +45,7 @@ class Watchdog:
         os.close(held_by_parent)
         if supervises:
             self._command = os.getpid()
-            _end_with_parent(lifeline)
+            end_with_parent(lifeline)
         os.set_blocking(self._events, False)
         signal.set_wakeup_fd(self._events, warn_on_full_buffer=False)
         os.register_at_fork(after_in_child=self._disconnect)
@@ -107,20 +107,6 @@ def _handle_stop_signals(handle: Callable[[int], None]) -> None:
 
     for number in STOP_SIGNALS:
         signal.signal(number, handler)
-
-
-def _end_with_parent(lifeline: int) -> None:
-    """The parent's end of that pipe closes when it dies."""
-
-    def wait_and_die() -> None:
-        os.read(lifeline, 1)
-        os.kill(os.getpid(), signal.SIGKILL)
-
-    if hasattr(fcntl, "F_SETSIG"):  # Linux sends the signal itself, at once and whatever is stuck
-        fcntl.fcntl(lifeline, fcntl.F_SETOWN, os.getpid())
-        fcntl.fcntl(lifeline, fcntl.F_SETSIG, signal.SIGKILL)
-        fcntl.fcntl(lifeline, fcntl.F_SETFL, os.O_ASYNC)
-    _thread.start_new_thread(wait_and_die, ())
 
 
 def _judged(status: int, intended: int | None) -> int:

@@ -12,6 +12,10 @@ def ok(n):
     exec(os.environ.get("DO", ""))
     return True
 """
+STUCK = {
+    "DO": "print('in', flush=True); re.match('(a+)+$', 'a' * 80 + 'b')",
+    "COVERAGE_PROCESS_CONFIG": "",  # a killed command could save no coverage
+}
 REPORTS = ("--junit", "out.xml", "--markdown", "out.md")
 GATES = {
     "test": ("test", "spec.yaml", "rows.jsonl", *REPORTS),
@@ -66,10 +70,8 @@ def test_an_exit_handler_cannot_pass_a_failed_gate(solvi):
 
 def test_sigterm_ends_a_command_that_is_stuck_in_a_regular_expression(solvi):
     prepare(solvi, "rules.ok, timeout: 600")
-    stuck = {"DO": "print('in', flush=True); re.match('(a+)+$', 'a' * 80 + 'b')"}
-    stuck["COVERAGE_PROCESS_CONFIG"] = ""  # a killed command could save no coverage
     commands = [["run", "rows.jsonl"], ["run", "rows.jsonl", "--jobs", "2"], GATES["test"]]
-    processes = [solvi.start(*command, env=stuck) for command in commands]
+    processes = [solvi.start(*command, env=STUCK) for command in commands]
     try:
         for process in processes:
             assert process.stderr.readline() == b"in\n"
@@ -85,10 +87,11 @@ def test_sigterm_ends_a_command_that_is_stuck_in_a_regular_expression(solvi):
     assert solvi("run", "rows.jsonl", "--resume").code == solvi("verify").code == 0
 
 
-def test_a_killed_gate_leaves_no_process_behind(solvi):
+@pytest.mark.parametrize("command", [GATES["test"], ["run", "rows.jsonl", "--jobs", "2"]])
+def test_a_killed_command_leaves_no_stuck_process_behind(solvi, command):
     prepare(solvi)
-    waits = {"DO": "import time; print('in', flush=True); time.sleep(100)"}
-    with solvi.start(*GATES["test"], env=waits) as process:
+    with solvi.start(*command, env=STUCK) as process:
         process.stderr.readline()
+        time.sleep(0.2)
         process.kill()
         assert process.communicate(timeout=60)[0] == b""

@@ -1,14 +1,14 @@
 """What ties a worker process to its parent: the parent's governor, and the parent's life."""
 
 import multiprocessing
-import os
 import threading
 from collections.abc import Callable
 from contextlib import suppress
-from multiprocessing.connection import Connection, wait
+from multiprocessing.connection import Connection
 from typing import Any, cast
 
 from solvi_cli.batch.remote.pool import Proxy
+from solvi_cli.lifeline import end_with_parent
 from solvi_cli.models.governor import Admission, Governor, Limits
 
 
@@ -44,12 +44,7 @@ def governor_behind(calls: Connection) -> Governor:
     return cast(Governor, Proxy(call))
 
 
-def die_with_parent(tidy: Callable[[], object] = lambda: None) -> None:
-    def watch() -> None:
-        parent = multiprocessing.parent_process()
-        assert parent is not None
-        wait([parent.sentinel])
-        tidy()
-        os._exit(1)
-
-    threading.Thread(target=watch, daemon=True).start()
+def die_with_parent(tidy: Callable[[], object] | None = None) -> None:
+    parent = multiprocessing.parent_process()
+    assert parent is not None
+    end_with_parent(parent.sentinel, tidy)

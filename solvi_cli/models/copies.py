@@ -5,8 +5,10 @@ would then be unanimous. A row's own prompt cannot show this, since an easy one 
 """
 
 import asyncio
+from contextlib import suppress
 from dataclasses import replace
 
+from solvi_cli.models.admission import Denied
 from solvi_cli.models.reply import Reply
 from solvi_cli.models.request import Request
 from solvi_cli.models.sender import Sender
@@ -19,12 +21,17 @@ _MOST_FAILURES = 2
 
 class CopyCheck:
     def __init__(self, sender: Sender) -> None:
-        self.is_copying = False
         self._sender = sender
         # By whether the request has a seed, which may be what makes its choices equal.
         self._is_trusted = {True: False, False: False}
+        self._is_copying = False
         self._lock = asyncio.Lock()
-        self._failures = 0
+        self._failed_probes = 0
+
+    def forbids_merging(self, request: Request) -> bool:
+        """If the server copies, or nothing can show that it does not."""
+        is_untestable = self._failed_probes >= _MOST_FAILURES
+        return self._is_copying or (is_untestable and not self._is_trusted["seed" in request.body])
 
     async def are_samples(self, merged: Request, choices: list[Reply], turn: Turn) -> bool:
         """Whether each choice may count as a vote. In doubt, only the first may."""
@@ -35,28 +42,26 @@ class CopyCheck:
             self._is_trusted[has_seed] = True
             return True
         async with self._lock:
-            if not (self._is_trusted[has_seed] or self.is_copying):
-                passed = await self._passes_probe(merged, turn)
-                self._is_trusted[has_seed] |= passed
-        return self._is_trusted[has_seed] and not self.is_copying
+            if not (self._is_trusted[has_seed] or self.forbids_merging(merged)):
+                with suppress(Denied):
+                    await self._probe(merged, turn)
+        return self._is_trusted[has_seed] and not self._is_copying
 
-    async def _passes_probe(self, merged: Request, turn: Turn) -> bool:
+    async def _probe(self, merged: Request, turn: Turn) -> None:
         """Two choices for a prompt with countless replies; if they are equal, a third by itself.
 
         If that one is equal too, the model does not vary, and single requests would gain nothing.
         """
         pair, single = _open_requests(merged)
-        replies = await self._sender.send(pair, turn)
-        if _differ(replies):
-            return True
-        if len(replies) == 2 and replies[0].text:
-            replies.append(await self._sender.send_one(single, turn))
-            if replies[-1].is_answer:
-                self.is_copying = _differ(replies)
-                return not self.is_copying
-        self._failures += not replies[-1].is_halt
-        self.is_copying = self._failures >= _MOST_FAILURES
-        return False
+        replies = await self._sender.send_optional(pair, turn)
+        if len(replies) == 2 and replies[0].text and not _differ(replies):
+            replies += await self._sender.send_optional(single, turn)
+        if len(replies) == 3 and _differ(replies):
+            self._is_copying = True
+        elif len(replies) == 3 or _differ(replies):
+            self._is_trusted["seed" in merged.body] = True
+        else:
+            self._failed_probes += 1
 
 
 def _differ(replies: list[Reply]) -> bool:

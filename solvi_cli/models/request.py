@@ -29,6 +29,7 @@ class Request:
     sample: int = 0
     route: Route = "chat/completions"
     has_fallback: bool = False  # if it is refused, the asker tries another way
+    is_optional: bool = False  # no row needs it, so its failure says nothing of the set-up
     is_vote: bool = False  # its row may be decided by the other samples, without this one
     # By the URL that stands for each in the messages until they are sent, and so in the key.
     images: Mapping[str, Image] = field(default_factory=dict, repr=False)

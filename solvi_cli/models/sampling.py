@@ -65,18 +65,21 @@ class Sampler:
     def _mergeable(self, samples: list[Request]) -> list[list[Request]]:
         groups = [[samples[0]]]
         for sample in samples[1:]:
-            if len(groups[-1]) < self._most and _follows(sample, groups[-1][-1]):
+            if len(groups[-1]) < self._most_like(sample) and _follows(sample, groups[-1][-1]):
                 groups[-1].append(sample)
             else:
                 groups.append([sample])
         return groups
+
+    def _most_like(self, sample: Request) -> int:
+        return 1 if self._copies.forbids_merging(sample) else self._most
 
     async def _send(self, group: list[Request], turn: Turn, deliver: Deliver) -> None:
         if len(group) == 1:
             deliver(group[0], await self._sender.send_one(group[0], turn))
             return
         answered = await self._try(group, turn, deliver) if len(group) > self._proven else 0
-        if not answered and len(group) <= min(self._proven, self._most):
+        if not answered and len(group) <= min(self._proven, self._most_like(group[0])):
             answered = await self._merge(group, turn, deliver)
         if rest := group[answered:]:
             await together([self._send(part, turn, deliver) for part in self._mergeable(rest)])
@@ -97,7 +100,7 @@ class Sampler:
         Other groups wait for the lesson. If the trial fails, each sample is asked for alone.
         """
         async with after_other_trials(self._trial):
-            if not self._proven < len(group) <= self._most:
+            if not self._proven < len(group) <= self._most_like(group[0]):
                 return 0
             if self._failures_in_question:
                 return await self._singly(group, turn, deliver)
@@ -134,8 +137,6 @@ class Sampler:
             self._most = min(self._most, len(choices))
         deliver(group[0], choices[0])
         if not await self._copies.are_samples(_merged(group), choices, turn):
-            if self._copies.is_copying:
-                self._most = self._proven = 1
             return 1 + await self._singly(group[1:], turn, deliver)
         for sample, choice in zip(group[1:], choices[1:], strict=False):
             deliver(sample, choice)

@@ -84,6 +84,16 @@ class Sender:
             await _let_next_requests_go()
         return replies
 
+    async def send_optional(self, request: Request, turn: Turn) -> list[Reply]:
+        """Its choices, or none. It is tried once, and stops nothing. Raises Denied."""
+        await self._slots.acquire(turn)
+        try:
+            return await self._attempt(replace(request, is_optional=True), 1, again=False)
+        except Fault:
+            return []
+        finally:
+            self._slots.release(turn)
+
     async def outage_behind(self, sample: Request, refusal: Reply, turn: Turn) -> Reply | None:
         """What a refused vote is instead, if the server no longer takes what it took before.
 
@@ -149,10 +159,11 @@ class Sender:
             return replies
         except Fault as fault:
             failure = fault.kind
-            if fault.remedy is Remedy.HALT:  # now, or another worker could take the freed slot
-                self._halt(self._why(fault, number))
-            if fault.remedy is not Remedy.REJECT or not request.has_fallback:
-                self._health.note_failure(request)
+            if not request.is_optional:
+                if fault.remedy is Remedy.HALT:  # now, or another worker could take the freed slot
+                    self._halt(self._why(fault, number))
+                if fault.remedy is not Remedy.REJECT or not request.has_fallback:
+                    self._health.note_failure(request)
             bill = bill_of([priced(fault.partial, price)]) if fault.partial else None
             bill = bill or (None if fault.billed else Usage())
             if fault.wait is None and again:

@@ -268,6 +268,24 @@ def test_copies_of_one_sample_are_no_vote_and_samples_that_agree_stay_merged(
     assert len(stub.requests) == requests
 
 
+@pytest.mark.parametrize(
+    "fault",
+    [failure(400), failure(403), failure(404), failure(500), Response(hang_up=True)],
+    ids=["400", "403", "404", "500", "hang-up"],
+)
+def test_a_server_that_fails_the_test_for_copies_costs_no_row_a_sample_or_a_retry(solvi, fault):
+    def respond(body):
+        if "unrelated words" in body["messages"][0]["content"]:
+            return fault
+        return Response({"choices": [{"message": {"content": "same"}}] * body.get("n", 1)})
+
+    with ChatStub(respond) as stub:
+        write_spec(solvi, stub)
+        result = solvi.run(*({"topic": topic} for topic in range(12)))
+    assert [row["answers"]["use"]["value"] for row in result.rows] == [["same"] * 5] * 12
+    assert len(stub.requests) == 5 * 12 + 2 and "62 requests" in result.stderr
+
+
 def test_a_reply_with_no_finish_reason_is_cut_off_if_it_fills_its_cap():
     def finishes(tokens, *texts):
         listed = [{"message": {"content": text}} for text in texts]

@@ -117,7 +117,8 @@ def test_a_prompt_that_samples_shared_is_paid_again_at_each_look(solvi):
     def respond(body):
         n, first = int(body["messages"][0]["content"]), body.get("seed", 0)
         seeds = range(first, first + body.get("n", 1))
-        texts = [f"{n + (n % 3 == 0 and seed == 1):03}" for seed in seeds]
+        # Spelt in two ways, since equal choices would have the server tested for copies.
+        texts = [f"{n + (n % 3 == 0 and seed == 1):{'0 '[seed % 2]}>3}" for seed in seeds]
         usage = {"prompt_tokens": 300, "completion_tokens": 100 * len(texts)}
         return Response({"choices": [{"message": {"content": t}} for t in texts], "usage": usage})
 

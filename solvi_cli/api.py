@@ -1,7 +1,7 @@
 """Deciding from Python, on the same path as the command."""
 
 import weakref
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from os import PathLike
 from pathlib import Path
@@ -20,6 +20,7 @@ from solvi_cli.values.objects import FindType
 from solvi_cli.values.sharing import may_show_tag
 
 Row = Mapping[str, Any]
+View = Callable[[Json], Any]
 
 
 class CallLimits(TypedDict, total=False):
@@ -46,6 +47,7 @@ class LoadedSpec:
 
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
+        self._view: View = partial(_python_value, runtime.spec.linker.modules.find_type)
         weakref.finalize(self, runtime.close)
 
     def run(self, row: Row, **limits: Unpack[CallLimits]) -> Result:
@@ -76,9 +78,11 @@ class LoadedSpec:
     def close(self, grace: float = 0) -> None:
         """Calls under way get `grace` seconds to finish, and then end as outages."""
         self._runtime.close(grace)
+        self._view = shown  # so that the spec's modules can be freed
 
     async def aclose(self, grace: float = 0) -> None:
         await self._runtime.aclose(grace)
+        self._view = shown
 
     def __enter__(self) -> Self:
         return self
@@ -93,13 +97,12 @@ class LoadedSpec:
         await self.aclose()
 
     def _decide(self, command: str, row: Row, limits: CallLimits) -> Result:
-        find_type = self._runtime.spec.linker.modules.find_type
-        decision = self._runtime.decide(command, row, Limits(**limits) if limits else NO_LIMITS)
-        return _result(decision, find_type)
+        view, within = self._view, Limits(**limits) if limits else NO_LIMITS
+        return _result(self._runtime.decide(command, row, within), view)
 
     async def _adecide(self, command: str, row: Row, limits: CallLimits) -> Result:
-        find_type = self._runtime.spec.linker.modules.find_type
-        return _result(await self._runtime.adecide(command, row, Limits(**limits)), find_type)
+        view = self._view
+        return _result(await self._runtime.adecide(command, row, Limits(**limits)), view)
 
 
 def load(
@@ -117,10 +120,10 @@ def load(
     return LoadedSpec(Runtime(Path(path), gateway, Path(trace) if trace else None, questions))
 
 
-def _result(decision: Decision, find_type: FindType) -> Result:
+def _result(decision: Decision, view: View) -> Result:
     if "interrupted" in decision:
         raise KeyboardInterrupt
-    result = Result(result_of(decision, with_facts=True, view=partial(_python_value, find_type)))
+    result = Result(result_of(decision, with_facts=True, view=view))
     result.needs_person = needs_person(decision)
     return result
 

@@ -34,6 +34,7 @@ class QuestionPlan:
         self.checks = tuple(check.name for check in checks)
         self.cheap = tuple(check.name for check in checks if check not in catalog.needs_model)
         self.then = {check.name: check.then.get(question.name) for check in checks}
+        self._labels = {c.name: f"{'hard check' if c.hard else 'check'} {c.name}" for c in checks}
         self.targets = (question.rule, question.returns) if question.returns else (question.rule,)
         self._quoting = _quoted_facts(catalog, question.returns) if question.returns else []
         self._why_ok = ALL_PASSED if checks else NO_CHECKS
@@ -54,7 +55,7 @@ class QuestionPlan:
     def overruled(self, walk: Walk, unmet: list[str]) -> Answer:
         """The answer when some governing checks are false or could not run."""
         if len(unmet) == 1 and unmet[0] in walk.reasons and self.then[unmet[0]] is not None:
-            return _forced(self.then[unmet[0]], _why_unmet(walk, unmet[0]))
+            return _forced(self.then[unmet[0]], self._why_unmet(walk, unmet[0]))
         false = [check for check in unmet if check in walk.reasons]
         thens = [self.then[check] for check in unmet]
         if thens.count(thens[0]) == len(thens):
@@ -65,8 +66,8 @@ class QuestionPlan:
             forced = None
         deciding = [check for check in false if self.then[check] == forced]
         if forced is not None and deciding:
-            return _forced(forced, "; ".join([_why_unmet(walk, check) for check in deciding]))
-        why = "; ".join([_why_unmet(walk, check) for check in unmet])
+            return _forced(forced, "; ".join([self._why_unmet(walk, check) for check in deciding]))
+        why = "; ".join([self._why_unmet(walk, check) for check in unmet])
         if forced is None and None not in thens and len(false) == len(unmet):
             why += "; these force different answers, and `precedence` does not rank them"
         return _abstain(why)
@@ -118,6 +119,14 @@ class QuestionPlan:
                 quotes = find_quotes(walk.facts[fact], walk.facts)
                 evidence += [quote | {"field": owner + quote["field"]} for quote in quotes]
         return evidence
+
+    def _why_unmet(self, walk: Walk, check: str) -> str:
+        if check not in walk.reasons:
+            return f"{self._labels[check]} could not run: {walk.cause(check)}"
+        reasons = walk.reasons[check]
+        if walk.missing:
+            reasons = reasons + walk.causes_behind(check)
+        return f"{self._labels[check]} is false: {'; '.join(reasons)}"
 
     def _rank(self, check: str) -> int | None:
         then, precedence = self.then[check], self.question.precedence
@@ -219,10 +228,3 @@ def _forced(then: Any, why: str) -> Answer:
 
 def _abstain(why: str) -> Answer:
     return {"answer": None, "status": "abstain", "why": why}
-
-
-def _why_unmet(walk: Walk, check: str) -> str:
-    label = f"hard check {check}" if walk.catalog.parts[check].hard else f"check {check}"
-    if check in walk.reasons:
-        return f"{label} is false: {'; '.join(walk.reasons[check] + walk.causes_behind(check))}"
-    return f"{label} could not run: {walk.cause(check)}"

@@ -98,8 +98,6 @@ class Walk:
 
         The check then runs on what is left, such as an agreement of 0, and cannot say this itself.
         """
-        if not self.missing:
-            return []
         return [
             self.missing[part.name]
             for parts, _ in self.catalog.steps_for((check,))

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from solvi_cli.binding.inputs import Inputs
 from solvi_cli.errors import Place
 from solvi_cli.trace.records import Decision
+from solvi_cli.values.jsontext import Json
 
 if TYPE_CHECKING:  # only `estimate` needs that module
     from solvi_cli.features.estimate import Demand, RowSizes
@@ -30,6 +31,10 @@ class Feature:
 
     name: str
     at: Place
+
+    def fingerprinted(self, written: Json) -> Json:
+        """Its settings as written, without those that change no answer, such as a price."""
+        return written
 
     def finish(self, inputs: Inputs, fingerprint: str) -> None:
         """Called once every entry is linked, for what depends on the whole spec."""

@@ -120,7 +120,8 @@ class Job:
 
     def _complete(self, decision: Decision, row: Mapping[str, Any], tape: Tape) -> Decision:
         raised: set[Any] = set()
-        started, noting = perf_counter(), raised_errors.set(raised)
+        started = perf_counter() if self._may_wait else 0
+        noting = raised_errors.set(raised)
         try:
             decision |= self._procedure(self.plan, self.spec.inputs.facts(row), tape)
         finally:

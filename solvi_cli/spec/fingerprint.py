@@ -1,6 +1,6 @@
 """Digests of a spec's settings and code, for telling later what has changed."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import msgspec
@@ -9,6 +9,7 @@ from solvi_cli.binding.linker import Linker
 from solvi_cli.engine.names import inner_name
 from solvi_cli.engine.parts import rule_name
 from solvi_cli.errors import Place
+from solvi_cli.features.feature import Feature
 from solvi_cli.spec.environment import PRIVATE_KEYS
 from solvi_cli.spec.sections import LOOPS
 from solvi_cli.trace.records import Header
@@ -49,14 +50,14 @@ class Fingerprints(msgspec.Struct, frozen=True):
         stale = {*entries, *map(rule_name, entries)}
         stale.update(_differing(header.get("learned", {}), self.learned))
         if stale:  # these depend on every part before them
-            searches = (name for name in self.parts if name.endswith(inner_name("", "search")))
-            stale.update(self.learned, ["search"], searches)
+            of_inner = tuple(inner_name("", loop) for loop in LOOPS)
+            stale.update(self.learned, LOOPS, (n for n in self.parts if n.endswith(of_inner)))
         return frozenset(stale)
 
 
 def take_fingerprints(document: dict[str, Any], linker: Linker) -> Fingerprints:
     contents: dict[str, list[Json]] = {}
-    for place, settings in _entries(document).items():
+    for place, settings in _entries(document, linker.linked).items():
         code = linker.code_behind(place)
         contents.setdefault(str(place[-1]), []).append([place[0], encode(settings), code])
     inner = {name: spec.fingerprints for name, spec in linker.inner.items()}
@@ -87,7 +88,7 @@ def _texts_under(keys: tuple[str, ...], tree: Any) -> Iterator[str]:
             yield from _texts_under(keys, item)
 
 
-def _entries(document: dict[str, Any]) -> dict[Place, Any]:
+def _entries(document: dict[str, Any], features: Iterable[Feature]) -> dict[Place, Any]:
     entries: dict[Place, Any] = {}
     for section, content in document.items():
         if section in LOOPS:
@@ -96,31 +97,15 @@ def _entries(document: dict[str, Any]) -> dict[Place, Any]:
             for name, settings in content.items():
                 if section == "models":
                     settings = {k: v for k, v in settings.items() if k not in _NOT_THE_MODEL}
-                elif section == "questions":
-                    settings = _without_costs(_without_spot_check(settings))
                 entries[section, name] = settings
+    for feature in features:
+        entry, keys = feature.at[:2], feature.at[2:]
+        if keys:  # it is one key of a question
+            written = entries[entry]
+            entries[entry] = written | {keys[0]: feature.fingerprinted(written[keys[0]])}
+        else:
+            entries[entry] = feature.fingerprinted(entries[entry])
     return entries
-
-
-def _without_spot_check(question: Any) -> Any:
-    """Checking more answers changes none of them, so it must not make a calibration stale."""
-    if not (isinstance(question, dict) and isinstance(question.get("guarantee"), dict)):
-        return question
-    guarantee = {key: item for key, item in question["guarantee"].items() if key != "spot_check"}
-    return {**question, "guarantee": guarantee}
-
-
-def _without_costs(tree: Any) -> Any:
-    """Nor does a function decider's price."""
-    if isinstance(tree, list):
-        return list(map(_without_costs, tree))
-    if not isinstance(tree, dict):
-        return tree
-    return {
-        key: item if key in ("with", "reads") else _without_costs(item)
-        for key, item in tree.items()
-        if key != "cost" or not isinstance(tree.get("call"), str)
-    }
 
 
 def _differing(old: dict[str, str], new: dict[str, str]) -> list[str]:

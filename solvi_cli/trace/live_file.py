@@ -24,8 +24,8 @@ class LiveFile:
         self._name = str(self.path)
         self._descriptor = self._inode = self._size = -1
 
-    def is_ready(self) -> bool:
-        """Whether the next line can be written with no `catch_up`.
+    def is_ready(self, first: bytes) -> bool:
+        """Whether this is the trace that began with `first`, and needs no `catch_up`.
 
         A server's workers take turns all the time, so their records are passed over here.
         """
@@ -33,7 +33,7 @@ class LiveFile:
             found = os.stat(self._name)
         except FileNotFoundError:
             return False
-        if found.st_ino != self._inode or self._size < 0:
+        if found.st_ino != self._inode or self._size < 0 or not self.first == first != b"":
             return False
         head, size = self.head.read(), found.st_size
         if size <= self._size:
@@ -103,7 +103,7 @@ class LiveFile:
         os.fsync(self._descriptor)
         synced = self.previous
         self.head.lock()
-        if self.is_ready() and self.previous == synced:
+        if self.is_ready(self.first) and self.previous == synced:
             Sidecar.OPEN.of(self.path).unlink(missing_ok=True)
 
     def close(self) -> None:

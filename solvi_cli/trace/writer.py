@@ -102,7 +102,7 @@ class TraceWriter:
                 file.head.lock()
                 if check:
                     check()
-                if not self._is_ready():
+                if not file.is_ready(self._run_first):
                     self._catch_up()
                 if attachments:
                     from solvi_cli.trace.attachments import Attachments
@@ -121,9 +121,6 @@ class TraceWriter:
                 raise self._as_outage(error) from None
             finally:
                 file.head.unlock()
-
-    def _is_ready(self) -> bool:
-        return self._file.is_ready() and self._file.first == self._run_first != b""
 
     def _catch_up(self) -> None:
         if self._run and self._file.was_replaced():
@@ -152,7 +149,7 @@ class TraceWriter:
     def _end_run(self, erasure: Mapping[str, Json] | None) -> None:
         file = self._file
         file.head.lock()
-        if not self._is_ready():
+        if not file.is_ready(self._run_first):
             if start_of(file.path)[chain.HASH] != self._run_first:
                 file.finish_moved_file(self._closing_line())
                 return

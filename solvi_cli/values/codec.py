@@ -75,9 +75,10 @@ def _are_json(values: Iterable[Any], kinds: set[type]) -> bool:
 
 def _is_table(records: Collection[dict[Any, Any]]) -> bool:
     """Whether these are flat JSON objects."""
-    keys, cells = set(map(type, chain.from_iterable(records))), list(cells_of(records))
-    could_be_tags = 1 in map(len, records)
-    return keys <= {str} and not could_be_tags and _are_json(cells, set(map(type, cells)))
+    if 1 in map(len, records) or not _TEXT.issuperset(map(type, chain.from_iterable(records))):
+        return False  # one key alone could be a tag
+    cells = list(cells_of(records))
+    return _are_json(cells, set(map(type, cells)))
 
 
 def encode_dict(

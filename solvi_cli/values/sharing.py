@@ -49,6 +49,8 @@ def encode_row(row: Any) -> tuple[Json, bool]:
 
 
 def _are_numbers(tree: Json) -> bool:
+    if type(tree) is not list or len(tree) < _LARGE:  # failing takes longer than writing it out
+        return False
     try:
         sum(tree)
     except (TypeError, OverflowError):

@@ -136,6 +136,9 @@ class Decider(Member, Feature):
         self._part.reads = tuple(dict.fromkeys([*self._part.reads, *reads]))
         self._part.optional -= set(reads)
 
+    def fingerprinted(self, written: Json) -> Json:
+        return _without_costs(written)
+
     def memory_files(self) -> Iterator[Path]:
         return (memory.path for memory in self.memories)
 
@@ -165,3 +168,15 @@ def _min_confidence(question: Question, settings: DeciderSettings, at: Place) ->
             f"min_confidence: give '{name}' a threshold too, or null to escalate it", at
         )
     return thresholds
+
+
+def _without_costs(tree: Json) -> Json:
+    if isinstance(tree, list):
+        return list(map(_without_costs, tree))
+    if not isinstance(tree, dict):
+        return tree
+    return {
+        key: item if key in ("with", "reads") else _without_costs(item)
+        for key, item in tree.items()
+        if key != "cost" or not isinstance(tree.get("call"), str)
+    }

@@ -23,6 +23,7 @@ from solvi_cli.features.guarantee.standing import CALIBRATE, Standing, Standings
 from solvi_cli.features.procedure import Loop
 from solvi_cli.features.promise import Limit
 from solvi_cli.trace.records import Decision
+from solvi_cli.values.jsontext import Json
 
 DECIDERS_SIGNAL = "confidence"
 # Not the `random` module's own, which users' code may seed and a fork would repeat.
@@ -57,6 +58,9 @@ class Guarantee(Feature):
         self.question.rule = self._step
         self._standings = Standings(self, linker, self._step)
         self.calibration, self.calibration_file = self._standings.calibration, self._standings.saved
+
+    def fingerprinted(self, written: Json) -> Json:
+        return {key: item for key, item in written.items() if key != "spot_check"}
 
     def finish(self, inputs: Inputs, fingerprint: str) -> None:
         self._standings.fingerprint = fingerprint

@@ -1,7 +1,7 @@
 """Facts, checks and questions that are plain functions."""
 
 from collections.abc import Callable
-from functools import cache, partial, wraps
+from functools import cached_property, partial, wraps
 from inspect import cleandoc
 from typing import Any
 
@@ -102,7 +102,7 @@ def _part(name: str, call: Call, settings: FunctionSettings, at: Place, linker: 
     is_wrapped = call.waits and settings.call
     function = linker.resolve(settings.call or "", (*at, "call")) if is_wrapped else call.function
     if hasattr(function, "is_repeatable"):
-        part.run = _pinning(name, call, function, settings, linker)
+        part.run = _PinningCall(name, call, function, settings, linker).run
     elif isinstance(settings, FactSettings) and settings.recorded:
         part.run, part.slow = _TapedCall(name, call, settings, linker).from_outside, True
     else:
@@ -110,21 +110,31 @@ def _part(name: str, call: Call, settings: FunctionSettings, at: Place, linker: 
             part.call = call
         else:
             part.run = _TapedCall(name, call, settings, linker).in_time
-        pinning = cache(partial(_pinning, name, call, function, settings, linker))  # seldom needed
-        part.run_with_secrets = lambda facts, tape: pinning()(facts, tape)
+        part.run_with_secrets = _PinningCall(name, call, function, settings, linker).run
     return part
 
 
-def _pinning(
-    name: str, call: Call, function: Any, settings: FunctionSettings, linker: Linker
-) -> Callable[[Facts, Tape], Any]:
+class _PinningCall:
     """The call, with its outcome kept on the tape whenever replay could not make it again."""
-    from solvi_cli.features.database_calls import DatabaseCall
 
-    always = isinstance(settings, FactSettings) and settings.recorded
-    taped = DatabaseCall(name, call, function, linker, always)
-    key = _TapedCall(name, call, settings, linker).key
-    return lambda facts, tape: taped.run(facts, tape, partial(key, facts, tape))
+    def __init__(
+        self, name: str, call: Call, function: Any, settings: FunctionSettings, linker: Linker
+    ) -> None:
+        self._linked = name, call, function, settings, linker
+
+    def run(self, facts: Facts, tape: Tape) -> Any:
+        return self._run(facts, tape)
+
+    @cached_property
+    def _run(self) -> Callable[[Facts, Tape], Any]:
+        """Made on first use, since most parts are never handed a secret."""
+        from solvi_cli.features.database_calls import DatabaseCall
+
+        name, call, function, settings, linker = self._linked
+        always = isinstance(settings, FactSettings) and settings.recorded
+        taped = DatabaseCall(name, call, function, linker, always)
+        key = _TapedCall(name, call, settings, linker).key
+        return lambda facts, tape: taped.run(facts, tape, partial(key, facts, tape))
 
 
 class _TapedCall:

@@ -74,6 +74,7 @@ class ChatStub(ThreadingHTTPServer):
         self.lock = threading.Lock()
         self.stopped = threading.Event()
         self._script = deque()
+        self._gathering, self._arrived = 0, threading.Condition(self.lock)
 
     def __enter__(self):
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
@@ -86,6 +87,10 @@ class ChatStub(ThreadingHTTPServer):
 
     def will_reply(self, *replies):
         self._script.extend(replies)
+
+    def gather(self, count):
+        """Answer nothing until this many requests have been in flight at once."""
+        self._gathering = count
 
     @property
     def bodies(self):
@@ -104,6 +109,8 @@ class ChatStub(ThreadingHTTPServer):
             self.most_in_flight = max(self.most_in_flight, self.in_flight)
             usual = self._embeddings if "input" in request.body else self.respond
             reply = self._script.popleft() if self._script else usual
+            self._arrived.notify_all()
+            self._arrived.wait_for(lambda: self.most_in_flight >= self._gathering, 60)
         reply = reply(request.body) if callable(reply) else reply
         response = completion(reply) if isinstance(reply, str) else reply
         self.stopped.wait(self.delay + response.delay)

@@ -127,7 +127,7 @@ SERVICE = """
         raise error
     """
 RECORDED = """
-    facts: {fine: {call: rules.fine, recorded: true, timeout: 1}}
+    facts: {fine: {call: rules.fine, recorded: true, timeout: 60}}
     questions: {use: {expr: fine}}
     """
 
@@ -137,11 +137,13 @@ def test_a_service_that_does_not_answer_is_an_outage_and_a_bug_is_not(solvi):
     solvi.write("spec.yaml", RECORDED)
     errors = ["ConnectionResetError()", "TimeoutError()", "httpx.ConnectError('x')"]
     errors += ["httpx.ReadTimeout('x')", "urllib.error.URLError(ConnectionRefusedError())"]
-    hows = ["time.sleep(600)", *(f"throw({error})" for error in errors), "1 / 0"]
+    hows = [*(f"throw({error})" for error in errors), "1 / 0"]
     rows = [{"how": how} for how in hows]
     result = solvi.run(*rows)
-    assert (result.code, ["outage" in row for row in result.rows]) == (4, [True] * 6 + [False])
-    assert statuses(solvi.run(*rows, flags=RESUME, env={"MENDED": ""})) == ["ok"] * 7
+    assert (result.code, ["outage" in row for row in result.rows]) == (4, [True] * 5 + [False])
+    assert statuses(solvi.run(*rows, flags=RESUME, env={"MENDED": ""})) == ["ok"] * 6
+    solvi.write("spec.yaml", RECORDED.replace("60", "0.2"))
+    assert solvi.run({"how": "time.sleep(600)"}).code == 4
 
 
 @pytest.mark.parametrize("flags", [[], ["--jobs", "2"]])

@@ -89,17 +89,23 @@ def test_what_is_no_reply_is_an_outage_of_its_row_alone(solvi, stub):
         "broke off": completion("half", finish="error"),
         "no reply of the": Response(b"<html>"),
         "HTTP 500: in a list": Response([{"error": {"message": "in a list"}}], 500),
-        "timed out": Response(completion("slow").body, trickle=0.1),
         "over 16 MB": Response(b" " * (17 << 20)),
     }
     stub.respond = lambda body: faults.get(echo(body), "fine")
-    write_spec(solvi, stub.url, retries=0, timeout=2)
+    write_spec(solvi, stub.url, retries=0)
     result = solvi.run(*({"topic": topic} for topic in [*faults, "tea"]))
     *failed, last = (row["answers"]["use"] for row in result.rows)
     assert (result.code, last["value"]) == (4, "fine")
     for words, answer in zip(faults, failed, strict=True):
         assert answer["status"] == "abstain" and words in answer["why"]
     assert solvi("replay", "traces.jsonl").json["ok"]
+
+
+def test_the_timeout_covers_a_reply_that_keeps_trickling_in(solvi, stub):
+    stub.respond = Response(completion("slow").body, trickle=0.1)
+    write_spec(solvi, stub.url, retries=0, timeout=0.5)
+    result = solvi.run(ROW)
+    assert result.code == 4 and "timed out" in result.answer["why"]
 
 
 def test_retries_are_bounded(solvi, stub):
@@ -200,7 +206,8 @@ def test_a_key_that_cannot_be_sent_is_not_quoted(solvi, stub):
 
 
 def test_rows_overlap_up_to_the_limit_and_come_out_in_order(solvi, stub):
-    stub.respond = lambda body: completion(echo(body), delay=0.5 if "0" in echo(body) else 0.2)
+    stub.gather(6)
+    stub.respond = lambda body: completion(echo(body), delay=0.2 if "0" in echo(body) else 0.02)
     write_spec(solvi, stub.url, {"k": 2}, concurrency=6)
     result = solvi.run(*topics(9))
     assert stub.most_in_flight == 6
@@ -219,8 +226,9 @@ def test_the_rate_limit_spaces_requests():
 
 def test_the_rate_limit_holds_across_rows_and_samples(solvi, stub):
     write_spec(solvi, stub.url, {"k": 3}, requests_per_minute=600)
+    started = time.monotonic()
     assert solvi.run(*topics(4)).code == 0
-    assert stub.requests[-1].at - stub.requests[0].at > 0.7  # eleven gaps of 0.1 s
+    assert stub.requests[-1].at - started > 1  # eleven gaps of 0.1 s
 
 
 def test_the_slot_of_a_worker_that_died_is_freed_and_its_cost_counted(monkeypatch):
@@ -334,17 +342,19 @@ def test_a_function_that_fails_is_an_outage(solvi):
             return eval(body["messages"][0]["content"])
         """,
     )
-    write_spec(solvi, None, call="local.write", timeout=0.5, retries=0)
+    write_spec(solvi, None, call="local.write", retries=0)
     faults = {
         "7": "returned int, not text",
         "sys.exit(0)": "SystemExit",
-        "time.sleep(600)": "timed out",
         "int(os.environ['SDK_API_KEY'])": "ValueError",
     }
     result = solvi.run(*({"topic": code} for code in faults), env={"SDK_API_KEY": KEY})
     assert result.code == 4 and KEY not in everything_written(solvi, result)
     for words, row in zip(faults.values(), result.rows, strict=True):
         assert words in row["answers"]["use"]["why"]
+    write_spec(solvi, None, call="local.write", timeout=0.2, retries=0)
+    hung = solvi.run(*[{"topic": f"time.sleep({seconds})"} for seconds in (600, 700)])
+    assert hung.code == 4 and all("timed out" in row["outage"] for row in hung.rows)
 
 
 def test_ctrl_c_does_not_wait_for_the_server(solvi, stub):

@@ -100,11 +100,12 @@ def test_a_long_prompt_is_sent_once_and_its_other_requests_come_right_after(solv
 @pytest.mark.parametrize(("cached", "at_once"), [(90, 1), (0, 2)])
 def test_one_request_goes_ahead_only_while_the_server_has_a_prompt_cache(solvi, cached, at_once):
     with (
-        ChatStub(lambda body: choices(body, cached=cached), delay=0.3) as stub,
+        ChatStub(lambda body: choices(body, cached=cached), delay=0.1) as stub,
         solvi_cli.load(write_spec(solvi, stub, LONG + "{{ topic }}")) as spec,
     ):
         spec.ask({"topic": 1})
         assert stub.most_in_flight == 1
+        stub.gather(at_once)
         spec.ask({"topic": 2})
     assert stub.most_in_flight == at_once
 

@@ -315,7 +315,7 @@ def test_a_part_that_changes_the_candidate_affects_no_other_call(solvi):
 def test_a_check_with_a_timeout(solvi):
     code = "import time\ndef slow(x): return time.sleep(x) is None"
     found = search(solvi, "space: [30, 0], into: x", "call: rules.slow\n    timeout: 0.5", code)
-    assert found["best"] == 0 and "timed out" in found["why_exact"]
+    assert found["asked"] == 2 and found["best"] != 30 and "timed out" in found["why_exact"]
 
 
 MODEL = """

@@ -46,7 +46,7 @@ def edit(solvi, name, old, new):
 
 
 def test_items_run_side_by_side_and_every_audit_sees_into_them(solvi, stub):
-    stub.delay = 0.05
+    stub.gather(4)
     letters = "abcdefgha"
     rows = {"document": "|".join(letters)}, {"document": "x|far too long a section"}
     good, bad = solvi.run(*rows, flags=["--facts"]).rows

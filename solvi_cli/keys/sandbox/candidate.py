@@ -28,5 +28,5 @@ class Host:
         random.seed(*arguments)
 
 
-def serve(descriptor: int) -> None:
-    Channel(descriptor, holds_tests=False).serve(Host())
+def serve(incoming: int, outgoing: int) -> None:
+    Channel(incoming, outgoing, holds_tests=False).serve(Host())

@@ -7,7 +7,7 @@ reach only an object that a test has handed over, by its public attributes.
 import os
 import pickle
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
 
 from solvi_cli.keys.sandbox import GAVE_UP
@@ -21,9 +21,9 @@ class _DataOnly(pickle.Unpickler):
 
 
 class Channel:
-    def __init__(self, descriptor: int, holds_tests: bool) -> None:
-        self._incoming = open(descriptor, "rb")  # noqa: SIM115
-        self._outgoing = open(descriptor, "wb", closefd=False)  # noqa: SIM115
+    def __init__(self, incoming: int, outgoing: int, holds_tests: bool) -> None:
+        self._incoming = open(incoming, "rb")  # noqa: SIM115
+        self._outgoing = open(outgoing, "wb")  # noqa: SIM115
         self._holds_tests = holds_tests
         self._transfer = Transfer(self._request, holds_tests)
         self._turn = threading.RLock()
@@ -34,7 +34,7 @@ class Channel:
         self._send("return", first)
         while True:
             with self._turn:
-                request = self._receive()[1]
+                request = self._receive()[1:]
             reply = self._answer(*request)  # meanwhile the code's threads may call the tests
             del request  # or its containers would count as still in use
             with self._turn:
@@ -48,17 +48,17 @@ class Channel:
         with self._turn:
             if operation == "__call__":
                 self.before_call()
-            self._send("request", (target, operation, arguments, (*keywords.items(),)))
+            self._send("request", target, operation, (*keywords.items(),) or None, *arguments)
             while True:
-                kind, content = self._receive()
+                kind, *content = self._receive()
                 if kind == "return":
-                    return content
+                    return content[0]
                 if kind == "raise":
-                    raise content
+                    raise content[0]
                 self._send(*self._answer(*content))
 
     def _answer(
-        self, target: Any, operation: str, arguments: Any, keywords: Any
+        self, target: Any, operation: str, keywords: Any, *arguments: Any
     ) -> tuple[str, Any]:
         try:
             if self._holds_tests and not self._transfer.is_lent(target):
@@ -67,17 +67,16 @@ class Channel:
         except BaseException as error:
             return "raise", error.with_traceback(None)
 
-    def _send(self, kind: str, content: Any) -> None:
+    def _send(self, *message: Any) -> None:
         try:
-            pickle.dump((kind, self._transfer.pack(content)), self._outgoing)
+            self._outgoing.write(pickle.dumps(self._transfer.pack(message)))
             self._outgoing.flush()
         except BaseException:
             _give_up()
 
-    def _receive(self) -> tuple[str, Any]:
+    def _receive(self) -> Sequence[Any]:
         try:
-            kind, packed = _DataOnly(self._incoming).load()
-            return kind, self._transfer.unpack(packed)
+            return self._transfer.unpack(_DataOnly(self._incoming).load())
         except BaseException:
             _give_up()
 

@@ -4,7 +4,8 @@ They are known by name, so that no module is imported until one of its values is
 """
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import cache
 from importlib import import_module
 from itertools import chain
 from typing import Any, NamedTuple
@@ -14,22 +15,22 @@ class Copying(NamedTuple):
     arguments: Callable[[Any], Any]  # for `make`; a container is made empty
     make: Callable[..., Any] = lambda cls, *arguments: cls(*arguments)
     items: Callable[[Any], list[Any]] = list
-    fill: Callable[[Any, list[Any]], None] | None = None  # only for what can change in place
+    fill: Callable[[Any, Sequence[Any]], None] | None = None  # only for what can change in place
     same: Callable[[Any, Any], bool] = operator.is_
 
 
-def _fill_sequence(container: Any, items: list[Any]) -> None:
+def _fill_sequence(container: Any, items: Sequence[Any]) -> None:
     container.clear()
     (container.update if isinstance(container, set) else container.extend)(items)
 
 
-def _fill_mapping(container: Any, items: list[Any]) -> None:
+def _fill_mapping(container: Any, items: Sequence[Any]) -> None:
     container.clear()
     for key, value in zip(items[::2], items[1::2], strict=True):
         container[key] = value
 
 
-def _fill_array(array: Any, items: list[Any]) -> None:
+def _fill_array(array: Any, items: Sequence[Any]) -> None:
     array.flat = import_module("numpy").frombuffer(items[0], array.dtype)
 
 
@@ -86,6 +87,11 @@ COPIED["numpy", "ndarray"] = Copying(
 
 def name_of(cls: type) -> tuple[str, str]:
     return cls.__module__.partition(".")[0], cls.__qualname__
+
+
+@cache
+def class_named(module: str, name: str) -> type:
+    return getattr(import_module(module), name)  # type: ignore[no-any-return]
 
 
 def copying_of(value: Any) -> Copying | None:

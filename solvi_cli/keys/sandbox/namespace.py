@@ -14,8 +14,8 @@ from solvi_cli.keys.sandbox.channel import Channel
 from solvi_cli.keys.sandbox.proxies import is_proxy
 
 # Tests replace these to feed the code its input and to read its output.
-_STREAMS = [(sys, name) for name in ("stdin", "stdout", "stderr")]
-_STREAMS += [(builtins, name) for name in ("input", "print", "open")]
+_STREAMS = dict.fromkeys(("stdin", "stdout", "stderr"), sys)
+_STREAMS |= dict.fromkeys(("input", "print", "open"), builtins)
 
 
 class RemoteCandidate:
@@ -37,15 +37,16 @@ class RemoteCandidate:
         self._redefined: list[str] = []
         host = channel.connect()
         self._load, self._assign, self._seed = host.load, host.assign, host.seed
-        self._shared = {(module.__name__, name): getattr(module, name) for module, name in _STREAMS}
+        # What the code has been given so far.
+        self._streams = {name: getattr(module, name) for name, module in _STREAMS.items()}
+        self._classes: dict[str, type] = {}
         self._namespace: dict[str, Any] = {}
         self._seed_here, random.seed = random.seed, self._seed_both
         channel.before_call = self._share
 
     def load(self) -> dict[str, Any]:
         """Load the code afresh, and return the globals for one test."""
-        self._namespace = {}
-        self._shared = {key: value for key, value in self._shared.items() if key[0] != "candidate"}
+        self._namespace, self._classes = {}, {}
         code = sys.modules["candidate"] = self._load(self._code)
         self._seed_here(0)
         self._redefined = [n for n in self._builtins if is_proxy(getattr(code, n, None))]
@@ -66,14 +67,15 @@ class RemoteCandidate:
 
     def _share(self) -> None:
         """The code sees the streams that the test has put in place, and the test's classes."""
-        now = {(module.__name__, name): getattr(module, name) for module, name in _STREAMS}
+        for name, module in _STREAMS.items():
+            if (value := getattr(module, name)) is not self._streams[name]:
+                self._streams[name] = value
+                self._assign(module.__name__, name, value)
         for name, value in list(self._namespace.items()):
-            if isinstance(value, type) and value.__module__ == "tests":
-                now["candidate", name] = value
-        for place, value in now.items():
-            if self._shared.get(place) is not value:
-                self._shared[place] = value
-                self._assign(*place, value)
+            is_own_class = isinstance(value, type) and value.__module__ == "tests"
+            if is_own_class and self._classes.get(name) is not value:
+                self._classes[name] = value
+                self._assign("candidate", name, value)
 
     def _seed_both(self, a: Any = None, version: int = 2) -> None:
         self._seed_here(a, version)

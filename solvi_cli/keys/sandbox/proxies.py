@@ -120,7 +120,7 @@ def perform(target: Any, operation: str, arguments: Any, keywords: Any, guarded:
         use = {"__getattr__": getattr, "__setattr__": setattr, "__delattr__": delattr}[operation]
         return use(target, *arguments)  # type: ignore[operator]
     if operation == "__call__":
-        return target(*arguments, **dict(keywords))
+        return target(*arguments, **dict(keywords or ()))
     if operation not in _SPECIAL or not hasattr(type(target), operation):
         raise TypeError(f"{type(target).__name__!r} object does not support {operation}")
     return getattr(type(target), operation)(target, *arguments)

@@ -1,5 +1,6 @@
 """The server, and the supervisor that it forks for each job."""
 
+import gc
 import json
 import os
 import resource
@@ -37,6 +38,7 @@ def serve() -> None:
         confinement = Confinement()
     except OSError as error:
         confinement = str(error)
+    gc.freeze()  # a search for cycles would make each child copy all of this memory
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # the system reaps the supervisors
     while descriptors := socket.recv_fds(jobs, 1, 2)[1]:
         _fork(partial(_supervise, confinement, *descriptors), keep=descriptors)
@@ -73,15 +75,16 @@ def _run(
 
         return _fork(limited, keep)
 
-    processes, ends = [], []
+    processes, code_ends, tests_ends = [], [], []
     if terms.confined:
-        ends = [end.detach() for end in socket.socketpair()]
-        processes.append(start(partial(candidate.serve, ends[0]), ends[:1]))
+        calls, answers = os.pipe(), os.pipe()  # a socket would take twice as long for each call
+        code_ends, tests_ends = [calls[0], answers[1]], [answers[0], calls[1]]
+        processes.append(start(partial(candidate.serve, *code_ends), code_ends))
     # The tests' process writes a byte here once its report is whole.
     done, signal_done = os.pipe()
-    work = partial(testing.main, exchange, signal_done, *ends[1:])
-    processes.append(start(work, [exchange, signal_done, *ends[1:]]))
-    for descriptor in (signal_done, *ends):
+    work = partial(testing.main, exchange, signal_done, tests_ends)
+    processes.append(start(work, [exchange, signal_done, *tests_ends]))
+    for descriptor in (signal_done, *code_ends, *tests_ends):
         os.close(descriptor)
 
     clock = WorkClock(processes)

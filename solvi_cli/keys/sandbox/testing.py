@@ -3,7 +3,7 @@
 import errno
 import json
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from solvi_cli.errors import OverLimit, Undecided
@@ -16,12 +16,12 @@ Report = dict[str, Any]
 Namespace = dict[str, Any]
 
 
-def main(exchange: int, done: int, to_candidate: int | None = None) -> None:
-    """With no channel to a candidate's process, the code is loaded into this one."""
+def main(exchange: int, done: int, pipes: Sequence[int]) -> None:
+    """With no pipes from and to a candidate's process, the code is loaded into this one."""
     with open(exchange, "r+", encoding="utf-8") as file:
         job = json.load(file)
         try:
-            report: Report = {"passed": _run(job["code"], job["tests"], to_candidate)}
+            report: Report = {"passed": _run(job["code"], job["tests"], pipes)}
         except Undecided as error:
             report = {"why": str(error), "over_limit": isinstance(error, OverLimit)}
         file.seek(0)
@@ -30,16 +30,16 @@ def main(exchange: int, done: int, to_candidate: int | None = None) -> None:
     os.write(done, b".")
 
 
-def _run(code: str, tests: str | list[str], to_candidate: int | None) -> list[bool]:
+def _run(code: str, tests: str | list[str], pipes: Sequence[int]) -> list[bool]:
     try:
         snippets = split_tests(tests)
     except (SyntaxError, TypeError) as error:
         raise Undecided(f"the tests are not Python source: {_brief(error)}") from None
     if not snippets:
         raise Undecided("there are no tests")
-    if to_candidate is None:
+    if not pipes:
         return _run_each(snippets, lambda: vars(candidate.load(code)))
-    remote = RemoteCandidate(Channel(to_candidate, holds_tests=True), code, snippets)
+    remote = RemoteCandidate(Channel(pipes[0], pipes[1], holds_tests=True), code, snippets)
     passed = _run_each(snippets, remote.load)
     remote.refuse_redefined_builtins()
     return passed

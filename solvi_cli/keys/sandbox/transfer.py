@@ -5,13 +5,13 @@ both hold is kept in step: each message carries the changes since the last.
 """
 
 import sys
-from collections.abc import Coroutine, Iterable
+from collections.abc import Coroutine, Sequence
 from importlib import import_module
 from itertools import count
 from types import CodeType, FrameType, ModuleType, TracebackType
 from typing import Any
 
-from solvi_cli.keys.sandbox.copies import COPIED, Copying, copying_of, name_of
+from solvi_cli.keys.sandbox.copies import COPIED, Copying, class_named, copying_of, name_of
 from solvi_cli.keys.sandbox.proxies import Mirrors, Request, special_methods
 
 # A packed value is one of these, or a tuple that starts with a word for what it holds.
@@ -38,23 +38,23 @@ class Transfer:
     def is_lent(self, value: Any) -> bool:
         return id(value) in self._lent
 
-    def pack(self, value: Any) -> Any:
-        changes = [change for number in list(self._in_step) if (change := self._change(number))]
-        packed = self._pack(value)
+    def pack(self, values: Sequence[Any]) -> Any:
+        changes = [*filter(None, map(self._change, list(self._in_step)))]
+        packed = self._pack_all(values)
         # Without this, every container ever sent would be compared on every call.
-        unused = [number for number in list(self._in_step) if self._forget_if_unused(number)]
+        unused = [*filter(self._forget_if_unused, list(self._in_step))]
         return changes, packed, unused
 
-    def unpack(self, message: Any) -> Any:
+    def unpack(self, message: Any) -> Sequence[Any]:
         changes, packed, unused = message
         self._mirrors.unpacking = True
         for number, items in changes:
             self._fill(number, self._in_step[number][0], items)
-        value = self._unpack(packed)
+        values = self._unpack_all(packed)
         self._mirrors.unpacking = False
         for number in unused:
             self._forget(number)
-        return value
+        return values
 
     def _pack(self, value: Any) -> Any:
         if type(value) in _ATOMS:
@@ -119,17 +119,20 @@ class Transfer:
                 return packed
         return self._objects[number]
 
-    def _pack_all(self, values: Iterable[Any]) -> list[Any]:
+    def _pack_all(self, values: Sequence[Any]) -> Sequence[Any]:
+        if _ATOMS.issuperset(map(type, values)):
+            return values
         return [each if type(each) in _ATOMS else self._pack(each) for each in values]
 
-    def _unpack_all(self, packed: list[Any]) -> list[Any]:
+    def _unpack_all(self, packed: Sequence[Any]) -> Sequence[Any]:
+        if tuple not in map(type, packed):
+            return packed
         return [self._unpack(each) if type(each) is tuple else each for each in packed]
 
     def _make(self, name: tuple[str, str], arguments: list[Any]) -> Any:
-        make = COPIED[name].make
-        return make(getattr(import_module(name[0]), name[1]), *self._unpack_all(arguments))
+        return COPIED[name].make(class_named(*name), *self._unpack_all(arguments))
 
-    def _items(self, number: int, copying: Copying) -> list[Any]:
+    def _items(self, number: int, copying: Copying) -> Sequence[Any]:
         items = copying.items(self._objects[number])
         self._in_step[number] = copying, items
         return self._pack_all(items)
@@ -140,7 +143,7 @@ class Transfer:
         copying.fill(self._objects[number], self._unpack_all(packed))
         self._in_step[number] = copying, copying.items(self._objects[number])
 
-    def _change(self, number: int) -> tuple[int, list[Any]] | None:
+    def _change(self, number: int) -> tuple[int, Sequence[Any]] | None:
         copying, before = self._in_step[number]
         now = copying.items(self._objects[number])
         if len(now) == len(before) and all(map(copying.same, now, before)):
@@ -173,7 +176,7 @@ def _harmless_class(module: str, name: str) -> type | None:
     """The code picks what is looked up, so `eval` or `Popen` must not be found."""
     package = module.partition(".")[0]
     if (package, name) in _VALUE_CLASSES:
-        return getattr(import_module(package), name)  # type: ignore[no-any-return]
+        return class_named(package, name)
     if module not in _OURS and (module in sys.modules or package in sys.stdlib_module_names):
         found = getattr(import_module(module), name, None)
         if isinstance(found, type) and issubclass(found, BaseException):

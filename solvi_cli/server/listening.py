@@ -1,7 +1,6 @@
 """Opening the port, and answering on it until a signal says to stop."""
 
 import asyncio
-import gc
 import signal
 import socket
 from collections.abc import Callable, Iterator
@@ -20,8 +19,6 @@ STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 _BACKLOG = 4096
 # Longer than proxies keep an idle connection, or they would send requests into a closing one.
 _KEEP_ALIVE_SECONDS = 75
-# At Python's 700, searching a thousand waiting requests for cycles takes a quarter of the time.
-_GC_THRESHOLD = 10_000
 
 
 def open_port(host: str, port: int) -> socket.socket:
@@ -75,7 +72,6 @@ async def answer_until_stopped(
 
     for number in STOP_SIGNALS:
         asyncio.get_running_loop().add_signal_handler(number, stop, number)
-    gc.set_threshold(_GC_THRESHOLD)
     on_ready()
     await server.serve([listener])
 

@@ -1,12 +1,13 @@
 """`--workers`: processes that share a port, a trace and a governor. One that dies is replaced."""
 
 import fcntl
+import gc
 import multiprocessing
 import os
 import shutil
 import signal
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
 from multiprocessing.connection import Connection
@@ -78,7 +79,8 @@ class _Worker:
         context = multiprocessing.get_context("spawn")  # this process has threads
         self._news, their_news = context.Pipe()
         ours, theirs = zip(*(context.Pipe() for _ in governors), strict=True)
-        self.process = context.Process(target=_work, args=(number, setup, their_news, theirs))
+        arguments = number, setup, their_news, theirs, gc.get_threshold()[0]
+        self.process = context.Process(target=_work, args=arguments)
         self.process.start()
         self.pid = self.process.pid or 0
         for connection in (their_news, *theirs):
@@ -139,12 +141,15 @@ def _metrics_folder() -> Iterator[None]:
         yield
 
 
-def _work(number: int, setup: Setup, news: Connection, governors: tuple[Connection, ...]) -> None:
+def _work(
+    number: int, setup: Setup, news: Connection, governors: Sequence[Connection], gc_threshold: int
+) -> None:
     def report_ready() -> None:
         news.send(None)
         with suppress(EOFError, ConnectionError):
             news.recv()
 
+    gc.set_threshold(gc_threshold)  # a spawned process does not inherit it
     die_with_parent(partial(shutil.rmtree, os.environ[FOLDER_VARIABLE], ignore_errors=True))
     with log, suppress(KeyboardInterrupt):
         try:

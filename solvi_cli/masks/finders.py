@@ -11,6 +11,10 @@ from solvi_cli.masks.hiding import Span
 _GAP = r"[\s._\-\u00ad\u200b-\u2015\u2060\u2212\uff0d]"
 
 _DIGIT_GROUPS = re.compile(rf"\d(?:{_GAP}{{0,3}}\d){{11,}}")
+# These also stand between the numbers of a list, so they join only four groups of four.
+_IN_FOURS = re.compile(
+    r"(?<!\d)(?=(\d{4}( {0,8}[ /|*+·•] {0,8}|,|%20|&nbsp;)\d{4}\2\d{4}\2\d{4})(?!\d))"
+)
 _FRACTION = re.compile(r"(?<![\d.])0\.\d+")
 _DIGITS = re.compile(r"\d+")
 _ISSUED = re.compile(
@@ -57,24 +61,28 @@ _NO_PHONE = re.compile(
 
 def cards(text: str) -> Iterator[Span]:
     text = _without(_FRACTION, text)
+    for fours in _IN_FOURS.finditer(text):
+        if _is_card(fours[1].split(fours[2])):
+            yield fours.span(1)
     for run in _DIGIT_GROUPS.finditer(text):
         groups = list(_DIGITS.finditer(text, *run.span()))
-        if _is_card(groups):
+        digits = [group[0] for group in groups]
+        if _is_card(digits):
             yield groups[0].start(), groups[-1].end()
         # A date or another number may stand right beside it.
         for first, opening in enumerate(groups):
-            if len(opening[0]) == 4 or len(opening[0]) >= 12:
+            if len(digits[first]) in (4, 8) or len(digits[first]) >= 12:
                 for end in range(first + 1, min(first + _MOST_GROUPS, len(groups)) + 1):
-                    if _is_card(groups[first:end]):
+                    if _is_card(digits[first:end]):
                         yield opening.start(), groups[end - 1].end()
-                    if len(groups[end - 1][0]) not in (4, 6):
+                    if len(digits[end - 1]) not in (4, 6, 8):
                         break
 
 
-def _is_card(groups: Sequence[re.Match[str]]) -> bool:
+def _is_card(groups: Sequence[str]) -> bool:
     from stdnum import luhn
 
-    digits = "".join(group[0] for group in groups)
+    digits = "".join(groups)
     if not 12 <= len(digits) <= 19:
         return False
     digits = f"{int(digits):0{len(digits)}}"  # from any script's digits

@@ -40,11 +40,20 @@ def policy_of(tool, tools):
 def parsed_arguments(arguments):
     """Text that is not JSON stays text, for the schema to refuse."""
     try:
-        parsed = json.loads(arguments) if isinstance(arguments, str) else arguments
+        parsed = arguments
+        if isinstance(arguments, str):
+            parsed = json.loads(arguments, object_pairs_hook=with_distinct_keys)
         json.dumps(parsed, allow_nan=False)
     except ValueError:
         return arguments
     return parsed
+
+
+def with_distinct_keys(pairs):
+    """Of a repeated key, the tool might read another value than the one that was checked."""
+    if len(found := dict(pairs)) < len(pairs):
+        raise ValueError("a key is repeated")
+    return found
 
 
 def fits_schema(call, policy):

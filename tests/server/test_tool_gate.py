@@ -11,6 +11,7 @@ CALLS = [
     ("Mail <ann@shop.co>.", "send_email", {"to": ["ann@shop.co"], **MAIL}, "allow"),
     (ASKED, "refund", '{"order": "A-17", "amount": NaN}', "refuse"),
     (ASKED, "refund", '{"order": "A-17", "amount": 1e999}', "refuse"),
+    (ASKED, "refund", '{"order": "A-17", "amount": 9000, "amount": 12.5}', "refuse"),
     (ASKED, "refund", "{order", "refuse"),
     (ASKED, "refund", [REFUND], "refuse"),
     (ASKED, "Refund", REFUND, "refuse"),

@@ -59,7 +59,7 @@ SPEC = """
       team:
         options: [billing, other]
         decider: {call: rules.team, about: ticket, memory: {}}
-        guarantee: {signal: confidence, max_risk: 0.5}
+        guarantee: {signal: confidence, max_risk: 0.5, spot_check: 1}
       send: {expr: "bool(account)", returns: reply}
       escalate: {expr: broken}
       composed: {expr: "bool(inner_results)"}

@@ -56,12 +56,13 @@ class RowsInFlight:
             del self._began[began]
             if self._descriptor < 0:
                 return
-            fcntl.lockf(self._descriptor, fcntl.LOCK_UN, 1, began)
-            if not self._began:
-                descriptor, self._descriptor = self._descriptor, -1
-                with open(descriptor, "wb") as file:
-                    if _is_free(file.fileno(), before=0):
-                        self._path.unlink()
+            if self._began:
+                fcntl.lockf(self._descriptor, fcntl.LOCK_UN, 1, began)
+                return
+            descriptor, self._descriptor = self._descriptor, -1
+            with open(descriptor, "wb") as file:  # closing it drops the last lock
+                if _is_free(file.fileno(), before=0):
+                    self._path.unlink()
 
     def around(self, decide: Callable[P, T]) -> Callable[P, T]:
         def marked(*arguments: P.args, **named: P.kwargs) -> T:

@@ -82,7 +82,7 @@ def test_a_value_that_slips_into_another_column_is_kept_nowhere(solvi):
     solvi.write("rows.csv", "\n".join(["n,id,ticket,note", *rows, "1,t,fine,\n"]))
     result = solvi("run", "spec.yaml", "rows.csv", "--keep", "note")
     assert ["error" in row for row in result.rows] == [True, True, True, True, False]
-    assert "4111" not in result.stdout + result.stderr + str(solvi.trace()[1]["input"])
+    assert CARD[:12] not in result.stdout + result.stderr + str(solvi.trace()[1]["input"])
 
 
 def test_a_masked_documents_name_is_masked_too(solvi):

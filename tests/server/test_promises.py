@@ -13,6 +13,12 @@ SPEC = """
 """
 
 
+def swap(path, content):
+    """In one step, or the server might read the file while it is empty."""
+    (draft := path.with_suffix(".draft")).write_bytes(content)
+    draft.replace(path)
+
+
 def test_the_monitor_withdraws_a_broken_promise_by_itself(solvi):
     solvi.write("spec.yaml", SPEC)
     rows = [{"score": n / 200, "expected": "yes" if n > 40 else "no"} for n in range(200)]
@@ -28,15 +34,15 @@ def test_the_monitor_withdraws_a_broken_promise_by_itself(solvi):
 
         calibration = solvi.folder / "spec.calibration.json"
         saved = calibration.read_bytes()
-        calibration.write_bytes(saved[:50])
+        swap(calibration, saved[:50])
         assert (answer()["status"], server.metrics()["solvi_spec_stale"]) == ("ok", 1)
-        calibration.write_bytes(saved)
+        swap(calibration, saved)
 
         records = [server.run({"score": 0.9}).json()["record"] for _ in range(40)]
 
     (solvi.folder / "traces.jsonl").rename(solvi.folder / "traces.jsonl.1")
     with Served(solvi, "serve") as server:
-        calibration.write_bytes(saved[:50])  # the one in service must be withdrawn all the same
+        swap(calibration, saved[:50])  # the one in service must be withdrawn all the same
         for record in records:
             wrong = {"record": record, "question": "spam", "answer": "no"}
             assert server.post("/v1/corrections", json=wrong).is_success
@@ -69,11 +75,11 @@ def test_a_memory_is_taken_up_and_a_broken_one_cannot_keep_a_withdrawn_promise_a
         assert state() == (1, "ok")
         memory = solvi.folder / "memory.jsonl"
         whole = memory.read_bytes()
-        memory.write_bytes(b"damaged\n" + whole)
+        swap(memory, b"damaged\n" + whole)
         assert state() == (1, "ok") and eventually(lambda: server.events("reload_failed"))
 
         with editing_calibration(solvi.folder / "spec.yaml") as saved:
             saved.questions["spam"].withdrawn = "a test said so"
         assert server.run(row).status_code == 503
-        memory.write_bytes(whole)
+        swap(memory, whole)
         assert state() == (1, "abstain")

@@ -84,6 +84,12 @@ def test_a_whole_number_has_thousands_unless_they_could_be_decimals(solvi):
     assert (first, "--decimal" in second) == ("12000 1000", True)
 
 
+def test_a_number_that_a_comma_splits_in_yaml_is_refused(solvi):
+    rows = "- {amount: 1,500}\n- {amount: 5, fees: [{net: 12,50 €}]}\n- {amount: 5, 7: [1, null]}"
+    split, nested, whole = read(solvi, "a.yaml", rows)
+    assert "cuts 'amount' short" in split and "cuts 'net' short" in nested and whole == "5 1000"
+
+
 NEAR = ["Limit (EUR)", "limit_eur", "creditLimit", "Limits", "limti", "lim", "Kreditlimit", "límit"]
 
 

@@ -42,6 +42,10 @@ _BESIDE_A_QUERY = re.compile(
 ).match
 _DEFINED = re.compile(r"^(?:export )?(?:async )?(?:def|class|function|func|fn) (\w+)", re.MULTILINE)
 _EXAMPLE = re.compile(r"(?i)\b(?:examples?|for instance|usage|sample|output|test (?:it|cases?))\b")
+_VARIATION = re.compile(r"(?i)\b(?:if you (?:also|only|want|prefer)|you (?:can|could) also)\b")
+_INSTALLING = re.compile(
+    r"\s*(?:[$!]\s*)?(?:[\w-]+ ){0,2}(?:pip3?|npm|conda|apt(?:-get)?) install\b"
+)
 _CORRECTION = re.compile(
     r"(?i)\b(?:correct|fix|instead|rather|wait|actually|final|revis|updat|wrong|mistake|better)"
 )
@@ -72,7 +76,8 @@ class _Block(NamedTuple):
             return False
         if answer.opening == "select" and _BESIDE_A_QUERY(self.code):
             return True
-        return bool(_EXAMPLE.search(self.lead_in.strip().rpartition("\n")[2]))
+        last_line = self.lead_in.strip().rpartition("\n")[2]
+        return bool(_EXAMPLE.search(last_line) or _VARIATION.search(last_line))
 
 
 def code_block(text: str, *, language: str | None = None) -> str:
@@ -83,7 +88,8 @@ def code_block(text: str, *, language: str | None = None) -> str:
     """
     text = text.replace("\r\n", "\n")
     if blocks := list(_blocks(text)):
-        named = (language or next((b.language for b in blocks if b.language), "")).lower()
+        programs = [block for block in blocks if not _INSTALLING.match(block.code)] or blocks
+        named = (language or next((b.language for b in programs if b.language), "")).lower()
         wanted = _LANGUAGE.get(named, named)
         openings = {block.opening for block in blocks if block.language == wanted}
         # A block that names no language is a correction if it starts as the others do.

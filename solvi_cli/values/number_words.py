@@ -28,7 +28,7 @@ _OTHER_SCALES = {
     **dict.fromkeys(["百", "백"], 100),
     **dict.fromkeys(["千", "천", "tsd", "tausend"], 10**3),
     **dict.fromkeys(["万", "萬", "만"], 10**4),
-    **dict.fromkeys(["mio", "millionen", "millones", "milioni", "milhões"], 10**6),
+    **dict.fromkeys(["mio", "mln", "millionen", "millones", "milioni", "milhões"], 10**6),
     **dict.fromkeys(["億", "亿", "억"], 10**8),
     **dict.fromkeys(["mrd", "milliard", "milliarde", "milliarden", "miliardi"], 10**9),
     "조": 10**12,
@@ -41,7 +41,7 @@ _SCALE_WORD = re.compile(
        | (?P<syllable> [백천만억] | 조(?=\ ?[원\d]) )  # 제5조 is Article 5""",
     re.VERBOSE | re.IGNORECASE,
 )
-_SCALE_LETTERS = re.compile(r"(?ia) ?(k|m|mm|mn|mln|mil|b|bn|t|tn)(?![\w&']|-[a-z])")
+_SCALE_LETTERS = re.compile(r"(?ia) ?(k|m|mm|mn|mil|b|bn|t|tn)(?![\w&']|-[a-z])")
 _POWERS = {"k": 3, "m": 6, "b": 9, "t": 12}
 
 # Patterns, for re.VERBOSE. Words are joined only as a number can join them.

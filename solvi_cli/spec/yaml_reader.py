@@ -5,6 +5,9 @@ Values are built from the parser's events, which gives line numbers and lets lim
 
 import re
 from collections.abc import Container, Iterator
+from functools import reduce
+from itertools import pairwise
+from operator import getitem
 from typing import IO, Any
 
 import yaml
@@ -63,6 +66,16 @@ class YamlReader:
                 self._aliased = 0
                 if (row := self._value(event, ())) is not None:
                     yield _line(event), self._read - event.start_mark.index, row
+
+    def split_numbers(self, value: Any) -> Iterator[tuple[Place, str]]:
+        """In the value last read. YAML takes `{amount: 1,500}` for 1, and an empty key 500."""
+        for (before, line), (at, next_line) in pairwise(self.lines.items()):
+            is_rest = line == next_line and _is_numeral(at[-1]) and not _is_numeral(before[-1])
+            if not (is_rest and before[:-1] == at[:-1] and "<<" not in at):
+                continue
+            mapping = reduce(getitem, at[:-1], value)
+            if mapping[at[-1]] is None and str(mapping.get(before[-1]))[-1:].isdigit():
+                yield at, f"a comma inside {{ }} cuts '{before[-1]}' short; put its value in quotes"
 
     def _documents(self) -> Iterator[Any]:
         for event in self._until(yaml.StreamEndEvent):
@@ -162,6 +175,10 @@ class YamlReader:
 
     def _error(self, event: Any, message: str) -> SolviError:
         return SolviError(f"{self.name}:{_line(event)}: {message}")
+
+
+def _is_numeral(key: object) -> bool:
+    return str(key)[:1].isdigit()
 
 
 def _line(event: Any) -> int:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from functools import partial, reduce
-from itertools import pairwise
 from operator import getitem
 from pathlib import Path
 from typing import IO, Any
@@ -201,14 +200,5 @@ def _yaml_rows(file: IO[str], name: str, exact: Exact) -> Iterator[Parsed]:
         elif not isinstance(row, dict):
             yield line, {}, "a row is a mapping (`field: value` lines)"
         else:
-            yield line, {str(key): value for key, value in row.items()}, _split_number(row, reader)
-
-
-def _split_number(row: dict[Any, Any], reader: YamlReader) -> str | None:
-    """YAML reads `{amount: 1,500}` as an amount of 1, and a key 500 with no value."""
-    for (before, line), (at, next_line) in pairwise(reader.lines.items()):
-        is_beside = line == next_line and before[:-1] == at[:-1] and "<<" not in at
-        is_rest = str(at[-1])[:1].isdigit() and not str(before[-1])[:1].isdigit()
-        if is_beside and is_rest and reduce(getitem, at, row) is None:
-            return f"a comma inside {{ }} cuts '{before[-1]}' short; put its value in quotes"
-    return None
+            problem = next((why for _, why in reader.split_numbers(row)), None)
+            yield line, {str(key): value for key, value in row.items()}, problem

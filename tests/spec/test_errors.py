@@ -76,6 +76,7 @@ MISTAKES = {
     "no questions": ("name: x\n", 1, "needs `questions:`"),
     "unset variable": ("models:\n  m: {url: '${NO_SUCH_URL}'}\n" + QUESTION, 2, "NO_SUCH_URL"),
     "tab": ("questions:\n\tok: {expr: 'True'}\n", 2, "indent with spaces"),
+    "split number": ("inputs:\n  a: {default: {rate: 1,5}}\n" + QUESTION, 2, "cuts 'rate' short"),
     "comma in braces": ("facts:\n  a: {expr: max(b, 2)}\n" + QUESTION, 2, "a comma ends a value"),
     "bracket in braces": ("facts:\n  a: {expr: b[0]}\n" + QUESTION, 2, "inside them quote"),
     "then alone": ("checks:\n  a: {expr: b, then: no}\n" + QUESTION, 2, "{QUESTION: no}"),

@@ -21,7 +21,7 @@ PRIVATE_KEYS = ("url", "headers", "api_key_env")
 _VARIABLE = r"\$(\$?)\{([A-Za-z_]\w*)(?::-([^}]*))?\}"
 # Too little to be a credential: `low`, `0.95`, `1000`, a date.
 _SETTING = r"[A-Za-z]{1,7}|-?\d{1,7}(\.\d{1,7})?|\d{4}-\d\d-\d\d|.{1,4}"
-_NAMED_SECRET = r"(?i)(KEY|TOKEN|SECRET|PASS|PASSWORD|PWD|PIN|CREDENTIALS?)$"
+_NAMED_SECRET = r"(?i)(KEY|TOKEN|SECRET|PASS(WORD|WD|PHRASE)?|PWD?|PIN|SALT|CREDENTIALS?)$"
 _NOT_NEEDED = {"url": "http://unset.invalid"}
 
 

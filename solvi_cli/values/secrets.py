@@ -5,6 +5,7 @@ They come from two places: a `${VAR}` in the spec, and a value that is a connect
 
 import json
 import re
+from base64 import b64decode, b64encode
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 from typing import Any
@@ -13,6 +14,9 @@ from solvi_cli.values.jsontext import Json, dumps, texts_in
 
 # Under these keys a record words a failure, which may quote any secret.
 _FAILURES = ("missing", "why", "error", "cause", "outage", "escalation")
+_QUOTING = (*_FAILURES, "password", "passwd", "pwd")
+# A key that is a field's or a part's name must stay. A longer one with digits may be a token.
+_NAME = r"[^\W\d]++|\w{1,15}"
 _URL = r"""\b[\w+]++://[^\s'"]+"""
 _SHORTEST_WITHIN_A_WORD = 8
 _AT, _EQUALS = b"@="
@@ -28,7 +32,11 @@ class Secrets:
         return Secrets(passwords_in(list(self._stand_ins)))
 
     def are_in(self, tree: Json) -> bool:
-        return any(map(self._any.search, texts_in(tree)))
+        if isinstance(tree, dict):
+            tree = _bytes_as_text(tree) or [*tree, *tree.values()]
+        if isinstance(tree, list):
+            return any(map(self.are_in, tree))
+        return isinstance(tree, str) and bool(self._any.search(tree))
 
     def hide(self, tree: Any, is_failure: bool = False) -> Any:
         """`tree` with stand-ins. A secret that is an ordinary word is hidden only in a failure."""
@@ -41,8 +49,13 @@ class Secrets:
             return [self.hide(item, is_failure) for item in tree]
         if not isinstance(tree, dict):
             return tree
-        names = (key if str(key).isidentifier() else self.hide(key) for key in tree)
-        items = (self.hide(item, is_failure or key in _FAILURES) for key, item in tree.items())
+        if text := _bytes_as_text(tree):
+            hidden = self.hide(text).encode(errors="surrogateescape")
+            return dict.fromkeys(tree, b64encode(hidden).decode())
+        names = [key if _is_name(key) else self.hide(key) for key in tree]
+        items = (self.hide(item, is_failure or key in _QUOTING) for key, item in tree.items())
+        if len(names) == 1 and names[0] not in tree and names[0].startswith("$"):
+            return {"$dict": [[*names, *items]]}  # or the stand-in would be read as a tag
         return dict(zip(names, items, strict=True))
 
     @cached_property
@@ -78,6 +91,16 @@ def passwords_in(tree: Json) -> dict[str, str]:
     from solvi_cli.values.connection_strings import stand_ins_for
 
     return {secret: shown for text in texts_in(tree) for secret, shown in stand_ins_for(text)}
+
+
+def _bytes_as_text(tree: dict[str, Json]) -> str:
+    """Empty unless the tree is the codec's form of bytes."""
+    encoded = len(tree) == 1 and (tree.get("$bytes") or tree.get("$bytearray"))
+    return b64decode(encoded).decode(errors="surrogateescape") if encoded else ""
+
+
+def _is_name(key: Any) -> bool:
+    return str(key).isidentifier() and bool(re.fullmatch(_NAME, key))
 
 
 def _without_password(url: re.Match[str]) -> str:

@@ -1,6 +1,7 @@
 """Parts get the real secret, records get a stand-in, and replay needs neither."""
 
 import json
+from base64 import b64encode
 
 import pytest
 from chat_stub import ChatStub, failure
@@ -163,3 +164,43 @@ def test_a_secret_that_a_model_repeats_reaches_the_parts_and_no_cache(solvi):
         assert result.answer["answer"] == "yes"
     stored = b"".join(path.read_bytes() for path in solvi.folder.rglob("*.json*"))
     assert (b"Use ${ACCOUNT#" in stored, b"acct_9f8e7d6c" in stored) == (True, False)
+
+
+def test_a_secret_is_hidden_as_bytes_as_a_key_and_as_a_short_password(solvi):
+    solvi.write(
+        "rules.py",
+        """
+        from urllib.parse import urlsplit
+
+        def raw(token): return token.encode()
+        def signed(raw): return sum(raw)
+        def quotas(token): return {token: 1}
+        def longest(quotas): return max(map(len, quotas))
+        def login(database): return {"password": urlsplit(database).password}
+        def letters(login): return len(login["password"])
+        def refused(word): raise OSError(f"{word} was refused")
+        """,
+    )
+    solvi.write(
+        "spec.yaml",
+        """
+        facts:
+          raw: {call: rules.raw, with: {token: "${GH_PAT}"}}
+          signed: rules.signed
+          quotas: {call: rules.quotas, with: {token: "${GH_PAT}"}}
+          longest: rules.longest
+          login: rules.login
+          letters: rules.letters
+          refused: {call: rules.refused, with: {word: "${DB_PW}"}}
+        questions:
+          known: {expr: "bool(signed and longest and letters)"}
+          failed: {expr: refused}
+        """,
+    )
+    row = {"database": "mysql://me:letmein@db", "odd": [{"$bytes": 5}, {"$bytes": 5, "n": 1}]}
+    env = {"GH_PAT": TOKEN, "DB_PW": "hunter"}
+    result = solvi.run(row, env=env, flags=["--facts"])
+    assert result.json["facts"]["signed"] == sum(TOKEN.encode())
+    secrets = TOKEN, b64encode(TOKEN[:18].encode()).decode(), "letmein", "hunter"
+    assert [secret for secret in secrets if secret in everything(solvi, result)] == []
+    assert solvi("replay").code == solvi("replay", env=env).code == 0

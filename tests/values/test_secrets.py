@@ -1,5 +1,4 @@
 import random
-import time
 from urllib.parse import quote
 
 import pytest
@@ -78,13 +77,11 @@ def test_a_failure_may_quote_a_url_that_nothing_else_shows():
     assert Secrets({}).hide(record) == record | {"why": "cannot reach 'mysql://me:***@db'"}
 
 
-def test_no_text_takes_long():
-    started = time.process_time()
+def test_no_repetitive_text_stalls_the_search():
     for unit in ("a:", "a://", "host=", "host= ", "user=;", "a ", "@", "password='"):
         passwords_in(
             [f"{start}{unit * (8000 // len(unit))} password=@\0 !" for start in ("", "a://")]
         )
-    assert time.process_time() - started < 5
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,7 @@ from solvi_cli.engine.plan import Plan
 from solvi_cli.errors import SolviError
 from solvi_cli.features.decider.combine import Cascade
 from solvi_cli.features.decider.decider import Decider
+from solvi_cli.features.generate.generator import Generator
 from solvi_cli.features.vote.agreement import Agreement
 from solvi_cli.spec.loader import Spec
 from solvi_cli.tune.cascade import TunableCascade
@@ -45,11 +46,12 @@ def groups_to_tune(spec: Spec, questions: Sequence[str]) -> list[Group]:
 
 
 def _tunable_parts(spec: Spec) -> Iterator[Tunable[Any]]:
-    generators: dict[str, Any] = dict(spec.linker.sections["generators"])
-    for name, agreement in spec.linker.all(Agreement).items():
-        generator = generators.pop(spec.linker.sections["agreements"][name].of, None)
-        if generator and generator.samples > 1:
-            yield TunableVote(agreement, spec)
+    tuned: set[Generator] = set()  # each with the first of its votes
+    for agreement in spec.linker.all(Agreement).values():
+        generator = agreement.generator
+        if generator and generator.settings.samples > 1 and generator not in tuned:
+            tuned.add(generator)
+            yield TunableVote(agreement, generator.settings, spec)
     for decider in spec.linker.all(Decider).values():
         if isinstance(decider.source, Cascade) and len(decider.source.members) > 1:
             yield TunableCascade(decider, spec)

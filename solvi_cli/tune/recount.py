@@ -5,7 +5,7 @@ here only spares them the work that they have done before.
 """
 
 from collections.abc import Hashable
-from typing import Any
+from operator import itemgetter
 
 from msgspec.structs import replace
 
@@ -25,7 +25,7 @@ from solvi_cli.tune.tape import TrialTape
 from solvi_cli.tune.trials import Trial, Trials
 
 Drawn = tuple[int, ...]  # positions in the full vote
-_SUMMARY = ("k", "drawn", "counted", "support", "lead", "outcome", "settled_by")
+_summary = itemgetter("k", "drawn", "counted", "support", "lead", "outcome", "settled_by")
 
 
 class AfterVote:
@@ -33,8 +33,8 @@ class AfterVote:
 
     def __init__(self, name: str, job: Job, trials: Trials) -> None:
         self.job, self.trials = job, trials
-        self.settings = job.spec.linker.sections["agreements"][name]
         self._agreement = job.spec.linker.all(Agreement)[name]
+        self.settings = self._agreement.settings
         self._part = job.spec.catalog.providers[name]
         read: set[str | None] = {plan.question.returns for plan in job.plan.questions.values()}
         read.update(*(part.reads for part in job.plan.parts if part is not self._part))
@@ -42,12 +42,12 @@ class AfterVote:
         self.reads_samples = self.settings.of in read
         self.reads_share, self.reads_tally = share_name(name) in read, tally_name(name) in read
 
-    def view_of(self, tally: Any) -> Hashable:
+    def view_of(self, tally: Tally) -> Hashable:
         """Equal for tallies that those parts cannot tell apart."""
         return (
             None if tally["why"] else repr(tally["value"]),
             self.reads_share and tally["share"],
-            self.reads_tally and tuple(tally[field] for field in _SUMMARY),
+            self.reads_tally and _summary(tally),
         )
 
     def decide(self, before: Walk, tally: Tally, drawn: Drawn) -> Decision:

@@ -3,13 +3,14 @@
 from collections.abc import Iterator, Sequence
 from functools import cache
 from itertools import takewhile
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
+from solvi_cli.features.generate.settings import GeneratorSettings
 from solvi_cli.features.vote.agreement import Agreement
 from solvi_cli.features.vote.settings import StopSettings
-from solvi_cli.features.vote.tally import tally_name
+from solvi_cli.features.vote.tally import Tally, tally_name
 from solvi_cli.models.reply import Reply
 from solvi_cli.spec.loader import Spec
 from solvi_cli.stats.stopping import StoppingRule
@@ -28,14 +29,12 @@ from solvi_cli.tune.vote_search import VoteConfig, search_votes
 class TunableVote(Tunable[VoteConfig]):
     reference_name = "the full vote"
 
-    def __init__(self, agreement: Agreement, spec: Spec) -> None:
-        self._name, sections = agreement.name, spec.linker.sections
-        self._settings = sections["agreements"][agreement.name]
+    def __init__(self, agreement: Agreement, generator: GeneratorSettings, spec: Spec) -> None:
+        self._name, self._settings = agreement.name, agreement.settings
         self.name = self.fact = self._settings.of
-        self._generator = sections["generators"][self.fact]
-        self._models: list[str] = self._generator.models
+        self._models = generator.models
         self._prices = [spec.settings.models[name].price for name in self._models]
-        self.reference = VoteConfig(tuple(range(len(self._models))), self._generator.k or 1)
+        self.reference = VoteConfig(tuple(range(len(self._models))), generator.k or 1)
         self._votes: dict[Case, Recount] = {}
         self._unvoted: dict[Case, tuple[list[Mark], Spending]] = {}  # a check came first
 
@@ -121,8 +120,7 @@ class TunableVote(Tunable[VoteConfig]):
     def has_same_winner(self, case: Case, decision: Decision) -> bool:
         """Candidates with one key are one answer, however they are written."""
         facts: Any = case.reference["facts"]
-        ours: Any = decision["facts"].get(tally_name(self._name))
-        theirs = facts.get(tally_name(self._name))
+        ours, theirs = (self._tally_in(each) for each in (decision, case.reference))
         if not (ours and theirs) or ours["why"] or theirs["why"]:
             return False
         if ours["key"] == theirs["key"] and not self._settings.cluster:
@@ -136,6 +134,9 @@ class TunableVote(Tunable[VoteConfig]):
         unpriced = ", ".join(self._unpriced)
         note = f"the saving is not in money, since these have no `price:`: {unpriced}"
         return [*self._notes_on_silent_models(), *[note] * bool(unpriced)]
+
+    def _tally_in(self, decision: Decision) -> Tally | None:
+        return cast(Tally | None, decision["facts"].get(tally_name(self._name)))
 
     def _notes_on_silent_models(self) -> Iterator[str]:
         silent: dict[int, str | None] = dict.fromkeys(range(len(self._models)))

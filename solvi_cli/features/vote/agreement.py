@@ -30,11 +30,12 @@ T = TypeVar("T")
 class Agreement(Feature):
     def __init__(self, name: str, settings: AgreementSettings, linker: Linker) -> None:
         self.name, self.at = name, (at := ("agreements", name))
-        self._settings = settings
+        self.settings = settings
         # A vote by fields also needs the samples that the generator's fact drops for a bad quote.
         quotes = getattr(linker.sections["generators"].get(settings.of), "quotes", None)
         on_demand = bool(settings.stop or (settings.fields and quotes))
         self._candidates = CandidateSource(settings.of, at, linker, on_demand)
+        self.generator = generator = self._candidates.generator
         self._policies = settings.policies
         self._rule = settings.stop.stopping_rule() if settings.stop else None
         self._key = bind(settings.key, (*at, "key"), linker)
@@ -54,12 +55,12 @@ class Agreement(Feature):
         self._to_check = [f.taped for f in functions if f and f.taped.can_check_ready]
         run = partial(self._once_ready, self.run) if self._to_check else self.run
         self._candidates.add_part(name, run, also, calls, reads, bool(judge or cluster))
-        if quotes and (generator := self._candidates.generator):
+        if quotes and generator:
             linker.catalog.parts[name].evidence = {name: generator.reader.evidence}
-        if settings.stop and (generator := self._candidates.generator):
+        if settings.stop and generator:
             generator.at_once = settings.stop.step or 1
         self._linker = linker
-        if self._to_check and (generator := self._candidates.generator):
+        if self._to_check and generator:
             generator.part.run = partial(self._once_ready, generator.part.run)
 
     def finish(self, inputs: Inputs, fingerprint: str) -> None:
@@ -70,14 +71,13 @@ class Agreement(Feature):
         if self._rule:
             from solvi_cli.features.vote.lint import unreachable_tests
 
-            generator = self._candidates.generator
-            k = generator.settings.samples if generator else None
+            k = self.generator.settings.samples if self.generator else None
             yield from unreachable_tests(self.name, self._rule, k, self._linker, self._inputs)
 
     def estimate(self, row: RowSizes) -> Iterator[Demand]:
         if not (self._judge or self._embedder):
             return
-        name, settings = self.name, self._settings
+        name, settings = self.name, self.settings
         (size, guessed), count = self._candidates.size(row)
         if judge := self._judge:
             votes, cap = len(settings.fields or [name]), judge.settings.cap
@@ -119,12 +119,12 @@ class Agreement(Feature):
 
     def _more(self, source: Listed | Drawn, wanted: int, tape: Tape) -> Sequence[Any]:
         """The next candidates. A sample that failed carries its cause into the tally."""
-        start, generator = source.taken, self._candidates.generator
+        start, generator = source.taken, self.generator
         candidates = source.more(wanted)
         if generator is None or all(candidate is not None for candidate in candidates):
             return candidates
         failed: dict[int, Any] = {i: Failed(why) for i, why in generator.failures(tape).items()}
-        if self._settings.fields and isinstance(source, Drawn):
+        if self.settings.fields and isinstance(source, Drawn):
             for draw in source.drawing.drawn[start:]:
                 if fault := draw.misquoted:
                     failed[draw.index] = PartlyFailed(fault.value, fault.fields, str(fault))
@@ -133,10 +133,10 @@ class Agreement(Feature):
     def _poll(self, facts: Facts, tape: Tape) -> Poll:
         key = self._key.for_row(facts, tape) if self._key else exact
         prefer = self._prefer.for_row(facts, tape) if self._prefer else None
-        if self._embedder and (cluster := self._settings.cluster):
+        if self._embedder and (cluster := self.settings.cluster):
             embedding = partial(embed, tape, self.name, self._embedder)
             return ClusterPoll(embedding, cluster.threshold, prefer)
-        if groups := self._settings.fields:
+        if groups := self.settings.fields:
             keys = {field: key for names in groups for field in names}
             keys |= {field: own.for_row(facts, tape) for field, own in self._field_keys.items()}
             return FieldsPoll(groups, keys, prefer)

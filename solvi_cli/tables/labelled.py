@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from solvi_cli.binding.names import folded
 from solvi_cli.errors import SolviError, suggest
 from solvi_cli.spec.loader import Spec
 from solvi_cli.tables.reader import read_rows
@@ -27,9 +28,10 @@ def read_labelled(
     if question is None and len(questions) == 1:
         (question,) = questions
     if label is not None and question is None:
-        if label not in questions:
+        alike = [name for name in questions if folded(name) == folded(label)]
+        if label not in questions and len(alike) != 1:
             raise SolviError(f"--label {label}: say which question it answers with --question")
-        question = label
+        question = label if label in questions else alike[0]
     extra = ["expected", *columns, *([label] if label else [])]
     for row in read_rows(path, spec.inputs, reading, extra):
         labels = row.data.pop("expected", None)

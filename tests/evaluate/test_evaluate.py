@@ -90,6 +90,13 @@ def test_rows_that_cannot_be_judged_are_not_paid_for_and_fail_it(routing):
         assert result.code == 2 and result.stderr.endswith("did you mean --label team?\n")
 
 
+def test_a_column_of_labels_finds_its_question_whatever_its_case(solvi):
+    solvi.write("spec.yaml", "questions: {is_long: {expr: len(text) > 3}, empty: {expr: not text}}")
+    solvi.write("labelled.csv", "Text,Is long\nletter,yes\n")
+    result = solvi("evaluate", "labelled.csv", "--label", "Is long")
+    assert (result.code, result.json["questions"]["is_long"]["right"]) == (0, 1)
+
+
 def test_guessing_where_the_other_spec_asks_a_person_is_worse(routing):
     compare = ("evaluate", "old.yaml", "rows.jsonl", "--against", "spec.yaml", "--not-worse")
     routing.write("rows.jsonl", rows := [{"text": "hm", "expected": "tech"}] * 8)

@@ -33,3 +33,8 @@ def flowing(text: str, has_pictures: bool, images: tuple[Image, ...]) -> Content
     if has_pictures and not text.strip():
         return Content([PICTURE_NOTE], scanned=(1,), images=images)
     return Content([text], images=images)
+
+
+def is_exponent(raised: str) -> bool:
+    """Such text needs a ^ before it, or 10² would read as 102, and 10⁻³ as 10-3."""
+    return raised.lstrip("+-−–")[:1].isdigit()

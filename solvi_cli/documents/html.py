@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import count
 from typing import Any
 
-from solvi_cli.documents.content import Content, flowing
+from solvi_cli.documents.content import Content, flowing, is_exponent
 from solvi_cli.documents.image import embedded
 from solvi_cli.documents.word_numbering import spelled
 from solvi_cli.errors import import_extra
@@ -84,7 +84,7 @@ def _edges(node: Any) -> tuple[str, str]:
             return "\n", ""
         case "td" | "th":
             return _CELL, ""
-        case "sup" if node.text()[:1].isdigit():  # or 10² would read as 102
+        case "sup" if is_exponent(node.text()):
             return "^", ""
         case "del" | "s" | "strike":
             return "~~", "~~"

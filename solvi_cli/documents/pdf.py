@@ -7,6 +7,7 @@ from typing import Any
 
 from solvi_cli.documents.content import MAX_SIDE, PICTURE_NOTE, Content, Unreadable
 from solvi_cli.documents.image import as_image
+from solvi_cli.documents.pdf_exponents import with_exponents
 from solvi_cli.errors import import_extra
 
 pdfium = import_extra("pypdfium2", extra="documents")
@@ -87,6 +88,7 @@ def _text(page: Any, margin: float = 0) -> str:
         text: str = characters.get_text_bounded(
             left + across, bottom + down, right - across, top - down
         )
+        text = with_exponents(text, characters)
     # PDFium writes \2 for a hyphen that ends a line.
     return text.replace("\r\n", "\n").replace("\2", "-\n").strip()
 

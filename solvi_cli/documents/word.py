@@ -8,7 +8,7 @@ import io
 import zipfile
 from typing import Any
 
-from solvi_cli.documents.content import Content, Unreadable, flowing
+from solvi_cli.documents.content import Content, Unreadable, flowing, is_exponent
 from solvi_cli.documents.formats import UNSUPPORTED
 from solvi_cli.documents.image import embedded
 from solvi_cli.documents.word_numbering import Numbering, setting
@@ -64,6 +64,10 @@ def _text(node: Any, numbering: Numbering) -> str:
             return " ".join(inner.split()) + "\t"
         case "tr":
             return inner.removesuffix("\t") + "\n"
+        case "num":  # of a fraction in an equation
+            return f" {inner}/"
+        case "sup" if inner:
+            return f"^{inner}"
         case "r" if inner.strip() and len(node) > 1:
             return _styled(node, inner)
     return inner
@@ -76,7 +80,7 @@ def _styled(run: Any, text: str) -> str:
     if _is_on(run, "strike") or _is_on(run, "dstrike"):
         return f"~~{text}~~"
     is_raised = setting(run, "rPr/vertAlign") == "superscript"
-    return f"^{text}" if is_raised and text[0].isdigit() else text
+    return f"^{text}" if is_raised and is_exponent(text) else text
 
 
 def _is_on(run: Any, name: str) -> bool:

@@ -112,6 +112,13 @@ def test_a_little_text_does_not_hide_a_scan(solvi, options, is_scan):
     assert document.source.scanned == (1,) * is_scan
 
 
+def test_small_raised_digits_in_a_pdf_are_not_joined_to_their_number(solvi):
+    raised = ") Tj /F 6 Tf 4 Ts (%s) Tj /F 10 Tf 0 Ts ("
+    page = f"106 or 10{raised % 6} or 106, 10{raised % -3} by 2026-10-3, EUR 500{raised % 12}"
+    text = read_document(solvi.write("a.pdf", pdf(page)))
+    assert " ".join(text.split()) == "106 or 10^6 or 106, 10^-3 by 2026-10-3, EUR 500^12"
+
+
 def test_a_forms_fields_are_named_in_its_text(solvi):
     field = b"<</Subtype/Widget/FT/Tx/T(Total)/V(900)/Rect[60 60 200 80]/DA(/F 9 Tf)>>"
     form = pdf("Claim").replace(b"/Catalog", b"/Catalog/AcroForm<</Fields[9 0 R]>>")
@@ -127,22 +134,24 @@ def test_a_word_file_reads_as_it_prints(solvi):
     paragraph = word.add_paragraph("Fee of ", "List Number")
     for change, run in ("del", "<w:delText>5</w:delText>"), ("ins", "<w:t>9</w:t>"):
         paragraph._p.append(parse_xml(f"<w:{change} {nsdecls('w')}><w:r>{run}</w:r></w:{change}>"))
-    paragraph.add_run("1").font.superscript = True
+    paragraph.add_run("-1").font.superscript = True
+    half = "<m:num><m:r><m:t>1</m:t></m:r></m:num><m:den><m:r><m:t>2</m:t></m:r></m:den>"
+    paragraph._p.append(parse_xml(f"<m:oMath {nsdecls('m')}><m:f>{half}</m:f></m:oMath>"))
     paragraph.add_run("draft").font.hidden = True
     for cell, text in zip(word.add_table(1, 3).rows[0].cells, ["Tape", "", "3.50"], strict=True):
         cell.text = text
     text = read_document(solvi.write("a.docx", saved(word)))
-    assert text == "Acme Ltd\n\n1. Scope\n2. Fee of 9^1\nTape\t\t3.50"
+    assert text == "Acme Ltd\n\n1. Scope\n2. Fee of 9^-1 1/2\nTape\t\t3.50"
     assert text.page_at(0) is None
 
 
 def test_a_web_page_reads_as_it_is_shown(solvi):
     page = """<title>x</title><style>p {}</style><h1>Bill</h1><div><div>To: A&amp;B</div></div>
-    <script>1</script><p hidden>old<p style="display: none">old<p><s>9</s> 10<sup>2</sup><br>due
+    <script>1</script><p hidden>old<p style="display: none">old<p><s>9</s> 10<sup>-2</sup><br>due
     <table><tr><td></td> <td>Tape <td> <td>3.50<tr><td>1<td>2</table>
     <ol start=2 type=i><li>x<li>y</ol><pre>a  b\nc</pre>"""
     expected = (
-        "Bill\n\nTo: A&B\n\n~~9~~ 10^2\ndue\n\n\tTape\t\t3.50\n1\t2\n\nii. x\niii. y\n\na  b\nc"
+        "Bill\n\nTo: A&B\n\n~~9~~ 10^-2\ndue\n\n\tTape\t\t3.50\n1\t2\n\nii. x\niii. y\n\na  b\nc"
     )
     assert read_document(solvi.write("a.html", page.encode())) == expected
 

@@ -20,6 +20,12 @@ _LEAN = [
 _VIOLATIONS = """async () => (await axe.run({resultTypes: ["violations"], selectors: false}))
     .violations.map(({id, nodes}) => [id, nodes.slice(0, 3).map(({html}) => html)])"""
 
+# A notice goes after some seconds, which a loaded machine may take to look at it.
+_NO_LONG_TIMERS = """{
+    const usual = setTimeout;
+    window.setTimeout = (act, delay, ...rest) => (delay > 5000 ? 0 : usual(act, delay, ...rest));
+}"""
+
 in_browser = needs("chromium")
 expect.set_options(timeout=60_000)  # patient enough for a loaded machine
 
@@ -41,6 +47,7 @@ def visit(chromium):
         contexts.append(chromium.new_context(**options))
         page, own = contexts[-1].new_page(), (url.partition("#")[0], "data:")
         page.set_default_timeout(60_000)
+        page.add_init_script(_NO_LONG_TIMERS)
         page.on("pageerror", lambda error: faults.append(error.stack))
         page.on("console", lambda said: "Policy" in said.text and faults.append(said.text))
         page.on("request", lambda sent: sent.url.startswith(own) or faults.append(sent.url))

@@ -48,6 +48,8 @@ def calibrate(
     if not trace:
         if since or until:
             raise SolviError("--since and --until choose among the rows of a --trace")
+        if spec is None:
+            raise SolviError("give a file of labelled rows, or --trace and a trace with reviews")
         spec, labelled = opt.spec_and_input(spec, labelled)
     with spec_and_data(spec or opt.DEFAULT_SPEC, models) as (loaded, data):
         names = guaranteed(loaded, question, "for a memory, use `solvi calibrate-memory`")

@@ -61,11 +61,16 @@ class Watches:
         """Of the calibrations that the spec has now; without one, of the last in the traces."""
         saved, due = self._calibrations(), read_time(self._max_wait)
         if self._spec is None:
-            return {name: self._as_traced(name, saved.get(name), due) for name in self._watches}
-        return {
-            name: self._as_now(guarantee, saved.get(name), due)
-            for name, guarantee in self._spec.linker.all(Guarantee).items()
-        }
+            found = {name: self._as_traced(name, saved.get(name), due) for name in self._watches}
+        else:
+            found = {
+                name: self._as_now(guarantee, saved.get(name), due)
+                for name, guarantee in self._spec.linker.all(Guarantee).items()
+            }
+        for name, health in found.items():
+            if (own := saved.get(name)) and own.groups and own.id == health.calibration:
+                health.promise = own.promise  # an answer carries only its own group's
+        return found
 
     def _as_traced(self, name: str, saved: Calibration | None, due: str) -> Health:
         health = self._watches[name].health(None, due)

@@ -130,9 +130,17 @@ class Watch:
         return health
 
     def applies_to(self, broken: Break, calibration: Calibration) -> bool:
-        """Whether a later calibration gives the answers that broke the promise too."""
-        period = self._periods[broken.calibration]
-        since = [c for c in self._checks() if c.time >= broken.time and c.group == broken.group]
+        """Whether a later calibration gives the answers that broke the promise too.
+
+        Checks under any third one cannot clear it: a stricter threshold hid those answers.
+        """
+        period, own = self._periods[broken.calibration], (broken.calibration, calibration.id)
+        since = [
+            check
+            for check in self._checks()
+            if check.time >= broken.time and check.group == broken.group
+            if check.calibration in own
+        ]
         return PromiseTest(period.setting, period.share).fails(calibration, since)
 
     def _checks(self) -> list[SpotCheck]:
@@ -155,7 +163,9 @@ class Watch:
             detector = DriftEvidence(reference) if reference else None
             self._periods[name] = _Period(name, setting, share, detector, time)
         self._periods[name].rate = record["spot_check_rate"]
-        self._periods[name].promise = record["promise"] or self._periods[name].promise
+        if promise := record["promise"]:
+            whose = f"for {record['group']}: " if "group" in record else ""
+            self._periods[name].promise = whose + promise
         return self._periods[name]
 
     def _mark(self, time: str, period: _Period) -> _Mark:

@@ -14,8 +14,19 @@ SPEC = """
     inputs: {score: float}
     questions:
       spam:
-        expr: "True"
+        rule: rules.always
         guarantee: {signal: score, max_risk: 0.05, spot_check: 0.25}
+"""
+# The same rows are drawn for a spot check every time, so no test is left to chance.
+RULES = """
+    import random
+
+    from solvi_cli.features.guarantee import guarantee
+
+    guarantee.draw = random.Random("spot checks").random
+
+    def always():
+        return True
 """
 
 
@@ -41,6 +52,11 @@ def week(solvi, rows, keep=lambda result, label: True):
     ]
     assert solvi("correct", "--from", solvi.write("reviews.jsonl", table)).code == 0
     return answers
+
+
+@pytest.fixture(autouse=True)
+def rules(solvi):
+    solvi.write("rules.py", RULES)
 
 
 @pytest.fixture
@@ -114,6 +130,17 @@ def test_calibrating_again_hides_no_break_and_the_same_rows_give_no_promise(solv
     assert solvi("calibrate", "relabelled.jsonl").json["spam"]["guarantee"]
 
 
+def test_an_older_calibration_that_is_put_back_is_withdrawn_for_a_later_break(solvi, calibrated):
+    older = (solvi.folder / "spec.calibration.json").read_bytes()
+    solvi("calibrate", solvi.write("grown.jsonl", list(traffic(0, 450, also_wrong=0.08))))
+    week(solvi, traffic(1, 500, also_wrong=0.4))
+    assert solvi("monitor").code == 1
+    solvi("calibrate", solvi.write("relabelled.jsonl", list(traffic(2, 400, also_wrong=0.4))))
+    week(solvi, traffic(3, 3000))
+    solvi.write("spec.calibration.json", older)
+    assert solvi("monitor").json["questions"]["spam"]["withdrawn"]
+
+
 def test_each_group_is_monitored_and_calibrated_from_its_own_reviews(solvi):
     solvi.write("spec.yaml", SPEC.replace("0.25", "0.5, per: land").replace("}", ", land: str}", 1))
 
@@ -124,7 +151,9 @@ def test_each_group_is_monitored_and_calibrated_from_its_own_reviews(solvi):
     week(solvi, mixed(1, 0))
     assert solvi("calibrate", "--trace", "traces.jsonl").json["spam"]["groups"]["de"]["n"] == 600
     week(solvi, mixed(2, 0.5))
-    assert "for de found" in solvi("monitor").json["questions"]["spam"]["why"]
+    found = solvi("monitor").json["questions"]["spam"]
+    assert "for de found" in found["why"]
+    assert found["promise"].startswith("for each of 2 values of land")
     week(solvi, mixed(3, 0.5))
     groups = solvi("calibrate", "--trace", "traces.jsonl").json["spam"]["groups"]
     assert (groups["en"]["threshold"] < 0.7, groups["de"]["threshold"] > 0.8) == (True, True)

@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from solvi_cli.errors import BadRow, SolviError
-from solvi_cli.review.corrections import Correction, disagree, latest_corrections
+from solvi_cli.review.corrections import Correction, Corrections, disagree, latest_corrections
 from solvi_cli.review.item import ReviewItem
 from solvi_cli.review.options import offered_options
 from solvi_cli.review.questions import RecordedQuestions
 from solvi_cli.review.queue import reasons_to_review, shown_fields, visible_proposal, visible_why
-from solvi_cli.review.recording import recording
+from solvi_cli.review.recording import Made, recording
 from solvi_cli.tables.reader import NoRows, read_columns
 from solvi_cli.tables.row import ReadOptions, Row
 from solvi_cli.tables.writer import TableFile
@@ -78,9 +78,12 @@ def import_corrections(
     with recording(traces) as record:
         made = _corrections_in(given, traces, questions, source, question, by)
         known = latest_corrections(TraceReader(traces))
-        new = [pair for key, pair in made.items() if not _say_the_same(pair[1], known.get(key))]
+        new = _not_yet_known(made, known)
         record(new)
-    result.replaced = [known[i.key] for i, c in new if i.key in known and disagree(c, known[i.key])]
+    for item, correction in new:
+        if item.key in known and disagree(correction, known[item.key]):
+            result.replaced.append(known[item.key])
+        known[item.key] = correction
     result.recorded, result.unchanged = len(new), len(given) - len(new)
     return result
 
@@ -92,9 +95,9 @@ def _corrections_in(
     source: str,
     question: str | None,
     by: str | None,
-) -> dict[tuple[str, str], tuple[ReviewItem, Correction]]:
+) -> Made:
     decisions = _decisions(traces, {str(row.data.get("record")) for row in rows})
-    made, faults = {}, []
+    made, faults = [], []
     for row in rows:
         try:
             if row.problem or not (record := row.data.get("record")):
@@ -103,7 +106,7 @@ def _corrections_in(
             asked = questions.of(header, decision, row.data.get("question") or question)
             item = ReviewItem(header, decision, asked)
             verdict = _answer(row), row.data.get("right")
-            made[item.key] = item, item.correction(*verdict, source, row.data.get("by") or by)
+            made.append((item, item.correction(*verdict, source, row.data.get("by") or by)))
         except SolviError as error:
             faults.append(f"{row.where}: {error}")
     _refuse(faults)
@@ -163,6 +166,18 @@ def _decisions(traces: Traces, records: set[str]) -> dict[str, tuple[Header, Dec
             if name in records and (parsed := reader.parse(line)):
                 found[name] = parsed
     return found
+
+
+def _not_yet_known(made: Made, known: Corrections) -> Made:
+    """Where rows about one item differ, all are kept, so that a disagreement is on record."""
+    last = {item.key: correction for item, correction in made}
+    new, before = [], Corrections()
+    for item, correction in made:
+        is_known = _say_the_same(last[item.key], known.get(item.key))
+        if not (is_known or _say_the_same(correction, before.get(item.key))):
+            new.append((item, correction))
+        before[item.key] = correction
+    return new
 
 
 def _say_the_same(new: Correction, old: Correction | None) -> bool:

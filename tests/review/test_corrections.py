@@ -76,6 +76,16 @@ def test_what_waits_goes_out_to_a_spreadsheet_and_comes_back(solvi, records):
     assert c["record"] in path.read_text()
 
 
+def test_rows_that_disagree_about_one_item_are_all_recorded_and_the_last_counts(solvi, records):
+    said = ("bugs", "ana"), ("bugs", "ana"), ("sales", "ben")
+    table = solvi.write(
+        "t.jsonl", [{"record": records["b"], "answer": a, "by": b} for a, b in said]
+    )
+    assert "ana said bugs before" in solvi("correct", "--from", table).stderr
+    assert solvi("correct", "--from", table).json["recorded"] == 0
+    assert labels(solvi) == [("b", "bugs", "ana"), ("b", "sales", "ben")]
+
+
 def test_every_bad_row_is_named_and_nothing_is_recorded(solvi, records):
     rows = [
         {"record": records["a"], "answer": "bugs"},

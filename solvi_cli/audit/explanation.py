@@ -61,7 +61,8 @@ def explanation_of(header: Header, decision: Decision, corrections: Iterable[Jso
             verdict | steps.of(ask)
             for verdict, ask in zip(verdicts, decision["rounds"], strict=True)
         ]
-    return explanation | {"other_replies": steps.unclaimed(), "cost": usage_of(decision)}
+    usage = usage_of(decision, (reply for *_, reply in steps.replies))
+    return explanation | {"other_replies": steps.unclaimed(), "cost": usage}
 
 
 def correction_shown(made: Json) -> dict[str, Any]:
@@ -75,7 +76,8 @@ class _Steps:
         self._header = header
         self._checks = header.get("checks", {})
         self._scope, self._recorded = decision.get("scope", ""), decision.get("recorded", {})
-        self._replies = {key: (part, reply) for part, key, reply in replies_of(decision)}
+        self.replies = list(replies_of(decision))
+        self._by_key = {key: (part, reply) for part, key, reply in self.replies}
         self._claimed: set[str] = set()
 
     def of(self, ask: Decision) -> dict[str, Any]:
@@ -114,7 +116,7 @@ class _Steps:
         """The replies that no noted prompt led to."""
         return [
             {"part": StepName.parse(part.removeprefix(self._scope)).entry, **_reply(reply)}
-            for key, (part, reply) in self._replies.items()
+            for key, (part, reply) in self._by_key.items()
             if key not in self._claimed
         ]
 
@@ -158,8 +160,8 @@ class _Steps:
         for noted in note["samples"]:
             sample = dict(noted)
             self._claimed.add(key := sample.pop("request"))
-            if key in self._replies:
-                sample |= _reply(self._replies[key][1])
+            if key in self._by_key:
+                sample |= _reply(self._by_key[key][1])
             if isinstance(source, str) and "quotes" in sample:
                 sample["quotes"] = [quote | _context(quote, source) for quote in sample["quotes"]]
             samples.append(sample)

@@ -1,6 +1,6 @@
 """What a stored decision asked of models."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import TypedDict
 
 from solvi_cli.models.reply import Reply
@@ -24,8 +24,10 @@ def replies_of(decision: Decision) -> Iterator[tuple[str, str, Reply]]:
                 yield part, key, reply
 
 
-def usage_of(decision: Decision) -> Usage:
-    replies = [reply for _, _, reply in replies_of(decision) if reply.outage is None]
+def usage_of(decision: Decision, read: Iterable[Reply] | None = None) -> Usage:
+    """`read` are its replies, if the caller has them already."""
+    read = (reply for _, _, reply in replies_of(decision)) if read is None else read
+    replies = [reply for reply in read if reply.outage is None]
     costs = [reply.cost for reply in replies if reply.cost is not None]
     calls = list(_costs_of_calls(decision))
     costs += calls

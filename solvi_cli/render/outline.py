@@ -36,7 +36,8 @@ def _sections(found: Explanation) -> list[Section]:
         sections.append(_round(ask, len(found["rounds"]), earlier))
         earlier = ask
     sections += _steps(found, earlier)
-    sections.append(Section("Other replies", list(reply_blocks(found["other_replies"]))))
+    if found["other_replies"]:
+        sections.append(Section("Other replies", list(reply_blocks(found["other_replies"]))))
     for question, answer in found["answers"].items():
         for explainer in explainers().values():
             sections += explainer.of_answer(question, answer)

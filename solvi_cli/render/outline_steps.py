@@ -21,7 +21,6 @@ from solvi_cli.features.blocks import (
 )
 from solvi_cli.models.request import text_in
 from solvi_cli.spec.sections import explainers
-from solvi_cli.values.jsontext import canonical
 
 _CHECK_TONES: dict[str, Tone] = {
     "passed": "ok",
@@ -30,6 +29,7 @@ _CHECK_TONES: dict[str, Tone] = {
     "not run": "dim",
 }
 _FAULTS = ("rejected", "outage", "invalid", "refusal")
+_TELL_APART = ("part", "model", "text", *_FAULTS)
 _SAMPLING = ("temperature", "seed")
 
 
@@ -38,6 +38,8 @@ def step_sections(ask: dict[str, Any], earlier: dict[str, Any]) -> Iterator[Sect
     is_round = "index" in ask
 
     def new(key: str) -> Any:
+        if not earlier:
+            return ask[key]
         if isinstance(ask[key], dict):
             before = earlier.get(key, {})
             return {k: v for k, v in ask[key].items() if k not in before or before[k] != v}
@@ -77,10 +79,9 @@ def step_sections(ask: dict[str, Any], earlier: dict[str, Any]) -> Iterator[Sect
 
 def reply_blocks(samples: list[dict[str, Any]]) -> Iterator[Block]:
     """Replies that are the same, word for word, are shown once."""
-    alike: dict[str, list[int]] = {}
+    alike: dict[tuple[str | None, ...], list[int]] = {}
     for index, sample in enumerate(samples):
-        key = canonical([sample.get(key) for key in ("part", "model", "text", *_FAULTS)])
-        alike.setdefault(key, []).append(index)
+        alike.setdefault(tuple(map(sample.get, _TELL_APART)), []).append(index)
     several_models = len({sample.get("model") for sample in samples}) > 1
     for indexes in alike.values():
         sample = samples[indexes[0]]

@@ -5,6 +5,7 @@ from functools import lru_cache
 from typing import Any
 
 from solvi_cli.audit.recompute import Difference, first_difference, same
+from solvi_cli.audit.wording import checks_cited
 from solvi_cli.runtime.job import Job
 from solvi_cli.trace.records import Decision
 from solvi_cli.values.jsontext import dumps, loads
@@ -68,10 +69,9 @@ class Blame:
     def _edited_check(self, question: str, old: Decision, new: Decision) -> Difference | None:
         """A check that is gone, governs no longer or forces another answer has the same value."""
         for tense, decision in (("now", new), ("before,", old)):
-            why = decision["answers"][question]["why"]
-            for check in (*decision.get("reasons", ()), *decision.get("missing", ())):
-                if check in self._changed and f"check {check} " in why:
-                    return Difference(check, f"{tense} {why}")
+            for check in checks_cited(decision, question):
+                if check in self._changed:
+                    return Difference(check, f"{tense} {decision['answers'][question]['why']}")
         return None
 
     def _facts_behind(self, wanted: tuple[str, ...]) -> list[str]:

@@ -8,6 +8,7 @@ from typing import Any, Literal, NamedTuple
 
 from solvi_cli.audit.entries import shares_of
 from solvi_cli.audit.usage import Usage
+from solvi_cli.audit.wording import blocking_checks
 from solvi_cli.runtime.outcome import questions_for_a_person
 from solvi_cli.trace.records import Decision, Header
 from solvi_cli.values.display import as_text, shortened, shown
@@ -41,10 +42,10 @@ def facets_of(header: Header, decision: Decision, outcome: str, usage: Usage) ->
     for check in dict.fromkeys(check for ask in asks for check in ask.get("reasons", ())):
         yield Facet("check", "", check)
     if outcome in ("escalated", "outage"):
-        yield Facet("reason", "", _reason(header, decision))
+        yield Facet("reason", "", _reason(decision))
     for name, share in shares_of(header, decision).items():
         yield Facet("agreement", name, _tenth(share))
-    if "rounds" in decision:
+    if "rounds" in decision and outcome != "outage":
         accepted = decision["refine"]["accepted"]
         yield Facet("rounds", "", len(decision["rounds"]) if accepted else math.inf)
     if usage["cost"]:
@@ -80,12 +81,12 @@ def _gravest(decision: Decision) -> str:
     return min(decision["answers"].values(), key=lambda a: _BY_GRAVITY.index(a["status"]))["why"]
 
 
-def _reason(header: Header, decision: Decision) -> str:
-    false = () if "outage" in decision else decision.get("reasons", ())
-    check = next((check for check in false if header.get("checks", {}).get(check)), None)
-    if check:
-        return f"The check {check} failed"
-    answers: Any = () if "outage" in decision else decision["answers"].values()
+def _reason(decision: Decision) -> str:
+    questions = [] if "outage" in decision else questions_for_a_person(decision)
+    for question in questions:
+        if checks := blocking_checks(decision, question):
+            return f"The check {checks[0]} failed"
+    answers: Any = (decision["answers"][question] for question in questions)
     for answer in (each for each in answers if each["status"] == "abstain"):
         if "withheld" in answer.get("guarantee", ()):
             return "The promise did not cover the answer"

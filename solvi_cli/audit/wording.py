@@ -1,4 +1,4 @@
-"""The first release's misleading sentences, in stored decisions, as they are worded now."""
+"""Reading the sentences of stored decisions, and rewording the first release's misleading ones."""
 
 from typing import Any
 
@@ -10,6 +10,23 @@ from solvi_cli.values.jsontext import Json
 
 _WORDED = ("answers", "refine", "search")
 _SENTENCES = ("why", "escalation", "replaced", "reasons")
+
+
+def checks_cited(decision: Decision, question: str) -> list[str]:
+    """The false or unrun checks that its answer rests on.
+
+    A record lists its checks for the whole row. Only an answer's `why` says which bore on it.
+    """
+    why = decision["answers"][question]["why"]
+    unmet = *decision.get("reasons", ()), *decision.get("missing", ())
+    return [check for check in unmet if f"check {check} " in why]
+
+
+def blocking_checks(decision: Decision, question: str) -> list[str]:
+    """The false checks that kept this question from being answered by its rule."""
+    if decision["answers"][question]["status"] == "ok" or "reasons" not in decision:
+        return []
+    return [check for check in checks_cited(decision, question) if check in decision["reasons"]]
 
 
 def reworded(header: Header, decision: Decision) -> Decision:

@@ -15,6 +15,7 @@ _NO_CALIBRATION = (
     "No answer was drawn for a spot check: either it had not been calibrated, or these decisions "
     "are from a release without spot checks."
 )
+_NO_CHECKS = "No spot check of this promise has been done, so nothing shows whether it holds."
 _MAY_OVERCOUNT = (
     "Here every answer that a person changed counts as wrong, though the spec may accept some of "
     "them; `solvi monitor` gives the exact count."
@@ -53,11 +54,7 @@ def _verdict(found: Health) -> tuple[str, Tone, str]:
     if found.calibration is None:
         return "Untested", "forced", _NO_CALIBRATION
     if not found.checked:
-        return (
-            "Untested",
-            "forced",
-            "No spot check has been done, so nothing shows whether it holds.",
-        )
+        return "Untested", "forced", _NO_CHECKS
     tested = "People test it, by checking a random share of the automatic answers."
     return (
         "No sign that it is broken",
@@ -78,7 +75,7 @@ def _figures(found: Health) -> Figures:
             Figure(
                 "Answered alone", answered, f"of {counted(found.rows, 'row')} under this promise"
             ),
-            Figure("Spot checks done", f"{found.checked:,}"),
+            Figure("Spot checks done", f"{found.checked:,}", "under this promise"),
             wrong,
             Figure("Spot checks waiting", f"{found.waiting:,}"),
         ]
@@ -97,6 +94,8 @@ def _charts(series: list[Moment]) -> Iterator[Card]:
     spans = pairwise([Moment("", "", 0, 0, 0, 0, 0, 0), *ends])
     answered = [at(b, (b.answered - a.answered) / (b.rows - a.rows)) for a, b in spans]
     share = Axis("", "percent", 0, 1)
+    has_several = len({moment.calibration for moment in series}) > 1
+    span = "over this promise and earlier ones" if has_several else "over time"
     checks = [
         Series("done", [at(m, m.checked) for m in series], "area"),
         Series("found wrong", [at(m, m.wrong) for m in series], "area", "error"),
@@ -110,9 +109,7 @@ def _charts(series: list[Moment]) -> Iterator[Card]:
         [Plot(across, share, [Series("answered", answered, "area", "ok")])],
         "The share of rows, as time went on.",
     )
-    yield Card(
-        "Spot checks", [Plot(across, Axis("", low=0), checks)], "How many, added up over time."
-    )
+    yield Card("Spot checks", [Plot(across, Axis("", low=0), checks)], f"Added up {span}.")
     yield Card("Warning signs", [Plot(across, share, warnings)], "At 100%, the alarm is raised.")
 
 

@@ -20,12 +20,12 @@ _CHARTS: dict[Kind, tuple[str, str, Form]] = {
     "outcome": ("Outcome", "", "stack"),
     "answer": ("Answers to “{}”", "Click any bar to see only its decisions.", "ranking"),
     "reason": ("Why a person was needed", "The main cause in each decision.", "ranking"),
-    "check": ("Checks that failed", "In any try, even if a later one passed.", "ranking"),
+    "check": ("Checks that failed", "In how many decisions.", "ranking"),
     "review": ("What people said", "Their latest word on each decision.", "ranking"),
     "agreement": ("Agreement on “{}”", "The percentage that said the same.", "histogram"),
     "confidence": ("Confidence in “{}”", "How sure the model was, in percent.", "histogram"),
     "rounds": ("Tries until accepted", "A proposal that fails is asked for again.", "histogram"),
-    "cost": ("{} per decision", "A column runs from its label to the next.", "histogram"),
+    "cost": ("{} per decision", "", "histogram"),
 }
 _TONES: dict[Kind, Tone] = {"reason": "escalated", "check": "forced"}
 
@@ -54,6 +54,10 @@ def charts_of(
         marks = dict(_MARKS[form](grouped[kind, name]))
         for facet, mark in marks.items():
             mark.facet = numbers[facet] = len(numbers)
+        if kind == "check" and ("rounds", "") in grouped:
+            note += " Any try counts, even if a later one passed."
+        if form == "histogram" and kind != "rounds":
+            note += " A column runs from its label to the next."
         if len(marks) < len(grouped[kind, name]):
             note += f" Only the {len(marks)} commonest are shown."
         title = title.format(name.capitalize() if kind == "cost" else name)

@@ -108,6 +108,9 @@ def _input(header: Header, decision: Decision) -> Iterator[Block]:
             yield Document(name, [(value, "")])
         elif table := table_of(value, name):
             tables.append(table)
+        elif type(value) is list and _are_passages(value):
+            # Not numbered, since the number of a candidate would be taken for the key of a choice.
+            short[name] = "\n".join(f"• {text}" for text in value)
         else:
             short[name] = value
     yield from tables
@@ -117,6 +120,10 @@ def _input(header: Header, decision: Decision) -> Iterator[Block]:
 
 def _is_long(text: str) -> bool:
     return len(text) > _LONGEST_ENTRY or text.count(" ") > 2
+
+
+def _are_passages(values: list[Any]) -> bool:
+    return all(type(value) is str for value in values) and any(map(_is_long, values))
 
 
 def _leaves(blocks: Sequence[Block]) -> Iterator[Block]:

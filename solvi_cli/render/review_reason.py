@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from solvi_cli.audit.wording import reworded
+from solvi_cli.audit.wording import blocking_checks, reworded
 from solvi_cli.features.blocks import answer_text
 from solvi_cli.features.vote.groups import how_it_went
 from solvi_cli.features.vote.tally import tally_name
 from solvi_cli.review.item import ReviewItem
-from solvi_cli.review.queue import false_checks, ranked_options, reasons_to_review
+from solvi_cli.review.queue import ranked_options, reasons_to_review
 from solvi_cli.trace.records import Decision
 from solvi_cli.values.display import shortened, shown
 
@@ -42,8 +42,10 @@ def why_here(item: ReviewItem, is_hidden: bool = True) -> str:
 
 def _obstacle(item: ReviewItem, decision: Decision) -> str:
     answer: Any = decision["answers"][item.question.name]
-    if "search" in decision and "refine" not in decision and decision["search"]["escalation"]:
-        return _sentence(f"The search settled on nothing: {decision['search']['escalation']}")
+    causes = [cause for cause in decision.get("missing", {}).values() if cause in answer["why"]]
+    search = {} if "refine" in decision else decision.get("search", {})
+    if search.get("escalation") and (search["asked"] or not causes):
+        return _sentence(f"The search settled on nothing: {search['escalation']}")
     if failed := _failed_checks(item, decision):
         return " ".join(failed)
     if "withheld" in (guarantee := answer.get("guarantee", {})):
@@ -56,18 +58,17 @@ def _obstacle(item: ReviewItem, decision: Decision) -> str:
         vote = decision["facts"].get(tally_name(name))
         if vote and vote["why"] and vote["why"] in answer["why"]:
             return f"The vote among the candidates had no winner: {how_it_went(vote)}."
-    causes = (cause for cause in decision.get("missing", {}).values() if cause in answer["why"])
-    if cause := next(causes, None):
-        step, _, fault = cause.partition(": ")
+    if causes:
+        step, _, fault = causes[0].partition(": ")
         if fault and step in decision["missing"]:
             return _sentence(f"The step “{step}” failed: {fault}")
-        return _sentence(f"A step failed: {cause}")
+        return _sentence(f"A step failed: {causes[0]}")
     why = decision.get("refine", {}).get("escalation") if answer["answer"] else answer["why"]
     return _sentence(f"It could not be decided automatically: {why}")
 
 
 def _failed_checks(item: ReviewItem, decision: Decision) -> list[str]:
-    false = false_checks(decision, item.question.name)
+    false = blocking_checks(decision, item.question.name)
     return [_failed(check, decision["reasons"][check]) for check in false]
 
 

@@ -8,8 +8,9 @@ from hashlib import blake2b
 from typing import Any
 
 from solvi_cli.audit.usage import usage_of
+from solvi_cli.audit.wording import blocking_checks
 from solvi_cli.review.index_file import key_of, remove_records
-from solvi_cli.review.queue import false_checks, is_traffic, reasons_to_review, time_of
+from solvi_cli.review.queue import is_traffic, reasons_to_review, time_of
 from solvi_cli.runtime.outcome import outcome_of
 from solvi_cli.trace.line import Line
 from solvi_cli.trace.records import Decision, Header
@@ -122,7 +123,7 @@ class Batch:
         for question, reason in reasons_to_review(decision).items() if may_wait else ():
             # A spot check stays, whatever comes later: its answer went out, and tests a promise.
             known_by = {"spot check": (None, None), "outage": (row, _ANY_NUMBER)}.get(reason)
-            checks = false_checks(decision, question) if reason == "escalated" else []
+            checks = blocking_checks(decision, question) if reason == "escalated" else []
             queue = self._queue(question, reason, checks[0] if checks else "")
             self._items.append(
                 (record, question, queue, time, offset, *(known_by or (row, number)))

@@ -34,13 +34,6 @@ def reasons_to_review(decision: Decision) -> dict[str, Reason]:
     }
 
 
-def false_checks(decision: Decision, question: str) -> list[str]:
-    """Those that kept this question from being answered by its rule."""
-    answer = decision["answers"][question]
-    false = decision.get("reasons", ()) if answer["status"] != "ok" else ()
-    return [check for check in false if f"check {check} is false" in answer["why"]]
-
-
 def is_blind(item: ReviewItem) -> bool:
     """Whether the answer is hidden, so as not to lead. A value must be seen to be judged."""
     is_drawn = reasons_to_review(item.decision).get(item.question.name) == "spot check"

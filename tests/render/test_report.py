@@ -121,6 +121,16 @@ def test_it_says_what_it_left_out_and_what_was_edited(visit, parcels):
     opened(visit, parcels, name="empty.html")
 
 
+def test_a_check_that_forced_one_question_is_not_blamed_for_another(visit, solvi):
+    checks = "checks: {small: {expr: n < 5, hard: true, then: {pay: no}}}"
+    solvi.write(
+        "spec.yaml", f"{checks}\nquestions: {{pay: {{expr: n > 0}}, ship: {{expr: 1 / (n - 9)}}}}"
+    )
+    solvi.run({"n": 9})
+    solvi("report")
+    expect(bar(opened(visit, solvi), "ZeroDivisionError")).to_have_count(1)
+
+
 def test_rounds_votes_and_like_reasons_are_counted_rightly(visit, solvi):
     for spec, rows in ("sql", "questions"), ("math", "problems"):
         solvi("run", ROOT / "specs" / spec, ROOT / f"examples/{spec}/{rows}.jsonl")

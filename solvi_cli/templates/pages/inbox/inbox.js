@@ -23,9 +23,9 @@ async function route() {
   }
   tell("trouble", "");
   try {
-    if (current && !item) await letGo();
     const wasOpen = current;
     current = null;
+    if (wasOpen && !item) await latestView(letGo());
     const [opened, figures] = await latestView(Promise.all([
       item && ask("item", { item: [item, of ?? ""] }).catch((error) => {
         if (![404, 422].includes(error.status)) throw error;
@@ -86,7 +86,8 @@ addEventListener("keydown", (event) => {
 addEventListener("popstate", route);
 addEventListener("pagehide", () => current && letGo());
 
-const isWatched = () => !document.hidden && !byId("work").hidden;
+const isLeavingItem = () => !current && !byId("item").hidden;
+const isWatched = () => !document.hidden && !byId("work").hidden && !isLeavingItem();
 const refreshQuietly = () => isWatched() && loadQueue().catch(() => {});
 setInterval(refreshQuietly, 1000 * REFRESH_SECONDS);
 document.addEventListener("visibilitychange", refreshQuietly);

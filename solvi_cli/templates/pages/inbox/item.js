@@ -105,7 +105,7 @@ function showItem(item) {
   const panel = item.about_value ? values.panel : optionChoices(item, answer);
   const card = (title, blocks) => blocks.length > 0 && draw({ type: "card", title, blocks });
   fill(byId("item"),
-    el("header.row", el("h1", { tabindex: -1 }, `Row ${item.id}`), reasonBadge(item.reason), ageOf(item.time)),
+    el("header.row", el("h1", { tabindex: -1 }, el("span.dim", "Row "), item.id), reasonBadge(item.reason), ageOf(item.time)),
     el("div.case.flow",
       item.seen && card("It has been answered", item.history),
       el("section.card.flow", el("h2.unseen", "The input"), item.input.length ? item.input.map(draw) : el("p.dim", "This row has no input.")),

@@ -69,7 +69,7 @@ function showDecision(row, steps, name, matching) {
   const place = matching.indexOf(row);
   const command = (record) => preformatted(`solvi explain ${report.traces} ${record}`);
   enable("earlier", "later", place > 0, place >= 0 && place < matching.length - 1);
-  fill(byId("heading"), row ? [`Row ${row.id}`, outcomeBadge(row.outcome)] : "No such decision");
+  fill(byId("heading"), row ? [el("span", el("span.dim", "Row "), row.id), outcomeBadge(row.outcome)] : "No such decision");
   fill(byId("explanation"), el("div.flow", !row
     ? el("p", `This report has no decision “${name}”. The link may be for another report.`)
     : [el("p.dim", OUTCOMES[row.outcome].note), steps?.map(draw) ?? [

@@ -27,6 +27,7 @@ class Stdio:
         with open(os.devnull) as nothing:
             os.dup2(nothing.fileno(), 0)
         self._write, self._writing = write, threading.Lock()
+        self.is_writing = False
         self.max_body = max_body
         self.too_large = f"a row may be {max_body:,} bytes at most (--max-body)"
 
@@ -40,7 +41,11 @@ class Stdio:
             yield line.decode(errors="replace")
 
     async def write(self, text: str) -> None:
-        await Task(partial(self._send, text.encode()))
+        self.is_writing = True
+        try:
+            await Task(partial(self._send, text.encode()))
+        finally:
+            self.is_writing = False
 
     async def flush(self) -> None:
         """Nothing is buffered."""

@@ -24,7 +24,8 @@ _HOW_TO_READ = (
     "Each answer has a `status` and a `why`. `ok`: every check passed. `forced`: a check was false "
     "and decided the answer. `abstain`: there is no answer, and a person must decide."
 )
-_SETTLING_SECONDS = 0.1
+# A message takes some turns of the loop to pass through the SDK, however slow the machine is.
+_SETTLING_TURNS, _TURN_SECONDS = 20, 0.005
 
 
 class SpecTool:
@@ -53,10 +54,10 @@ class SpecTool:
         """The SDK cancels the calls at the end of its input, so that end waits for them."""
         async for line in self._stdio.lines():
             yield line
-        was_busy = True
-        while was_busy or self._in_progress:
-            was_busy = self._in_progress > 0
-            await asyncio.sleep(_SETTLING_SECONDS)
+        idle_turns = 0
+        while idle_turns < _SETTLING_TURNS:
+            await asyncio.sleep(_TURN_SECONDS)
+            idle_turns = 0 if self._in_progress or self._stdio.is_writing else idle_turns + 1
 
     async def _list(self, _: ServerRequestContext[Any], __: object) -> types.ListToolsResult:
         spec, questions = self._live.spec, self._live.loaded.questions

@@ -1,6 +1,8 @@
 import json
+import time
 
 import jsonschema_rs
+from served import eventually
 
 SPEC = """
     name: Pay an invoice
@@ -74,3 +76,18 @@ def test_the_spec_is_a_typed_tool_that_gives_its_reasons(solvi):
     for response, word in zip(responses[-3:], ("only tool", "200 bytes", "200 bytes"), strict=True):
         assert word in response["error"]["message"]
     assert (done.code, len(solvi.decisions())) == (0, 3)
+
+
+def test_a_client_that_reads_late_gets_every_result(solvi):
+    solvi.write("spec.yaml", "name: echo\nquestions: {q: {expr: 'True', returns: text}}")
+    client = {"protocolVersion": "2025-06-18", "capabilities": {}}
+    requests = [("initialize", client | {"clientInfo": {"name": "test", "version": "1"}})]
+    requests += [("tools/call", {"name": "echo", "arguments": {"text": "x" * 50_000}})] * 5
+    lines = [{"id": n, "method": m, "params": p} for n, (m, p) in enumerate(requests)]
+    calls = solvi.write("calls.jsonl", [{"jsonrpc": "2.0", **line} for line in lines])
+    trace = solvi.write("traces.jsonl", "")
+    with calls.open() as stdin, solvi.start("mcp", stdin=stdin) as process:
+        eventually(lambda: trace.read_bytes().count(b'"salt"') == 5)
+        time.sleep(0.5)  # the pipe is full, and the input has ended
+        responses = map(json.loads, process.communicate()[0].splitlines())
+    assert ["result" in response for response in responses] == [True] * 6

@@ -27,6 +27,7 @@ def test_a_slow_shadow_with_another_model_delays_no_response(solvi, asking, mode
     with Served(solvi, "serve", "--shadow", "next.yaml") as server:
         assert {server.run({"text": "a"}).status_code for _ in range(4)} == {200}
         go.set()
+        eventually(lambda: shadow_rows(server, "flipped") == 4)
     assert server.events("shadow_summary")[0]["rows"] == {"flipped": 4}
 
 

@@ -16,7 +16,10 @@ from solvi_cli.models.slots import Turn
 
 _OPEN_PROMPT = "Make up six unrelated words, as unpredictable as you can. Reply with only those."
 _ROOM_TO_DIFFER = 32  # tokens
-_MOST_FAILURES = 2
+_MOST_FAILED_PROBES = 2
+# Without a probe, a row whose choices differ can still clear the server. Until one does, equal
+# choices are paid for twice, so it is awaited only this many times.
+_MOST_DOUBTS = 16
 
 
 class CopyCheck:
@@ -26,12 +29,12 @@ class CopyCheck:
         self._is_trusted = {True: False, False: False}
         self._is_copying = False
         self._lock = asyncio.Lock()
-        self._failed_probes = 0
+        self._failed_probes = self._doubts = 0
 
     def forbids_merging(self, request: Request) -> bool:
         """If the server copies, or nothing can show that it does not."""
-        is_untestable = self._failed_probes >= _MOST_FAILURES
-        return self._is_copying or (is_untestable and not self._is_trusted["seed" in request.body])
+        is_trusted = self._is_trusted["seed" in request.body]
+        return self._is_copying or (self._doubts >= _MOST_DOUBTS and not is_trusted)
 
     async def are_samples(self, merged: Request, choices: list[Reply], turn: Turn) -> bool:
         """Whether each choice may count as a vote. In doubt, only the first may."""
@@ -42,9 +45,11 @@ class CopyCheck:
             self._is_trusted[has_seed] = True
             return True
         async with self._lock:
-            if not (self._is_trusted[has_seed] or self.forbids_merging(merged)):
+            is_known = self._is_trusted[has_seed] or self._is_copying
+            if not is_known and self._failed_probes < _MOST_FAILED_PROBES:
                 with suppress(Denied):
                     await self._probe(merged, turn)
+        self._doubts += self._failed_probes > 0 and not self._is_trusted[has_seed]
         return self._is_trusted[has_seed] and not self._is_copying
 
     async def _probe(self, merged: Request, turn: Turn) -> None:

@@ -287,6 +287,22 @@ def test_a_server_that_fails_the_test_for_copies_costs_no_row_a_sample_or_a_retr
     assert len(stub.requests) == 5 * 12 + 2 and "62 requests" in result.stderr
 
 
+@pytest.mark.parametrize(("easy", "is_merged"), [(3, True), (16, False)])
+def test_a_row_can_clear_a_server_that_fails_the_test_unless_it_comes_late(solvi, easy, is_merged):
+    def respond(body):
+        if (prompt := body["messages"][0]["content"]) not in ("easy", "hard"):
+            return failure(400)
+        same = Response({"choices": [{"message": {"content": "same"}}] * body.get("n", 1)})
+        return same if prompt == "easy" else choices(body)
+
+    with ChatStub(respond) as stub, solvi_cli.load(write_spec(solvi, stub)) as spec:
+        for topic in ["easy"] * easy + ["hard"]:
+            spec.ask({"topic": topic})
+        stub.requests.clear()
+        spec.ask({"topic": "easy"})
+    assert len(stub.requests) == (2 if is_merged else 5)
+
+
 def test_a_reply_with_no_finish_reason_is_cut_off_if_it_fills_its_cap():
     def finishes(tokens, *texts):
         listed = [{"message": {"content": text}} for text in texts]

@@ -59,7 +59,7 @@ class Reply(msgspec.Struct, frozen=True, omit_defaults=True):
     @classmethod
     def on_tape(cls, entry: object) -> Self | None:
         """The reply that an entry of a record is, or None if it is something else."""
-        if isinstance(entry, dict) and entry.keys() <= set(cls.__struct_fields__):
+        if isinstance(entry, dict) and entry.keys() <= _FIELDS:
             with suppress(msgspec.ValidationError):
                 return cls.from_json(entry)
         return None
@@ -107,3 +107,6 @@ class Reply(msgspec.Struct, frozen=True, omit_defaults=True):
             return text
         only_reasoning = ": it holds only reasoning" if self.text.strip() else ""
         raise Rejected(f"the reply is empty{only_reasoning}", "empty")
+
+
+_FIELDS = frozenset(Reply.__struct_fields__)

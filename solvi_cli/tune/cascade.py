@@ -210,7 +210,8 @@ class TunableCascade(Tunable[Chain]):
 
     def _name_of(self, member: int) -> str:
         own = self._settings[member]
-        constants = ", ".join(v for v in own.with_.values() if isinstance(v, str) and len(v) < 40)
+        scalars = (str(v) for v in own.with_.values() if isinstance(v, str | int | float))
+        constants = ", ".join(text for text in scalars if len(text) < 40)
         name: str = own.model or own.call or self._members[member].name
         return f"{name}({constants})" if constants else name
 

@@ -77,3 +77,17 @@ def test_importing_the_package_imports_no_library():
     heavy = "{'pydantic', 'yaml', 'httpx', 'numpy', 'rich', 'typer', 'jinja2', 'sqlglot'}"
     code = f"import sys; from solvi_cli import Fail, consensus; print({heavy} & {{*sys.modules}})"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
+@pytest.mark.parametrize("kind", ["float", "any"])
+@pytest.mark.parametrize("limits", [{}, {"timeout": 60}])
+def test_an_empty_cell_from_pandas_passes_no_check(solvi, kind, limits):
+    spec = f"""
+        inputs: {{amount: {kind}}}
+        checks: {{small: {{expr: not amount > 100, hard: true}}}}
+        questions: {{pay: {{expr: "True"}}}}
+        """
+    with solvi_cli.load(solvi.write("spec.yaml", spec), trace=solvi.folder / "traces.jsonl") as pay:
+        assert pay.ask({"amount": float("nan")}, **limits).needs_person
+        assert not pay.ask({"amount": 99.5}, **limits).needs_person
+    assert solvi("replay").code == 0

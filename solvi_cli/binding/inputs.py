@@ -97,6 +97,7 @@ class Inputs:
         self._without_finds = _in_turn(
             [item.mask.finds for item in self.by_name.values() if item.mask and item.mask.finds]
         )
+        self.may_be_nan = [n for n, item in self.by_name.items() if item.label in ("float", "any")]
         self.admits_any_row = not (self.easily_misnamed or self.documents)  # and changes none
 
     def admit(self, row: dict[str, Any], unrelated: Container[str] = ()) -> dict[str, Any]:
@@ -125,6 +126,13 @@ class Inputs:
             if admitted.get(name) is not None:
                 admitted[name] = mask(admitted[name])
         return admitted
+
+    def without_nans(self, row: dict[str, Any]) -> dict[str, Any]:
+        """pandas gives NaN for an empty cell, and that would pass `not amount > limit`."""
+        for name in self.may_be_nan:
+            if isinstance(value := row.get(name), float) and value != value:
+                row = row | {name: None}
+        return row
 
     def admit_or_withhold(
         self, row: dict[str, Any], problem: str | None, unrelated: Container[str] = ()

@@ -46,7 +46,8 @@ class Call(Pending[Decision]):
         """Every decision of a long-lived spec is made here, in a copy of its caller's context."""
         job, limits = self.job, self._limits
         current_scope.set(self.scope)
-        self.note_admitted(row := job.spec.inputs.admit(self._row))
+        inputs = job.spec.inputs
+        self.note_admitted(row := inputs.admit(inputs.without_nans(self._row)))
         if job.asks_models:
             call_governor.set(CallGovernor(limits.max_requests, limits.max_cost))
         decision = job.decide(self._id, row, self._tape)

@@ -78,6 +78,8 @@ class Runtime:
         job = self._ready_job(command) or self.prepare(command)
         if job.has_only_calls and limits is NO_LIMITS and type(row) is dict:
             inputs = job.spec.inputs
+            if inputs.may_be_nan:
+                row = inputs.without_nans(row)
             if not (inputs.masks or inputs.documents):  # admitting such a row can take a while
                 admitted = row if inputs.admits_any_row else inputs.admit(row)
                 return self._decide_plainly(job, admitted)

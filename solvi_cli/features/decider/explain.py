@@ -27,7 +27,7 @@ class DeciderExplainer(Explainer):
             blocks: list[Block] = [_bars(answer["probabilities"]), details, *inner]
             yield Section(f"Decider {question}", blocks, f"confidence {answer['confidence']:.1%}")
         if (memory := answer.get("memory")) and "members" not in answer:
-            yield memory_section(question, memory)
+            yield memory_section(question, memory, answer.get("guarantee"))
 
 
 def _bars(probabilities: dict[str, float]) -> Bars:

@@ -5,7 +5,12 @@ from solvi_cli.features.explainer import Shown
 from solvi_cli.values.display import counted
 
 
-def memory_section(question: str, memory: Shown) -> Section:
+def memory_section(question: str, memory: Shown, guarantee: Shown | None) -> Section:
+    """The question's `guarantee` has the last word, and its promise is the one that counts."""
+    if guarantee:
+        memory = memory | {"guarantee": None}
+        if memory["action"] == "answered" and "withheld" in guarantee:
+            memory["action"] = "its answer was withheld"
     support = f"strength {memory['strength']:g}, agreement {memory['agreement']:g}"
     proposal = memory["abstain"] or f"{answer_text(memory['proposal'])} ({support})"
     entries = [Entry("proposal", proposal)]

@@ -135,7 +135,27 @@ def guarded(function: Callable[..., Any], timeout: float | None) -> Callable[...
         from solvi_cli.waiting.loops import user_loop
 
         return lambda *args, **named: user_loop.run(partial(function, *args, **named), timeout)
+    if _may_give_coroutine(function):
+        function = partial(_awaiting, function, timeout)
     if timeout is None:
         return function
     calls = LimitedCalls()
     return lambda *args, **named: calls.start(partial(function, *args, **named)).result(timeout)
+
+
+def _may_give_coroutine(function: Callable[..., Any]) -> bool:
+    """As a plain decorator around an `async def` does, or an object whose `__call__` is one."""
+    if not inspect.isfunction(function):
+        return inspect.iscoroutinefunction(type(function).__call__)
+    return hasattr(function, "__wrapped__") and inspect.iscoroutinefunction(
+        inspect.unwrap(function)
+    )
+
+
+def _awaiting(
+    function: Callable[..., Any], timeout: float | None, /, *args: Any, **named: Any
+) -> Any:
+    from solvi_cli.waiting.loops import user_loop
+
+    result = function(*args, **named)
+    return user_loop.run(lambda: result, timeout) if inspect.isawaitable(result) else result

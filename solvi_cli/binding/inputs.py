@@ -13,7 +13,7 @@ import msgspec
 
 from solvi_cli.allowlist import Allowlist, current_allowlist
 from solvi_cli.binding.names import folded, near_miss
-from solvi_cli.binding.operands import computed_with
+from solvi_cli.binding.operands import Code, computed_with
 from solvi_cli.binding.types import Convert, allows_none, converter, core_type, type_label
 from solvi_cli.errors import BadRow, SolviError
 from solvi_cli.values.copying import private_copy
@@ -22,6 +22,7 @@ from solvi_cli.values.document import Document
 ABSENT: Any = object()
 # A mask is given such an input in its type, and may give back any other, as "[card]" for an int.
 _SCALARS = ("str", "int", "float", "decimal", "bool", "date", "datetime")
+_spells_number_or_false = re.compile(r"-?[0-9]+(\.[0-9]+)?|false|False|FALSE").fullmatch
 
 
 class Mask(msgspec.Struct, frozen=True):
@@ -46,7 +47,7 @@ class Input(msgspec.Struct, frozen=True):
     default: Any = ABSENT
     required: bool = True  # some part cannot run without it
     # If nothing gives its type: each expression or function that reads it, with its name there.
-    untyped_in: tuple[tuple[str | Callable[..., Any], str], ...] = ()
+    untyped_in: tuple[tuple[Code, str], ...] = ()
     mask: Mask | None = None
     has_fallback: bool = False  # without it, its own default or a parameter's applies
     # Of a document: "skip" reads it without its scanned pages; "accept" needs no text at all.
@@ -97,6 +98,7 @@ class Inputs:
         self._without_finds = _in_turn(
             [item.mask.finds for item in self.by_name.values() if item.mask and item.mask.finds]
         )
+        self._untyped = [name for name, item in self.by_name.items() if item.untyped_in]
         self.may_be_nan = [n for n, item in self.by_name.items() if item.label in ("float", "any")]
         self.admits_any_row = not (self.easily_misnamed or self.documents)  # and changes none
 
@@ -131,7 +133,7 @@ class Inputs:
         """pandas gives NaN for an empty cell, and that would pass `not amount > limit`."""
         for name in self.may_be_nan:
             if isinstance(value := row.get(name), float) and value != value:
-                row = row | {name: None}
+                row = {key: item for key, item in row.items() if key != name}
         return row
 
     def admit_or_withhold(
@@ -167,9 +169,22 @@ class Inputs:
                     given[name] = private_copy(default)
         except ValueError as error:
             raise BadRow(f"{name}: {self._without_finds(str(error))}") from None
+        if self._untyped:
+            quoted = {}
+            for name in self._untyped:
+                if type(value := given.get(name)) is str and _spells_number_or_false(value):
+                    quoted[name] = value
+            if quoted:
+                self._refuse_misread(quoted)
         if allowlist := current_allowlist.get():
             self._check_files(given, allowlist)
         return given
+
+    @cached_property
+    def _refuse_misread(self) -> Callable[[Mapping[str, str]], None]:
+        from solvi_cli.binding.quoted_values import QuotedValues
+
+        return QuotedValues(map(self.by_name.__getitem__, self._untyped)).refuse_misread
 
     @cached_property
     def _check_files(self) -> Callable[[Mapping[str, Any], Allowlist], None]:

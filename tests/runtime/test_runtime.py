@@ -68,6 +68,22 @@ def test_a_module_level_client_serves_every_row_of_parts_and_models(solvi, stub)
     assert [result.answers["ok"]["answer"] for result in results] == ["yes"] * 6
 
 
+@pytest.mark.parametrize("timeout", [None, 60])
+@pytest.mark.parametrize("fine", ["logged(check)", "blocking(check)", "Checker()"])
+def test_an_async_part_may_be_decorated_or_an_object(solvi, fine, timeout):
+    source = f"""
+        import asyncio, functools
+        async def check(n): return n > 1
+        def logged(f): return functools.wraps(f)(lambda n: f(n))
+        def blocking(f): return functools.wraps(f)(lambda n: asyncio.run(f(n)))
+        class Checker:
+            async def __call__(self, n): return n > 1
+        fine = {fine}
+        """
+    with load_rule(solvi, source, timeout) as spec:
+        assert [spec.ask({"n": n}).answers["ok"]["answer"] for n in (1, 2)] == ["no", "yes"]
+
+
 def test_a_coroutine_that_timed_out_is_cancelled(solvi):
     source = """
         import asyncio, pathlib

@@ -213,3 +213,16 @@ def test_a_decimal_inside_a_list_keeps_its_digits(solvi):
     for name, content in files.items():
         found = read(solvi, name, content, "questions: {q: {rule: rules.q}}")
         assert found == [f"[Decimal('{digits}')]"]
+
+
+@pytest.mark.parametrize("check", ["expr: known and amount <= limit", "call: rules.fits"])
+def test_quoted_values_of_untyped_inputs_are_refused_where_text_would_mislead(solvi, check):
+    solvi.write("rules.py", "def fits(known, amount, limit): return known and amount <= limit")
+    spec = f"checks: {{fits: {{{check}, hard: true}}}}\nquestions: {{pay: {{expr: 'True'}}}}"
+    solvi.write("spec.yaml", spec)
+    given = [(True, "1000", "900"), ("false", 1, 2), (True, "0800", "0900"), ("007", "a", "b")]
+    rows = [{"known": known, "amount": amount, "limit": limit} for known, amount, limit in given]
+    too_much, unknown, *fine = solvi.run(*rows).rows
+    assert "amount and limit would be compared as text" in too_much["error"]
+    assert "known: as text, 'false' counts as true" in unknown["error"]
+    assert [row["answers"]["pay"]["status"] for row in fine] == ["ok", "ok"]

@@ -24,7 +24,7 @@ class SpecSource:
         self.numerals = self._reader.numerals
         # The file that defines each included entry, as ("models", "writer") or ("refine",).
         self.included: dict[Place, SpecSource] = {}
-        for at, why in self._reader.split_numbers(self.document):
+        for at, why in self._reader.split_numbers:
             raise self.located(SpecError(why, at))
         self.folder = self._named_folder()  # where its code and its relative paths start
 

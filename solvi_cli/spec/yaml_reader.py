@@ -5,9 +5,6 @@ Values are built from the parser's events, which gives line numbers and lets lim
 
 import re
 from collections.abc import Container, Iterator
-from functools import reduce
-from itertools import pairwise
-from operator import getitem
 from typing import IO, Any
 
 import yaml
@@ -37,6 +34,7 @@ class YamlReader:
         self.name = name
         self.lines: dict[Place, int] = {}  # of each key and item of the value last read
         self.numerals: dict[Place, str] = {}  # its floats as they were typed
+        self.split_numbers: list[tuple[Place, str]] = []  # those that a comma has cut in two
         self._events = yaml.parse(text, Loader=yaml.CSafeLoader)
         self._anchors: dict[str, tuple[Any, int]] = {}  # the value, and how many values it holds
         self._count = self._aliased = self._read = 0
@@ -63,19 +61,10 @@ class YamlReader:
             for event in self._until(yaml.SequenceEndEvent) if is_list else [start]:
                 self.lines.clear()
                 self.numerals.clear()
+                self.split_numbers.clear()
                 self._aliased = 0
                 if (row := self._value(event, ())) is not None:
                     yield _line(event), self._read - event.start_mark.index, row
-
-    def split_numbers(self, value: Any) -> Iterator[tuple[Place, str]]:
-        """In the value last read. YAML takes `{amount: 1,500}` for 1, and an empty key 500."""
-        for (before, line), (at, next_line) in pairwise(self.lines.items()):
-            is_rest = line == next_line and _is_numeral(at[-1]) and not _is_numeral(before[-1])
-            if not (is_rest and before[:-1] == at[:-1] and "<<" not in at):
-                continue
-            mapping = reduce(getitem, at[:-1], value)
-            if mapping[at[-1]] is None and str(mapping.get(before[-1]))[-1:].isdigit():
-                yield at, f"a comma inside {{ }} cuts '{before[-1]}' short; put its value in quotes"
 
     def _documents(self) -> Iterator[Any]:
         for event in self._until(yaml.StreamEndEvent):
@@ -142,6 +131,7 @@ class YamlReader:
     def _mapping(self, at: Place) -> dict[Any, Any]:
         own: dict[Any, Any] = {}
         merged: dict[Any, Any] = {}
+        start = None  # the first event of the last value
         for event in self._until(yaml.MappingEndEvent):
             if not isinstance(event, yaml.ScalarEvent):
                 raise self._error(event, "a key must be a word; quote text that starts with '{{'")
@@ -151,7 +141,11 @@ class YamlReader:
                 first = self.lines[(*at, key)]
                 raise self._error(event, f"duplicate key '{key}', first on line {first}; keep one")
             self.lines[(*at, key)] = _line(event)
-            value = self._value(self._next(), (*at, key))
+            before, start = start, self._next()
+            value = self._value(start, (*at, key))
+            if value is None and own and _splits_number(before, event, start):
+                why = f"a comma inside {{ }} cuts '{[*own][-1]}' short; put its value in quotes"
+                self.split_numbers.append(((*at, key), why))
             if key != "<<" or event.style:
                 own[key] = value
                 continue
@@ -177,8 +171,14 @@ class YamlReader:
         return SolviError(f"{self.name}:{_line(event)}: {message}")
 
 
-def _is_numeral(key: object) -> bool:
-    return str(key)[:1].isdigit()
+def _splits_number(before: Any, key: Any, value: Any) -> bool:
+    """YAML takes `{amount: 1,500}` for an amount of 1, and a key 500 with nothing after it."""
+    return (
+        hasattr(before, "value")
+        and (before.value[-1:] + key.value[:1]).isdigit()
+        and before.end_mark.index + len(",") == key.start_mark.index
+        and getattr(value, "value", None) == ""
+    )
 
 
 def _line(event: Any) -> int:

@@ -200,5 +200,5 @@ def _yaml_rows(file: IO[str], name: str, exact: Exact) -> Iterator[Parsed]:
         elif not isinstance(row, dict):
             yield line, {}, "a row is a mapping (`field: value` lines)"
         else:
-            problem = next((why for _, why in reader.split_numbers(row)), None)
+            problem = next((why for _, why in reader.split_numbers), None)
             yield line, {str(key): value for key, value in row.items()}, problem

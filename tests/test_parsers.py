@@ -166,6 +166,7 @@ def test_last_number(reply, number):
         *(r"2\sqrt{3}", "√2", r"3\pi", r"\frac{\pi}{2}", r"\frac{3}{x}", "x/2", "3 + 4", "2x-5"),
         *(r"0.\overline{3}", "1 gives e^2", "2 and a half", "1万5000", "3 million 500 thousand"),
         *("300K", "Toner 2 138.00", "Credit 10.00-", "3.141 592", "-(5)", "12,50 und 1,200"),
+        *("0x1F", "it is 0xFF.", "0xA3", "0b101", "3 mn users"),
         *("1.200", "Net (40)", "a loss of $(1,200.50).", "($40)", "(40 €)", "5(40)"),
     ],
 )

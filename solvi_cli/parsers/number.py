@@ -30,6 +30,8 @@ _AFTER_A_TERM = re.compile(
     r"""\ ? (?: [π√] | \\(?:pi|sqrt|[dtc]?frac|over)\b | /\ ?(?:[(π]|\\pi) | \^\{?[a-z(] )""",
     re.VERBOSE,
 )
+_OTHER_BASE = re.compile(r"\b0(?:[xX][0-9a-fA-F]+|b[01]+|o[0-7]+)\b")
+_MAY_BE_A_SCALE = re.compile(r"\ ?(?:mn|mil)\b")  # as "mn" may be millions or minutes
 
 
 def last_number(text: str, *, decimal: DecimalMark | None = None) -> Decimal:
@@ -82,9 +84,13 @@ def _require_alone(number: Number) -> None:
     text, digits = number.found.string, number.found["digits"] or ""
     if _BEFORE_A_TERM.search(_before(number)) or _AFTER_A_TERM.match(text, number.end):
         raise ValueError("the last number is only a part of an expression or a date")
+    nearby = _OTHER_BASE.finditer(text, max(0, number.start - _CONTEXT))
+    if any(found.start() <= number.start < found.end() for found in nearby):
+        raise ValueError("the last number is not in base ten")
     if number.brackets or number.as_loss:
         raise ValueError("the last number has two readings: accounts write a loss that way")
     # 300K may be kelvins, and 2 138.00 a quantity and a price.
     is_unit = text[number.found.end() : number.end] in ("K", "M", "B")
-    if (is_unit and not number.found["currency"]) or re.search(r"\d \d+\.", digits):
+    is_in_doubt = _MAY_BE_A_SCALE.match(text, number.end) or re.search(r"\d \d+\.", digits)
+    if (is_unit and not number.found["currency"]) or is_in_doubt:
         raise ValueError("the last number has two readings")

@@ -52,7 +52,8 @@ class SpecData:
         """
         opened = self._imported | self._take()
         of_rows = {path for given in inputs for path in paths_in(given.values())}
-        digests = {}
+        names = self._names.settings_from_environment()
+        digests, variables = {}, {name: _path_of(f"${name}", self.folder) for name in names}
         for path, seen in (self._at_load | opened).items():
             is_a_rows = not of_rows.isdisjoint([path, *map(str, Path(path).parents)])
             if seen is None or path in self.reads.databases:
@@ -64,6 +65,11 @@ class SpecData:
                 digests[self.name(path)] = found if path in opened else _IF_PRESENT + found
             else:  # it may move with the spec, or stay where it is
                 digests[self.name(path)] = digests[path] = _IF_PRESENT + found
+            for variable, start in variables.items():  # it may be pointed at other weights
+                if path == start:
+                    digests[f"${variable}"] = found
+                elif is_within(path, start):
+                    digests[f"${variable}/{os.path.relpath(path, start)}"] = _IF_PRESENT + found
         return dict(sorted(digests.items()))
 
     def _take(self) -> Reads:
@@ -84,10 +90,20 @@ def changed_data(stored: Mapping[str, str], folder: Path) -> list[str]:
     changed: dict[str, str] = {}
     digests: dict[str, str] = {}
     for name, was in stored.items():
-        path = os.path.normpath(folder / name)
+        path = _path_of(name, str(folder))
         if path not in digests:
             digests[path] = content_digest(path)
         present = os.path.exists(os.path.dirname(path)) and digests[path] != ABSENT
         if digests[path] != was.removeprefix(_IF_PRESENT) and (present or was[0] != _IF_PRESENT):
             changed.setdefault(path, name)
     return list(changed.values())
+
+
+def _path_of(name: str, folder: str) -> str:
+    """A name may start with a `$VARIABLE`, whose path may be from the working folder."""
+    first, *rest = name.split("/")
+    if first.startswith("$") and (value := os.environ.get(first[1:])):
+        name = os.path.join(os.path.expanduser(value), *rest)
+        if os.path.exists(name):
+            return os.path.abspath(name)
+    return os.path.normpath(os.path.join(folder, name))

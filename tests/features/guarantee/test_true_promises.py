@@ -3,6 +3,7 @@
 import json
 import random
 
+import pytest
 from chat_stub import ChatStub, Response
 from project import ROOT
 
@@ -132,6 +133,21 @@ def test_other_weights_end_the_promise_and_another_share_of_spot_checks_does_not
         assert "weights.txt has changed" in service.run({"text": "a"}).answers["spam"]["why"]
         solvi("calibrate", "labelled.jsonl")
         assert "load the spec again" in service.run({"text": "a"}).answers["spam"]["why"]
+
+
+@pytest.mark.parametrize(("path", "given"), [("{}", "{}/weights.txt"), ("{}/weights.txt", "{}")])
+def test_other_weights_behind_a_variable_end_the_promise(solvi, path, given):
+    write_spec(solvi, {"call": "rules.chosen"}, max_risk=0.1)
+    opened = f"open({path!r}.format(os.environ['WEIGHTS']))"
+    solvi.write("rules.py", f"import os\ndef chosen(text): return float({opened}.read())")
+    versions = {"v1": "0.9", "copy": "0.9", "v2": "0.05"}
+    for name, weights in versions.items():
+        solvi.write(f"{name}/weights.txt", weights)
+    envs = [{"WEIGHTS": given.format(name)} for name in versions]
+    rows = [{"text": str(n), "expected": True} for n in range(20)]
+    solvi("calibrate", solvi.write("labelled.jsonl", rows), env=envs[0])
+    statuses = [solvi.run({"text": "a"}, env=env).answer["status"] for env in envs]
+    assert statuses == ["ok", "ok", "abstain"]
 
 
 def test_another_model_behind_the_same_name_ends_the_promise(solvi):

@@ -9,7 +9,7 @@ from solvi_cli.cli.option_groups import with_groups
 from solvi_cli.cli.parameters import Argument, Option
 from solvi_cli.errors import Exit, SolviError
 from solvi_cli.features.memory.case import require_trusted
-from solvi_cli.render.console import Output
+from solvi_cli.render.console import Output, say
 from solvi_cli.render.review import show_correction, show_counts, warn_of_replaced
 from solvi_cli.review.corrections import disagree, standing, undoing
 from solvi_cli.review.item import ReviewItem
@@ -79,6 +79,8 @@ def correct(
         counts = vars(import_corrections(rows, traces, questions, source, question, by))
         for earlier in counts.pop("replaced"):
             warn_of_replaced(earlier)
+        if counts["skipped"] and not counts["recorded"] + counts["unchanged"]:
+            say(f"warning: no row of {table} has an `answer` or a `right`, so nothing was recorded")
         show_counts(counts, output)
         return Exit.DECIDED
     if not names or (len(names) == 1 and is_trace(Path(names[0]))):

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from solvi_cli.binding.inputs import Input, Inputs
 from solvi_cli.errors import BadRow, SolviError
 from solvi_cli.review.corrections import Correction, Corrections, disagree, latest_corrections
 from solvi_cli.review.item import ReviewItem
@@ -58,6 +59,13 @@ def export(items: Iterable[ReviewItem], path: Path, traces: Traces) -> Counter[s
 def read_corrections(path: Path, reading: ReadOptions | None = None) -> Iterator[Row]:
     with suppress(NoRows):  # as when nothing waited
         yield from read_columns(path, COLUMNS, reading)
+
+
+def verdict_in(answer: Any, right: Any) -> tuple[Any, bool | None]:
+    """Those two cells of a row that came by itself, read as they are in a file."""
+    if _filled(right) is None:
+        return _filled(answer), None
+    return _filled(answer), Inputs([Input("right", bool)], Path()).facts({"right": right})["right"]
 
 
 def import_corrections(
@@ -139,9 +147,12 @@ def _as_typed(answer: Any) -> Any:
     return ", ".join(map(as_text, answer)) if isinstance(answer, list) else answer
 
 
+def _filled(cell: Any) -> Any:
+    return None if isinstance(cell, str) and not cell.strip() else cell
+
+
 def _answer(row: Row) -> Any:
-    answer = row.data.get("answer")
-    return None if isinstance(answer, str) and not answer.strip() else answer
+    return _filled(row.data.get("answer"))
 
 
 def _has_verdict(row: Row) -> bool:

@@ -1,6 +1,7 @@
 """What waits, who gets it and what they said: on the terminal, and through the HTTP routes."""
 
 import gzip
+import json
 import shutil
 import signal
 from concurrent.futures import ThreadPoolExecutor
@@ -130,6 +131,37 @@ def test_programs_read_what_waits_and_correct_it(solvi, records):
         for name in "d", record[:11], record[:20] + "0" * 44:
             assert server.get(f"/v1/decisions/{name}").status_code == 404
         eventually(lambda: server.metrics().get('solvi_rows_waiting{kind="escalated"}') == 3)
+
+
+def test_a_row_of_an_export_is_posted_with_its_cells_as_text(solvi, records):
+    with Served(solvi, "review", "--web") as server:
+
+        def correct(answer, right):
+            row = {"record": records["a"], "question": "", "answer": answer, "right": right}
+            return server.post("/v1/corrections", json=row | {"by": "", "reason": "escalated"})
+
+        assert correct("billing", "").json()["answer"] == "billing"
+        assert correct("", "No").json()["answer"] is None
+        assert [correct("", right).status_code for right in ("", "maybe")] == [422, 422]
+
+
+def test_a_reviewer_reads_a_spot_checks_decision_only_after_answering(solvi):
+    question = {"expr": "True", "guarantee": {"signal": "n", "max_risk": 0.2, "spot_check": 1}}
+    solvi.write("spec.yaml", json.dumps({"questions": {"fine": question}}))
+    solvi("calibrate", solvi.write("labelled.jsonl", [{"n": 1, "expected": "yes"}] * 9))
+    drawn, escalated = (row["record"] for row in solvi.run({"n": 1}, {"n": 0}).rows)
+    with Served(solvi, "review", "--web", "--tokens", solvi.write("tokens", TOKENS)) as server:
+
+        def status(name, record):
+            return server.get(f"/v1/decisions/{record}", headers=bearer(name)).status_code
+
+        assert (status("ana", drawn), status("shop", drawn)) == (403, 200)
+        assert status("ana", escalated) == 200
+        row = {"record": drawn, "answer": "no"}
+        made = server.post("/v1/corrections", json=row, headers=bearer("ana")).json()
+        assert status("ana", drawn) == 200
+        undo = {"session": "tab", "item": [drawn, "fine"], "seen": made["correction"]}
+        assert "has been shown" in server.post("/inbox/undo", json=undo, headers=bearer("ana")).text
 
 
 def test_a_proxy_names_reviewers_and_other_sites_are_refused(solvi, records):

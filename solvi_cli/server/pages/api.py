@@ -7,15 +7,18 @@ from typing import Annotated, Any
 import msgspec
 
 from solvi_cli.audit.explanation import correction_shown, explanation_of
+from solvi_cli.features.guarantee.record import is_spot_check
 from solvi_cli.render.review import correction_result
 from solvi_cli.review.corrections import disagree, standing
 from solvi_cli.review.inbox import Conflict, Filter, Inbox
 from solvi_cli.review.index import Waiting
 from solvi_cli.review.item import ReviewItem
 from solvi_cli.review.options import offered_options
-from solvi_cli.review.queue import Reason, visible_proposal, visible_why
+from solvi_cli.review.queue import Reason, is_blind, visible_proposal, visible_why
+from solvi_cli.review.table import verdict_in
 from solvi_cli.server.messages import HttpError
 from solvi_cli.server.pages.handling import CURSOR_PATTERN, Call, Refusal, as_cursor, cursor_text
+from solvi_cli.trace.records import Decision, Header
 from solvi_cli.values.display import shown
 from solvi_cli.values.jsontext import Json
 
@@ -39,7 +42,7 @@ class CorrectionRow(msgspec.Struct):
     record: str
     question: str | None = None
     answer: Any = None
-    right: bool | None = None
+    right: bool | int | str | None = None
     value: Any = None
     note: Annotated[str, msgspec.Meta(max_length=LONGEST_NOTE)] | None = None
     by: str | None = None
@@ -54,6 +57,8 @@ class Api:
         record = call.request.path_params["record"]
         if not (found := self._inbox.index.decision(_as_record(record))):
             raise _unknown()
+        if "decide" not in call.request.user.rights:
+            self._reveal_spot_checks(*found)
         return explanation_of(*found, self._inbox.index.corrections(found[1]["hash"]))
 
     def reviews(self, call: Call) -> Json:
@@ -73,11 +78,11 @@ class Api:
         row = call.body(CorrectionRow)
         item = item_named(self._inbox, row.record, row.question or None)
         origin = self._source, call.request.user.name or row.by or call.name
-        answer = None if isinstance(row.answer, str) and not row.answer.strip() else row.answer
-        if (row.value is None) == (answer is None and row.right is None):
+        answer, right = verdict_in(row.answer, row.right)
+        if (row.value is None) == (answer is None and right is None):
             raise HttpError(422, "give `answer`, or `right` (true or false), or else `value`")
         if row.value is None:
-            correction = item.correction(answer, row.right, *origin)
+            correction = item.correction(answer, right, *origin)
         else:
             correction = item.correction_to_value(row.value, *origin)
         if row.note:
@@ -93,6 +98,23 @@ class Api:
             raise Refusal(409, f"{conflict}{hint}", conflict=theirs) from None
         replaced = correction_shown(earlier) if earlier and disagree(earlier, correction) else None
         return correction_result(item, correction) | {"replaced": replaced}
+
+    def _reveal_spot_checks(self, header: Header, decision: Decision) -> None:
+        """As in the inbox, a reviewer sees a blind one's answer only after giving their own."""
+        inbox = self._inbox
+        drawn = (name for name in decision["answers"] if is_spot_check(decision, name))
+        items = (
+            ReviewItem(header, decision, inbox.questions.of(header, decision, n)) for n in drawn
+        )
+        blind = list(filter(is_blind, items))
+        if not all(standing(inbox.history(item)) for item in blind):
+            raise HttpError(
+                403,
+                "this decision waits for a blind spot check; until that is done, "
+                "only a token with the right `decide` can read it",
+            )
+        for item in blind:
+            inbox.reveal(item)
 
 
 def item_named(inbox: Inbox, record: str, question: str | None) -> ReviewItem:

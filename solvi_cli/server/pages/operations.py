@@ -66,6 +66,7 @@ DECISION = {
                 corrected={"type": "object", "additionalProperties": _CORRECTION},
             ),
         ),
+        "403": refusal("It waits for a blind spot check, and the token may only review."),
         **_UNKNOWN,
     },
 }

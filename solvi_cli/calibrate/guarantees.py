@@ -18,6 +18,7 @@ from solvi_cli.features.guarantee.file import (
     Sample,
     Threshold,
     editing_calibration,
+    last_withdrawn,
 )
 from solvi_cli.features.guarantee.guarantee import Guarantee
 from solvi_cli.review.verdicts import may_accept_others
@@ -54,7 +55,8 @@ class Calibrated:
             notes = [*notes, f"{counted}; the first is {first}"]
         fits = fit_groups(guarantee, observed)
         result = cls(guarantee, observed, fits, _served(observed), list(notes))
-        result.refutation = guarantee.calibration.refutation if guarantee.calibration else None
+        last = last_calibration(spec, guarantee)
+        result.refutation = last.refutation if last else None
         if len(distinct := without_copies(spec, observed)) < len(observed) and result.hold_to(
             fit_groups(guarantee, distinct)
         ):
@@ -129,6 +131,11 @@ def guaranteed(spec: Spec, question: str | None, if_none: str) -> list[str]:
     return [question] if question else list(known)
 
 
+def last_calibration(spec: Spec, guarantee: Guarantee) -> Calibration | None:
+    """Whether or not it stands. If its file is damaged or gone, the last that was withdrawn."""
+    return guarantee.calibration or last_withdrawn(spec.path, guarantee.name)
+
+
 def save(spec: Spec, results: Mapping[str, Calibrated], read: SpecData) -> None:
     inputs = with_row_fields(spec, results).inputs
     rows = (seen.row.data for result in results.values() for seen in result.observed)
@@ -139,7 +146,8 @@ def save(spec: Spec, results: Mapping[str, Calibrated], read: SpecData) -> None:
             saved.fingerprint = spec.fingerprints.whole
             saved.questions = {name: found for name, found in last.items() if found.withdrawn}
         for name, result in results.items():
-            saved.questions[name] = _calibration(result, data, last.get(name))
+            before = last.get(name) or last_withdrawn(spec.path, name)
+            saved.questions[name] = _calibration(result, data, before)
             saved.questions[name].accepts_others = may_accept_others(spec, name)
 
 

@@ -10,7 +10,7 @@ from typing import Any
 import msgspec
 
 from solvi_cli.calibrate.facts import HOW_TO_LABEL, row_digest
-from solvi_cli.calibrate.guarantees import Calibrated
+from solvi_cli.calibrate.guarantees import Calibrated, last_calibration
 from solvi_cli.calibrate.observations import Example, Observation, observe
 from solvi_cli.calibrate.thresholds import Fit, fit, fit_groups
 from solvi_cli.errors import BadRow, SolviError
@@ -105,7 +105,7 @@ def _calibrated(
     spec: Spec, guarantee: Guarantee, observed: list[Observation], notes: list[str]
 ) -> Calibrated:
     result = Calibrated.of(spec, guarantee, observed, notes)
-    last = guarantee.calibration
+    last = last_calibration(spec, guarantee)
     result.sample = sample = Sample(sorted(spec.inputs.by_name))
     rows = [encode(seen.row.data) for seen in observed]
     sample.packed = b"".join(sorted(map(sample.mark_of, rows)))

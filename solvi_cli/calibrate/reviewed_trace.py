@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from solvi_cli.calibrate.facts import is_of_another_spec, row_digest
-from solvi_cli.calibrate.guarantees import Calibrated
+from solvi_cli.calibrate.guarantees import Calibrated, last_calibration
 from solvi_cli.calibrate.observations import Example, Observation, observe
 from solvi_cli.calibrate.review_sample import ReviewSample, Sampled
 from solvi_cli.engine.names import StepName
@@ -34,7 +34,9 @@ def from_trace(
 ) -> dict[str, Calibrated]:
     samples = {name: ReviewSample(name) for name in questions}
     health, guarantees = _read(spec, traces, samples), spec.linker.all(Guarantee)
-    chosen = {name: _chosen(samples[name], health[name], guarantees[name]) for name in questions}
+    chosen = {
+        name: _chosen(spec, samples[name], health[name], guarantees[name]) for name in questions
+    }
     results = {}
     for name, rows in chosen.items():
         examples = [
@@ -67,9 +69,12 @@ def _read(spec: Spec, traces: Traces, samples: dict[str, ReviewSample]) -> dict[
     return watches.health()
 
 
-def _chosen(sample: ReviewSample, health: Health, guarantee: Guarantee) -> list[Sampled]:
+def _chosen(
+    spec: Spec, sample: ReviewSample, health: Health, guarantee: Guarantee
+) -> list[Sampled]:
     """Rows from before a promise broke would hide what broke it."""
-    refutation = guarantee.calibration and guarantee.calibration.refutation
+    last = last_calibration(spec, guarantee)
+    refutation = last and last.refutation
     onset = health.last_break.time if health.last_break else ""
     onset, since = max(onset, refutation.onset if refutation else ""), ""
     if onset:

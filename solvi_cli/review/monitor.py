@@ -10,6 +10,7 @@ from solvi_cli.features.guarantee.file import (
     CalibrationFile,
     Refutation,
     editing_calibration,
+    keep_withdrawn,
     read_calibrations,
 )
 from solvi_cli.features.guarantee.guarantee import Guarantee
@@ -68,8 +69,10 @@ class Watches:
                 for name, guarantee in self._spec.linker.all(Guarantee).items()
             }
         for name, health in found.items():
-            if (own := saved.get(name)) and own.groups and own.id == health.calibration:
-                health.promise = own.promise  # an answer carries only its own group's
+            own = saved.get(name)
+            if own and own.id == health.calibration and not own.is_from_format_1:
+                # There may be no answer yet, and one carries only its own group's promise.
+                health.promise = own.promise
         return found
 
     def _as_traced(self, name: str, saved: Calibration | None, due: str) -> Health:
@@ -214,6 +217,7 @@ def withdraw(spec: Spec, health: Mapping[str, Health]) -> list[str]:
             assert broken
             calibration.withdrawn = health[name].why
             calibration.refutation = Refutation(now(), broken.time, calibration.sample)
+        keep_withdrawn(spec.path, {name: saved.questions[name] for name in names})
     return names
 
 

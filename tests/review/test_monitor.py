@@ -130,6 +130,19 @@ def test_calibrating_again_hides_no_break_and_the_same_rows_give_no_promise(solv
     assert solvi("calibrate", "relabelled.jsonl").json["spam"]["guarantee"]
 
 
+@pytest.mark.parametrize("content", ["{", ""])
+def test_a_withdrawal_outlasts_its_calibration_file(solvi, calibrated, content):
+    week(solvi, traffic(1, 500, also_wrong=0.6))
+    assert solvi("monitor").code == 1
+    solvi.write("spec.calibration.json", content)
+    assert solvi("calibrate", "labelled.jsonl").json["spam"]["guarantee"] is None
+    solvi.write("spec.calibration.json", content)
+    solvi.write("relabelled.jsonl", list(traffic(2, 400, also_wrong=0.6)))
+    promise = solvi("calibrate", "relabelled.jsonl").json["spam"]["guarantee"]
+    assert "withdrawn.json" not in (solvi.folder / "spec.calibration.json").read_text()
+    assert promise and solvi("monitor").json["questions"]["spam"]["promise"] == promise
+
+
 def test_an_older_calibration_that_is_put_back_is_withdrawn_for_a_later_break(solvi, calibrated):
     older = (solvi.folder / "spec.calibration.json").read_bytes()
     solvi("calibrate", solvi.write("grown.jsonl", list(traffic(0, 450, also_wrong=0.08))))

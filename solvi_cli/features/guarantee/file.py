@@ -1,6 +1,6 @@
 """The calibration file beside a spec: each question's thresholds, and what they are valid for."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from copy import deepcopy
 from hashlib import sha256
@@ -90,6 +90,10 @@ def calibration_path(spec: Path) -> Path:
     return spec.with_name(f"{spec.stem}.calibration.json")
 
 
+def _withdrawals_path(spec: Path) -> Path:
+    return spec.with_name(f"{spec.stem}.withdrawn.json")
+
+
 def parse_calibration(data: bytes) -> CalibrationFile | None:
     try:
         return msgspec.json.decode(data.removeprefix(b"\xef\xbb\xbf"), type=CalibrationFile)
@@ -106,7 +110,7 @@ def editing_calibration(
         saved = parse_calibration(data) or deepcopy(if_damaged) or CalibrationFile(FORMAT, "", {})
         saved.format = FORMAT
         yield saved
-        write([msgspec.json.format(msgspec.json.encode(saved)), b"\n"])
+        write(_encoded(saved))
 
 
 def read_calibrations(
@@ -116,3 +120,20 @@ def read_calibrations(
     data = read_learned(calibration_path(spec))
     saved = (parse_calibration(data) or if_damaged) if data else None
     return saved.questions if saved else {}
+
+
+def keep_withdrawn(spec: Path, withdrawn: Mapping[str, Calibration]) -> None:
+    """In a file of their own, so that losing the calibration file does not hide the break."""
+    with rewriting(_withdrawals_path(spec), mode=0o666) as (data, write):
+        kept = parse_calibration(data) or CalibrationFile(FORMAT, "", {})
+        kept.questions |= withdrawn
+        write(_encoded(kept))
+
+
+def last_withdrawn(spec: Path, question: str) -> Calibration | None:
+    kept = parse_calibration(read_learned(_withdrawals_path(spec)))
+    return kept.questions.get(question) if kept else None
+
+
+def _encoded(saved: CalibrationFile) -> list[bytes]:
+    return [msgspec.json.format(msgspec.json.encode(saved)), b"\n"]

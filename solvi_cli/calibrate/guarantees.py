@@ -102,7 +102,16 @@ class Calibrated:
     def warnings(self) -> Iterator[str]:
         yield from self.notes
         whole, settings = self.whole, self.guarantee.settings
-        if silent := [str(group) for group, fit in self.fits.items() if group and not fit.promise]:
+        if not any(stage.answered for seen in self.observed for stage in seen.stages) and (
+            first := next((seen for seen in self.observed if seen.why_not), None)
+        ):
+            yield (
+                "no row is answered at any threshold, so the question will always abstain; "
+                f"the first is {first.row.where}: {first.why_not}"
+            )
+        elif silent := [
+            str(group) for group, fit in self.fits.items() if group and not fit.promise
+        ]:
             more = ", ..." * (len(silent) > _MOST_GROUPS_NAMED)
             yield (
                 f"no threshold keeps the promise for {len(silent):,} values of {settings.per} "

@@ -118,14 +118,22 @@ def _calibrated(
                 result.hold_to({group: fit for group, fit in before.items() if fit.chosen.answered})
                 result.notes.append(_ADDED_ESCALATIONS.format(len(added)))
                 result.sample = last.sample
-    if last and last.refutation and last.refutation.sample:
-        refuted, _ = _split(observed, rows, last.refutation.sample)
+    if last and result.refutation and _repeats_format_1(result.whole, last):
+        result.refutation = msgspec.structs.replace(result.refutation, sample=sample)
+    if last and result.refutation and result.refutation.sample:
+        refuted, _ = _split(observed, rows, result.refutation.sample)
         if _show_the_break(refuted, last, guarantee.limit):
-            result.refutation = msgspec.structs.replace(last.refutation, sample=None)
+            result.refutation = msgspec.structs.replace(result.refutation, sample=None)
         elif len(refuted) > _MOST_REFUTED * len(observed):
             result.on_probation = True
             result.notes.append(_REFUTED_ROWS.format(len(refuted)))
     return result
+
+
+def _repeats_format_1(new: Fit, last: Calibration) -> bool:
+    """That format does not say which rows it had, but the same rows give the same figures."""
+    is_same = (new.rows, new.chosen.risk) == (last.n, last.risk)
+    return last.is_from_format_1 and is_same and new.chosen.coverage == last.answered
 
 
 def _split(

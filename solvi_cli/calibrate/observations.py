@@ -44,6 +44,7 @@ class Observation:
     weight: float = 1.0
     served: set[tuple[str, str]] = field(default_factory=set)
     failure: str | None = None  # of `correct`
+    why_not: str | None = None  # why its last stage gave no answer, or why it has none
 
     def steps(self, stays_wrong: bool = False) -> Iterator[Step]:
         """With `stays_wrong`, a row that is wrong at one threshold is so at every lower one."""
@@ -128,6 +129,8 @@ def _by_stages(
             raise Outage(decision["outage"])
         for name in list(sought):
             record, least = guarantee_of(decision, name), sought.pop(name)
+            if (answer := decision["answers"][name])["status"] != "ok":
+                observations[name].why_not = answer["why"]
             if record is None or record["value"] < least:
                 continue
             seen, verdict = observations[name], example.judges[name](decision)

@@ -143,6 +143,17 @@ def test_a_withdrawal_outlasts_its_calibration_file(solvi, calibrated, content):
     assert promise and solvi("monitor").json["questions"]["spam"]["promise"] == promise
 
 
+def test_the_rows_of_a_withdrawn_calibration_of_format_1_give_no_promise(solvi, calibrated):
+    saved = json.loads((solvi.folder / "spec.calibration.json").read_text())
+    keys = "threshold", "promise", "answered", "risk", "error", "n"
+    questions = {"spam": {key: saved["questions"]["spam"][key] for key in keys}}
+    solvi.write("spec.calibration.json", json.dumps(saved | {"format": 1, "questions": questions}))
+    week(solvi, traffic(1, 500, also_wrong=0.6))
+    assert solvi("monitor").code == 1
+    for _ in range(2):
+        assert solvi("calibrate", "labelled.jsonl").json["spam"]["guarantee"] is None
+
+
 def test_an_older_calibration_that_is_put_back_is_withdrawn_for_a_later_break(solvi, calibrated):
     older = (solvi.folder / "spec.calibration.json").read_bytes()
     solvi("calibrate", solvi.write("grown.jsonl", list(traffic(0, 450, also_wrong=0.08))))

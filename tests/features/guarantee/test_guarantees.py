@@ -58,6 +58,13 @@ def test_a_stale_or_damaged_calibration_answers_nothing(solvi, name, content):
     assert statuses(solvi, 99) == ["abstain"]
 
 
+@pytest.mark.parametrize("misspelt", ["scroe", "score, per: langauge"])
+def test_if_no_row_is_answered_at_all_the_cause_is_named(solvi, misspelt):
+    solvi.write("spec.yaml", SPEC.replace("score", misspelt))
+    note = calibrate(solvi, ROWS).json["answer"]["note"]
+    assert f"'{misspelt.split()[-1]}' is missing" in note and "wrong too often" not in note
+
+
 def test_too_few_cases_say_how_many_are_needed(solvi):
     solvi.write("spec.yaml", SPEC)
     outcome = calibrate(solvi, ROWS[-18:])

@@ -3,6 +3,8 @@
 import re
 import sys
 from collections.abc import Iterator, Sequence
+from functools import cache
+from itertools import islice
 
 from solvi_cli.errors import SolviError
 from solvi_cli.masks.hiding import Span
@@ -30,7 +32,7 @@ _ISSUED = re.compile(
 _MOST_GROUPS = 5  # 19 digits in fours
 
 _IBAN = re.compile(rf"(?=([A-Za-z]{{2}} ?\d\d(?:{_GAP}{{0,2}}[A-Za-z\d]){{11,31}}))")
-_WORD = re.compile(r"[A-Za-z\d]+")
+_ALPHANUMERIC = re.compile(r"[A-Za-z\d]")
 
 _AT = r"(?:[@\uff20]|%40| ?[\[(]at[\])] ?)"
 _EMAIL = re.compile(
@@ -48,6 +50,7 @@ _PHONE_LIKE = re.compile(
 _NORTH_AMERICAN = re.compile(
     r"(?<![\d.-])(?:(?:\+|00)?1[ .-])?(?:\(\d{3}\) ?|\d{3}[ .-])\d{3}[ .-]\d{4}(?:x\d+)?(?!\d)"
 )
+_YEAR_AND_SERIAL = re.compile(r"20\d\d[/-]\d+")  # as invoices are numbered
 _NO_PHONE = re.compile(
     r"""(?<![\d./+])(?<!\d-)
       ( \d\d?([./-])\d\d?\2(19|20)?\d\d | (19|20)\d\d([./-])\d\d\5\d\d   # dates
@@ -90,15 +93,25 @@ def _is_card(groups: Sequence[str]) -> bool:
 
 
 def ibans(text: str) -> Iterator[Span]:
+    """Its country says where one ends, as the next word may follow without a space."""
     for candidate in _IBAN.finditer(text):
         from stdnum import iban
 
-        number = ""
-        for word in _WORD.finditer(text, *candidate.span(1)):
-            number += word[0]
-            if len(number) >= 15 and iban.is_valid(number, check_country=False):
-                yield candidate.start(), word.end()
-                break
+        length = _iban_length(candidate[1][:2].upper())
+        characters = list(islice(_ALPHANUMERIC.finditer(text, *candidate.span(1)), length))
+        if characters and iban.is_valid("".join(c[0] for c in characters), check_country=False):
+            end = characters[-1].end()
+            if not _DIGITS.match(text, end):
+                yield candidate.start(), end
+
+
+@cache
+def _iban_length(country: str) -> int:
+    """0 if it has none. The registry gives the lengths of the parts, as in `8!n10!n`."""
+    from stdnum import numdb
+
+    parts = numdb.get("iban").info(country)[0][1].get("bban")
+    return 4 + sum(map(int, _DIGITS.findall(parts))) if parts else 0
 
 
 def emails(text: str) -> Iterator[Span]:
@@ -122,7 +135,8 @@ def phones(text: str, regions: Sequence[str]) -> Iterator[Span]:
         near = text[start : stretch.end() + 1]
         for region, leniency in ways:
             for found in PhoneNumberMatcher(near, region, leniency, max_tries=sys.maxsize):
-                raw = found.raw_string
+                if _YEAR_AND_SERIAL.fullmatch(raw := found.raw_string):
+                    continue
                 unclosed = raw[0] == "(" and raw.count("(") > raw.count(")")
                 yield start + found.start + unclosed, start + found.end
     yield from (number.span() for number in _NORTH_AMERICAN.finditer(text))

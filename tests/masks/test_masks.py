@@ -87,6 +87,9 @@ def test_neighbours_do_not_shield_a_value():
     assert masks.personal("415-555-2671 or 020 7946 0958/a@b.co") == "[phone] or [phone]/[email]"
     assert masks.personal("tel:4155552671, Tel.020 7946 0958") == "tel:[phone], Tel.[phone]"
     assert masks.ibans("IBAN DE89 3704 0044 0532 0130 00 BIC ABC") == "IBAN [iban] BIC ABC"
+    assert masks.ibans("DE89 3704 0044 0532 0130 00BIC ABC") == "[iban]BIC ABC"
+    assert masks.ibans("toMT84MALT011000012345MTLCAST001Sthanks") == "to[iban]thanks"
+    assert masks.personal("INV-2024-000123, +1 2024-000123") == "INV-2024-000123, [phone]"
 
 
 def test_what_only_looks_alike_is_kept():

@@ -14,6 +14,22 @@ from solvi_cli import Fail, find_quote
 OPENING = re.compile(r"""(?:^|\s)[(\[<"'`“‘«$€£¥]*\Z""")
 CLOSING = re.compile(r"""[)\]>"'`”’»€.,;:!?]*(?:\s|\Z)""")
 
+# Dates and times in English words. Their numbers are no amounts.
+MONTH = (
+    "(jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?|sep(t|tember)?"
+    "|oct(ober)?|nov(ember)?|dec(ember)?)"
+)
+WHEN = re.compile(
+    rf"""(?<![\w.,$€£¥])
+      ( \d\d?(st|nd|rd|th|\.)?[ ](of[ ])?{MONTH} (,?[ ]\d{{4}})?     # 12 May 2027
+      | {MONTH}\.?[ ](the[ ])?\d\d?(st|nd|rd|th)? (,?[ ]\d{{4}})?    # May 12, 2027
+      | {MONTH}[ ]\d{{4}}
+      | \d\d?(\.\d\d)?[ ]([ap]\.?m|o['’]clock)
+      | \d+[ ](minute|hour|day|week|month|year)s?[ ]ago
+      )\b""",
+    re.VERBOSE | re.IGNORECASE,
+)
+
 
 class Policy(BaseModel, extra="forbid"):
     """A misspelt key or argument would leave a limit out, so either is an error."""
@@ -100,7 +116,9 @@ def values_quoted(call, policy, refused, user_text=""):
 
 
 def stands_in(text, value):
-    """Whole: neither `ann@shop.co` in `ann@shop.co.uk`, nor 17 in `A-17`."""
+    """Whole: neither `ann@shop.co` in `ann@shop.co.uk`, nor 17 in `A-17` or `17 May`."""
+    if not isinstance(value, str):
+        text = WHEN.sub("then", text)
     return any(
         OPENING.search(text, max(0, start - 20), start)
         and CLOSING.match(text, end)

@@ -23,6 +23,12 @@ CALLS = [
     ("Refund 12.50 for XA-17.", "refund", REFUND, None),
     ("Refund 12.5 thousand for A-17.", "refund", REFUND, None),
     ("Refund 200.01 for A-17.", "refund", REFUND | {"amount": 200.01}, None),
+    *(
+        (f"Refund A-17 from {when}.", "refund", REFUND | {"amount": 12}, None)
+        for when in ("12 May", "may 12, 2027", "Sept. 12", "12 p.m", "12 days ago")
+    ),
+    ("Refund 12 for A-17 from 12 May.", "refund", REFUND | {"amount": 12}, "allow"),
+    ("A-17 came in May. $12 may be right.", "refund", REFUND | {"amount": 12}, "allow"),
     (None, "refund", REFUND, None),
     *(
         (f"Mail {address}", "send_email", {"to": ["ann@shop.co"], **MAIL}, None)

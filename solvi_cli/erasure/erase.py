@@ -1,6 +1,5 @@
 """An erasure from end to end: find the rows, clear the other stores, then rewrite the traces."""
 
-import time
 from collections.abc import Mapping
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
@@ -18,7 +17,6 @@ from solvi_cli.trace.records import Decision
 from solvi_cli.trace.verification import Problem
 
 _MOST_LISTED = 100
-_RECORDING_SECONDS = 0.25  # a service's row is recorded just after it stops being in flight
 
 
 @dataclass
@@ -82,14 +80,11 @@ class Erasure:
         return self._finished_report()
 
     def _wait_for_rows(self, seconds: float) -> None:
-        paths = list(self._scope.traces.paths)
-        if wait_for_rows(paths, 0):
-            self._report.remaining += (
-                f"rows that began earlier are still being decided for {trace}, and will be "
-                "recorded; run this again"
-                for trace in wait_for_rows(paths, seconds)
-            )
-            time.sleep(_RECORDING_SECONDS)
+        self._report.remaining += (
+            f"rows that began earlier are still being decided for {trace}, and will be "
+            "recorded; run this again"
+            for trace in wait_for_rows(list(self._scope.traces.paths), seconds)
+        )
 
     def _prepare(self) -> None:
         self._search(to_the_end=False)

@@ -51,7 +51,7 @@ class Job:
         self.secrets = SecretFinder(spec)
         parts = spec.catalog.parts.values()
         self.asks_models = spec.gateway.has_costs
-        self._may_wait = self.asks_models or any(p.slow or p.uses_model for p in parts)
+        self.may_wait = self.asks_models or any(p.slow or p.uses_model for p in parts)
         # Offline, an outage only says that the cache lacks that row.
         watches = is_batch and not spec.gateway.offline
         self.streak = OutageStreak(spec.gateway) if watches else None
@@ -64,7 +64,7 @@ class Job:
         # Then a row needs nothing but `ask` and `conclude`, and can take a shorter way.
         self.has_only_calls = (
             type(self) is Job
-            and not (spec.features or self._may_wait or self.secrets.always)
+            and not (spec.features or self.may_wait or self.secrets.always)
             and all(part.call for part in parts)
         )
         if any(name.startswith("OTEL_") for name in os.environ):
@@ -120,7 +120,7 @@ class Job:
 
     def _complete(self, decision: Decision, row: Mapping[str, Any], tape: Tape) -> Decision:
         raised: set[Any] = set()
-        started = perf_counter() if self._may_wait else 0
+        started = perf_counter() if self.may_wait else 0
         noting = raised_errors.set(raised)
         try:
             decision |= self._procedure(self.plan, self.spec.inputs.facts(row), tape)
@@ -140,7 +140,7 @@ class Job:
         if tape.recorded:
             # Sorted, because parts that overlap finish in any order.
             decision["recorded"] = {part: tape.recorded[part] for part in sorted(tape.recorded)}
-            if self._may_wait and tape.live:
+            if self.may_wait and tape.live:
                 decision["seconds"] = round(perf_counter() - started, 3)
             if tape.attachments:
                 decision["attachments"] = sorted(tape.attachments)

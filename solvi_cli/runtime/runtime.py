@@ -55,6 +55,7 @@ class Runtime:
         self._jobs: dict[str, Job] = {}
         self._trace = trace and trace.absolute()
         self._recorder = Recorder(self._trace) if self._trace else None
+        self._in_flight = rows_in_flight(self._trace) if self._trace else None
         self._numbers = itertools.count(1)
         self._pool = Pool(MAX_ROWS_AT_ONCE)
         reset_now_and_after_fork(self)
@@ -83,6 +84,12 @@ class Runtime:
             if not (inputs.masks or inputs.documents):  # admitting such a row can take a while
                 admitted = row if inputs.admits_any_row else inputs.admit(row)
                 return self._decide_plainly(job, admitted)
+        if not (self._in_flight and job.may_wait):
+            return self._decide(job, row, limits)
+        with self._in_flight.holding():
+            return self._decide(job, row, limits)
+
+    def _decide(self, job: Job, row: Mapping[str, Any], limits: Limits) -> Decision:
         call = self._open(job, row, limits)
         if limits.timeout is not None:
             self._start(call)
@@ -115,6 +122,14 @@ class Runtime:
         """
         if (job := self._ready_job(command)) is None:
             job = await Task[Job](partial(self.prepare, command))
+        if not (self._in_flight and job.may_wait):
+            return await self._adecide(job, row, limits, earlier)
+        with self._in_flight.holding():
+            return await self._adecide(job, row, limits, earlier)
+
+    async def _adecide(
+        self, job: Job, row: Mapping[str, Any], limits: Limits, earlier: Recording | None
+    ) -> Decision:
         self._start(call := self._open(job, row, limits, earlier))
         if limits.timeout is None:
             return await call
@@ -190,8 +205,6 @@ class Runtime:
                 job = Job(self.spec, command, self._questions, is_batch=False)
                 if self._recorder:
                     self._recorder.writer(job)  # so that a bad trace shows before anything is paid
-                if self._trace and job.spec.waits:
-                    job.decide = rows_in_flight(self._trace).around(job.decide)  # type: ignore[method-assign]
                 self._jobs[command] = job
             return self._jobs[command]
 

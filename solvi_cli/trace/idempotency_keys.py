@@ -27,6 +27,7 @@ _SETUP = """
         key BLOB PRIMARY KEY, request BLOB, expires REAL, record TEXT, decision BLOB
     );
     CREATE INDEX IF NOT EXISTS keys_by_expiry ON keys (expires);
+    CREATE TABLE IF NOT EXISTS erased (record TEXT PRIMARY KEY, expires REAL);
 """
 
 
@@ -73,15 +74,22 @@ class IdempotencyKeys:
         row = key, request, time.time() + KEPT_SECONDS, decision["hash"], dumps(kept)
         with self._turn, self._as_outage(), self._database as database:
             database.execute("DELETE FROM keys WHERE expires < ?", (time.time(),))
-            database.execute("REPLACE INTO keys VALUES (?, ?, ?, ?, ?)", row)
+            erased = database.execute("SELECT 1 FROM erased WHERE record = ?", (decision["hash"],))
+            if not erased.fetchall():
+                database.execute("REPLACE INTO keys VALUES (?, ?, ?, ?, ?)", row)
 
     def erase(self, records: Iterable[str]) -> int:
+        """It also notes the records, as a server may be just about to `put` one of them."""
         if not self._file.exists():
             return 0
+        listed, now = dumps(list(records)).decode(), time.time()
+        note = "REPLACE INTO erased SELECT value, ? FROM json_each(?)"
         query = "DELETE FROM keys WHERE record IN (SELECT value FROM json_each(?))"
         with self._turn, self._as_outage():
             with self._database as database:
-                count = database.execute(query, (dumps(list(records)).decode(),)).rowcount
+                count = database.execute(query, (listed,)).rowcount
+                database.execute("DELETE FROM erased WHERE expires < ?", (now,))
+                database.execute(note, (now + KEPT_SECONDS, listed))
             if database.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
                 raise sqlite3.OperationalError("its log is in use")
         return count

@@ -9,18 +9,14 @@ import os
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
-from typing import ParamSpec, TypeVar
 
 from solvi_cli.files import is_open_at
 from solvi_cli.trace.sidecars import OWNER_ONLY, Sidecar
 from solvi_cli.waiting.forks import reset_now_and_after_fork
-
-P = ParamSpec("P")
-T = TypeVar("T")
 
 _POLL_SECONDS = 0.05
 _TICK = 100_000_000  # nanoseconds. Rows that begin in one share a lock, as each slows the next.
@@ -64,15 +60,14 @@ class RowsInFlight:
                 if _is_free(file.fileno(), before=0):
                     self._path.unlink()
 
-    def around(self, decide: Callable[P, T]) -> Callable[P, T]:
-        def marked(*arguments: P.args, **named: P.kwargs) -> T:
-            began = self.begin()
-            try:
-                return decide(*arguments, **named)
-            finally:
-                self.end(began)
-
-        return marked
+    @contextmanager
+    def holding(self) -> Iterator[None]:
+        """For one row, until its record is written."""
+        began = self.begin()
+        try:
+            yield
+        finally:
+            self.end(began)
 
     def _hold(self, began: int) -> None:
         while self._descriptor < 0:

@@ -1,5 +1,6 @@
 """`erase`: what goes, what stays, and what the chain still proves."""
 
+import asyncio
 import gzip
 import hashlib
 import json
@@ -283,6 +284,23 @@ def test_a_row_in_flight_is_waited_for(solvi, trace, way_in):
         deciding.join()
     assert (done.code, done.json["erased"], files_with(solvi.folder, MARK)) == (0, 1, [])
     assert not list(solvi.folder.glob("*.deciding"))
+
+
+@pytest.mark.parametrize("way_in", ["run", "arun"])
+def test_a_row_is_in_flight_until_it_is_recorded(solvi, trace, monkeypatch, way_in):
+    def append(writer, *arguments):
+        marked.append(any(trace.parent.glob("*.deciding")))
+        return write_lines(writer, *arguments)
+
+    solvi.write("spec.yaml", SPEC)
+    solvi.write("rules.py", RULES)
+    name = "append" if way_in == "arun" else "append_record"
+    marked, write_lines = [], getattr(TraceWriter, name)
+    with solvi_cli.load(solvi.folder, trace=trace) as spec, monkeypatch.context() as patch:
+        spec.run(ROWS[0])
+        patch.setattr(TraceWriter, name, append)
+        asyncio.run(spec.arun(ROWS[0])) if way_in == "arun" else spec.run(ROWS[0])
+    assert marked == [True]
 
 
 def test_a_linked_trace_is_erased_with_its_journal_and_a_hard_link_fails_it(trace, tmp_path):

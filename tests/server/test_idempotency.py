@@ -1,10 +1,13 @@
 import shutil
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 from chat_stub import failure
 from project import ROOT
 from served import Served, eventually
+
+from solvi_cli.trace.idempotency_keys import IdempotencyKeys
 
 ROW = {"id": "r1", "text": "marker-8841"}
 
@@ -43,6 +46,16 @@ def test_a_retry_gets_the_same_record_without_paying_again(solvi, asking, model)
             assert b"marker" not in file.read_bytes() and file.stat().st_mode & 0o077 == 0
         assert server.run(ROW, **keyed("k")).text != first
     assert solvi("replay").json["ok"]
+
+
+def test_a_result_that_is_kept_just_after_its_erasure_is_not_kept(tmp_path):
+    with closing(IdempotencyKeys(tmp_path / "traces.jsonl")) as keys:
+        assert keys.try_lock(b"erased") and keys.get(b"erased") is None
+        with closing(IdempotencyKeys(tmp_path / "traces.jsonl")) as erasing:
+            erasing.erase(["erased"])
+        for record in ("erased", "other"):
+            keys.put(record.encode(), b"request", {"hash": record})
+        assert (keys.get(b"erased"), keys.get(b"other")) == (None, (b"request", {"hash": "other"}))
 
 
 def test_keys_of_format_1_still_answer(solvi, gated):

@@ -17,8 +17,10 @@ from solvi_cli.features.guarantee.file import (
     Refutation,
     Sample,
     Threshold,
+    calibration_path,
     editing_calibration,
-    last_withdrawn,
+    read_calibrations,
+    withdrawals_path,
 )
 from solvi_cli.features.guarantee.guarantee import Guarantee
 from solvi_cli.review.verdicts import may_accept_others
@@ -142,22 +144,25 @@ def guaranteed(spec: Spec, question: str | None, if_none: str) -> list[str]:
 
 def last_calibration(spec: Spec, guarantee: Guarantee) -> Calibration | None:
     """Whether or not it stands. If its file is damaged or gone, the last that was withdrawn."""
-    return guarantee.calibration or last_withdrawn(spec.path, guarantee.name)
+    return guarantee.calibration or _withdrawn(spec).get(guarantee.name)
 
 
 def save(spec: Spec, results: Mapping[str, Calibrated], read: SpecData) -> None:
     inputs = with_row_fields(spec, results).inputs
     rows = (seen.row.data for result in results.values() for seen in result.observed)
     data = read.for_calibration(map(inputs.facts, rows))
-    with editing_calibration(spec.path) as saved:
-        last = dict(saved.questions)
+    with editing_calibration(calibration_path(spec.path)) as saved:
+        last, lost = dict(saved.questions), _withdrawn(spec)
         if saved.fingerprint != spec.fingerprints.whole:
             saved.fingerprint = spec.fingerprints.whole
             saved.questions = {name: found for name, found in last.items() if found.withdrawn}
         for name, result in results.items():
-            before = last.get(name) or last_withdrawn(spec.path, name)
-            saved.questions[name] = _calibration(result, data, before)
+            saved.questions[name] = _calibration(result, data, last.get(name) or lost.get(name))
             saved.questions[name].accepts_others = may_accept_others(spec, name)
+
+
+def _withdrawn(spec: Spec) -> dict[str, Calibration]:
+    return read_calibrations(withdrawals_path(spec.path))
 
 
 def _calibration(result: Calibrated, data: dict[str, str], last: Calibration | None) -> Calibration:

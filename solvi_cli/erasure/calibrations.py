@@ -3,7 +3,13 @@
 from collections.abc import Iterator
 
 from solvi_cli.erasure.scope import Scope
-from solvi_cli.features.guarantee.file import Calibration, editing_calibration, read_calibrations
+from solvi_cli.features.guarantee.file import (
+    Calibration,
+    calibration_path,
+    editing_calibration,
+    read_calibrations,
+    withdrawals_path,
+)
 from solvi_cli.features.guarantee.record import guarantee_of
 from solvi_cli.trace.reader import TraceReader
 from solvi_cli.trace.records import Decision
@@ -12,11 +18,15 @@ from solvi_cli.trace.records import Decision
 def erase_marks(scope: Scope) -> int:
     count = 0
     for spec in scope.specs:
-        calibrations = read_calibrations(spec).values()
-        groups = _own_groups(scope, {name for found in calibrations for name in found.groups})
-        if any(_erase_from(found, scope, groups) for found in calibrations):
-            with editing_calibration(spec) as saved:
-                count += sum(_erase_from(own, scope, groups) for own in saved.questions.values())
+        paths = calibration_path(spec), withdrawals_path(spec)
+        files = {path: read_calibrations(path).values() for path in paths}
+        known = {name for file in files.values() for found in file for name in found.groups}
+        groups = _own_groups(scope, known)
+        for path, calibrations in files.items():
+            if any(_erase_from(found, scope, groups) for found in calibrations):
+                with editing_calibration(path) as saved:
+                    kept = saved.questions.values()
+                    count += sum(_erase_from(own, scope, groups) for own in kept)
         if groups:
             scope.note(
                 f"a calibration lost {len(groups):,} values of `per` that no other decision has; "

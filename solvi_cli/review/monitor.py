@@ -9,9 +9,10 @@ from solvi_cli.features.guarantee.file import (
     Calibration,
     CalibrationFile,
     Refutation,
+    calibration_path,
     editing_calibration,
-    keep_withdrawn,
     read_calibrations,
+    withdrawals_path,
 )
 from solvi_cli.features.guarantee.guarantee import Guarantee
 from solvi_cli.review.corrections import Correction, require_verified
@@ -131,8 +132,8 @@ class Watches:
         return self._watches[name]
 
     def _calibrations(self) -> dict[str, Calibration]:
-        loaded = _as_loaded(self._spec) if self._spec else None
-        return read_calibrations(self._spec_path, loaded) if self._spec_path else {}
+        path, loaded = self._spec_path, _as_loaded(self._spec) if self._spec else None
+        return read_calibrations(calibration_path(path), loaded) if path else {}
 
     def _start_run(self, header: Header) -> None:
         """A new calibration starts a new run."""
@@ -209,15 +210,17 @@ def withdraw(spec: Spec, health: Mapping[str, Health]) -> list[str]:
             if found.id == health[name].calibration and not found.withdrawn
         ]
 
-    if not due(read_calibrations(spec.path, _as_loaded(spec))):
+    path = calibration_path(spec.path)
+    if not due(read_calibrations(path, _as_loaded(spec))):
         return []
-    with editing_calibration(spec.path, _as_loaded(spec)) as saved:
+    with editing_calibration(path, _as_loaded(spec)) as saved:
         for name in (names := due(saved.questions)):
             calibration, broken = saved.questions[name], health[name].last_break
             assert broken
             calibration.withdrawn = health[name].why
             calibration.refutation = Refutation(now(), broken.time, calibration.sample)
-        keep_withdrawn(spec.path, {name: saved.questions[name] for name in names})
+        with editing_calibration(withdrawals_path(spec.path)) as kept:
+            kept.questions |= {name: saved.questions[name] for name in names}
     return names
 
 

@@ -105,7 +105,7 @@ def _has_damaged_calibration(spec: Spec) -> bool:
 
 def _holds_replaced_calibration(spec: Spec) -> bool:
     """Whether it answers under a calibration that has since been withdrawn, replaced or removed."""
-    saved = read_calibrations(spec.path)
+    saved = read_calibrations(calibration_path(spec.path))
     return not _has_damaged_calibration(spec) and any(
         name not in saved or saved[name].withdrawn or saved[name].id != guarantee.calibration_id
         for name, guarantee in guarantees_of(spec).items()

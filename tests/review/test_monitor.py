@@ -143,6 +143,17 @@ def test_a_withdrawal_outlasts_its_calibration_file(solvi, calibrated, content):
     assert promise and solvi("monitor").json["questions"]["spam"]["promise"] == promise
 
 
+def test_erase_reaches_the_copy_of_a_withdrawn_calibration(solvi, calibrated):
+    week(solvi, [*traffic(0, 1), *traffic(1, 500, also_wrong=0.6)])
+    assert solvi("monitor").code == 1
+    copy = solvi.folder / "spec.withdrawn.json"
+    before = copy.read_text()
+    assert solvi("erase", "traces.jsonl", "--id", "0-0").code == 0
+    assert before != copy.read_text()
+    current = json.loads((solvi.folder / "spec.calibration.json").read_text())
+    assert json.loads(copy.read_text())["questions"] == current["questions"]
+
+
 def test_the_rows_of_a_withdrawn_calibration_of_format_1_give_no_promise(solvi, calibrated):
     saved = json.loads((solvi.folder / "spec.calibration.json").read_text())
     keys = "threshold", "promise", "answered", "risk", "error", "n"

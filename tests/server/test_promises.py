@@ -78,7 +78,7 @@ def test_a_memory_is_taken_up_and_a_broken_one_cannot_keep_a_withdrawn_promise_a
         swap(memory, b"damaged\n" + whole)
         assert state() == (1, "ok") and eventually(lambda: server.events("reload_failed"))
 
-        with editing_calibration(solvi.folder / "spec.yaml") as saved:
+        with editing_calibration(solvi.folder / "spec.calibration.json") as saved:
             saved.questions["spam"].withdrawn = "a test said so"
         assert server.run(row).status_code == 503
         swap(memory, whole)

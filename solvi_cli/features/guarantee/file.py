@@ -1,6 +1,6 @@
 """The calibration file beside a spec: each question's thresholds, and what they are valid for."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from copy import deepcopy
 from hashlib import sha256
@@ -90,7 +90,8 @@ def calibration_path(spec: Path) -> Path:
     return spec.with_name(f"{spec.stem}.calibration.json")
 
 
-def _withdrawals_path(spec: Path) -> Path:
+def withdrawals_path(spec: Path) -> Path:
+    """It has each question's last withdrawn calibration, in case the other file is lost."""
     return spec.with_name(f"{spec.stem}.withdrawn.json")
 
 
@@ -103,37 +104,20 @@ def parse_calibration(data: bytes) -> CalibrationFile | None:
 
 @contextmanager
 def editing_calibration(
-    spec: Path, if_damaged: CalibrationFile | None = None
+    path: Path, if_damaged: CalibrationFile | None = None
 ) -> Iterator[CalibrationFile]:
     """The file as it is now, with other writers held off. A block that raises saves nothing."""
-    with rewriting(calibration_path(spec), mode=0o666) as (data, write):
+    with rewriting(path, mode=0o666) as (data, write):
         saved = parse_calibration(data) or deepcopy(if_damaged) or CalibrationFile(FORMAT, "", {})
         saved.format = FORMAT
         yield saved
-        write(_encoded(saved))
+        write([msgspec.json.format(msgspec.json.encode(saved)), b"\n"])
 
 
 def read_calibrations(
-    spec: Path, if_damaged: CalibrationFile | None = None
+    path: Path, if_damaged: CalibrationFile | None = None
 ) -> dict[str, Calibration]:
     """By question, whether or not they still stand."""
-    data = read_learned(calibration_path(spec))
+    data = read_learned(path)
     saved = (parse_calibration(data) or if_damaged) if data else None
     return saved.questions if saved else {}
-
-
-def keep_withdrawn(spec: Path, withdrawn: Mapping[str, Calibration]) -> None:
-    """In a file of their own, so that losing the calibration file does not hide the break."""
-    with rewriting(_withdrawals_path(spec), mode=0o666) as (data, write):
-        kept = parse_calibration(data) or CalibrationFile(FORMAT, "", {})
-        kept.questions |= withdrawn
-        write(_encoded(kept))
-
-
-def last_withdrawn(spec: Path, question: str) -> Calibration | None:
-    kept = parse_calibration(read_learned(_withdrawals_path(spec)))
-    return kept.questions.get(question) if kept else None
-
-
-def _encoded(saved: CalibrationFile) -> list[bytes]:
-    return [msgspec.json.format(msgspec.json.encode(saved)), b"\n"]

@@ -223,7 +223,8 @@ def _masked(item: Input, convert: Convert, value: Any) -> Any:
     try:
         value = convert(value) if item.label in _SCALARS else value
     except ValueError:
-        raise BadRow(f"{item.name}: its masked value is not of the type {item.label}") from None
+        problem = f"its value is not of the type {item.label}; it has a mask, so is not shown"
+        raise BadRow(f"{item.name}: {problem}") from None
     try:
         masked = item.mask.apply(private_copy(value))
         if not (isinstance(value, Document) and isinstance(masked, str)):

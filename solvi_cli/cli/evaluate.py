@@ -114,7 +114,9 @@ def evaluate(
             rows = read_labelled(source, reader, reading, label, question)
             with Progress("rows", partial(estimate_rows, source)) as progress:
                 complain = Printer(output.write, progress, None).complain
-                return scorer.score(rows, trace, against is not None, progress.advance, complain)
+                scores = scorer.score(rows, trace, against is not None, progress.advance, complain)
+            scores.add_overhead(gateway.governor.take_overhead())
+            return scores
 
         loaded, theirs = load_spec(spec, gateway), None
         asked = [question] if question else None

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, NotRequired, Required, TypedDict, get_args
 
 from solvi_cli.audit.usage import Usage
+from solvi_cli.models.governor import Usage as Bill
 from solvi_cli.stats.risk import at_most
 from solvi_cli.stats.shares import wilson_interval
 from solvi_cli.values.jsontext import Json
@@ -143,6 +144,7 @@ class Scores:
         self.rows = self.bad_rows = self.outages = self.unpriced = 0
         self.halted: str | None = None
         self.usage: Usage = {"replies": 0, "input_tokens": 0, "output_tokens": 0, "cost": None}
+        self.overhead = Bill()  # the part of the usage that is in no row's record
         self.seconds = array("d")
         self.has_groups = False
         # For a comparison: each row's id, and by question its outcome, if it was judged.
@@ -172,6 +174,13 @@ class Scores:
                 self.usage[key] += usage[key]
             if usage["cost"] is not None:
                 self.usage["cost"] = (self.usage["cost"] or 0) + usage["cost"]
+
+    def add_overhead(self, bill: Bill) -> None:
+        self.overhead = bill
+        self.usage["input_tokens"] += bill.input_tokens
+        self.usage["output_tokens"] += bill.output_tokens
+        if bill.cost:
+            self.usage["cost"] = (self.usage["cost"] or 0) + bill.cost
 
     def latency(self) -> dict[str, float]:
         """Seconds for a row."""

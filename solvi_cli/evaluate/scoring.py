@@ -94,7 +94,7 @@ class Scorer(Worker):
         except BadRow as error:
             score["error"] = f"{row.where}: {error}"
         if self._by is not None:
-            score["group"] = self._group(self._by, row, decision)
+            score["group"] = self._group(self._by, row, labels, decision)
         tags = ["interrupted"] if "interrupted" in decision else []
         complaint = score.get("outage") or score.get("error")
         return FinishedRow(position, record, dumps(score), tags, complaint)
@@ -146,9 +146,13 @@ class Scorer(Worker):
                     judged["answer"] = _options(decision["answers"][question.name]["answer"])
         return judged
 
-    def _group(self, by: str, row: Row, decision: Decision) -> str | None:
+    def _group(self, by: str, row: Row, labels: dict[str, Any], decision: Decision) -> str | None:
         """None if the row has no such field."""
-        found = dict(ResultShape(kept={by: by}).kept_from(row.data, self.job.spec.inputs))
+        columns = {f"expected.{name}": label for name, label in labels.items()}
+        if len(labels) == 1:
+            (columns[self._column or "expected"],) = labels.values()
+        fields = columns | dict(row.data)
+        found = dict(ResultShape(kept={by: by}).kept_from(fields, self.job.spec.inputs))
         if by not in found and by not in decision["facts"]:
             return None
         value = found[by] if by in found else shown(decision["facts"][by])

@@ -24,6 +24,12 @@ class Usage(Struct):
     cost: float = 0.0
     cached_tokens: int = 0  # of the input tokens, those in the server's prompt cache
 
+    def add_bill(self, bill: "Usage") -> None:
+        self.input_tokens += bill.input_tokens
+        self.output_tokens += bill.output_tokens
+        self.cached_tokens += bill.cached_tokens
+        self.cost += bill.cost
+
 
 class Limits(Struct, frozen=True):
     model: str
@@ -86,7 +92,7 @@ class Governor:
         self._max_requests = max_requests
         self._max_cost = max_cost
         self._tickets = itertools.count()
-        self._usage = Usage()
+        self._usage, self._overhead = Usage(), Usage()
         self._spent = 0.0  # unlike usage.cost, it takes the worst case where no bill came
         self._halted: str | None = None
         reset_now_and_after_fork(self)
@@ -138,10 +144,7 @@ class Governor:
             lane = self._lanes[limits]
             lane.next_start = max(lane.next_start, time.monotonic() + pause)
             if bill is not None:
-                self._usage.input_tokens += bill.input_tokens
-                self._usage.output_tokens += bill.output_tokens
-                self._usage.cached_tokens += bill.cached_tokens
-                self._usage.cost += bill.cost
+                self._usage.add_bill(bill)
             if lease := lane.end_lease(ticket):
                 cost = lease.reserved if bill is None else bill.cost
                 self._spent += cost
@@ -157,6 +160,17 @@ class Governor:
     def count_cached(self, replies: int) -> None:
         with self._lock:
             self._usage.cached += replies
+
+    def count_overhead(self, bill: Usage) -> None:
+        """A part of the usage that no decision records, such as a probe or a discarded copy."""
+        with self._lock:
+            self._overhead.add_bill(bill)
+
+    def take_overhead(self) -> Usage:
+        """Since it was last taken."""
+        with self._lock:
+            taken, self._overhead = self._overhead, Usage()
+            return taken
 
     def halt(self, why: str) -> None:
         with self._lock:

@@ -137,6 +137,7 @@ class Sampler:
             self._most = min(self._most, len(choices))
         deliver(group[0], choices[0])
         if not await self._copies.are_samples(_merged(group), choices, turn):
+            self._sender.write_off(choices[1:])
             return 1 + await self._singly(group[1:], turn, deliver)
         for sample, choice in zip(group[1:], choices[1:], strict=False):
             deliver(sample, choice)

@@ -85,14 +85,21 @@ class Sender:
         return replies
 
     async def send_optional(self, request: Request, turn: Turn) -> list[Reply]:
-        """Its choices, or none. It is tried once, and stops nothing. Raises Denied."""
+        """A probe's choices, or none. It is tried once, and stops nothing. Raises Denied."""
         await self._slots.acquire(turn)
         try:
-            return await self._attempt(replace(request, is_optional=True), 1, again=False)
+            replies = await self._attempt(replace(request, is_optional=True), 1, again=False)
         except Fault:
             return []
         finally:
             self._slots.release(turn)
+        self.write_off(replies)
+        return replies
+
+    def write_off(self, replies: list[Reply]) -> None:
+        """They were paid for, and go to no decision."""
+        if bill := bill_of(replies):
+            self._governor.count_overhead(bill)
 
     async def outage_behind(self, sample: Request, refusal: Reply, turn: Turn) -> Reply | None:
         """What a refused vote is instead, if the server no longer takes what it took before.
@@ -103,6 +110,7 @@ class Sender:
         if not (sample.is_vote and accepted) or is_about_the_prompt(refusal.invalid or ""):
             return None
         reply = await self.send_one(probe_like(accepted), turn)
+        self.write_off([reply])
         if reply.invalid is not None:
             return self._halt(
                 f"model '{self._name}' now refuses even a trivial prompt: {reply.invalid}"
@@ -164,8 +172,9 @@ class Sender:
                     self._halt(self._why(fault, number))
                 if fault.remedy is not Remedy.REJECT or not request.has_fallback:
                     self._health.note_failure(request)
-            bill = bill_of([priced(fault.partial, price)]) if fault.partial else None
-            bill = bill or (None if fault.billed else Usage())
+            partial = [priced(fault.partial, price)] if fault.partial else []
+            self.write_off(partial)
+            bill = bill_of(partial) or (None if fault.billed else Usage())
             if fault.wait is None and again:
                 fault.wait = longest_pause(number) * random.uniform(0.75, 1)
             if fault.holds_back_all and (fault.wait or 0) <= _LONGEST_HINT:
@@ -228,6 +237,7 @@ class Sender:
             retries = self._settings.retries * (3 if health.has_accepted(request) else 1)
             probe = probe_like(request)
             (reply,) = await self._persist(probe, retries, is_probe=True)
+            self.write_off([reply])
             if reply.invalid is not None and not probe.has_fallback:
                 advice = health.advice(probe, reply.invalid)
                 return (

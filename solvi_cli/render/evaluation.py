@@ -50,7 +50,7 @@ def evaluation_json(found: Evaluation) -> dict[str, Any]:
 def _run_json(scores: Scores) -> dict[str, Any]:
     usage = scores.usage
     # No reply costs nothing, where a reply without a price costs an unknown sum.
-    cost = usage["cost"] if usage["replies"] else 0.0
+    cost = usage["cost"] if usage["replies"] or usage["cost"] else 0.0
     return {
         "rows": scores.rows,
         "bad_rows": scores.bad_rows,
@@ -191,6 +191,9 @@ def notes_of(found: Evaluation) -> Iterator[str]:
     for spec, run in zip((found.spec, found.other_spec), found.runs, strict=False):
         if run.unpriced and run.usage["cost"] is not None:
             yield f"{spec}: the cost leaves out {counted(run.unpriced, 'request')} without a price"
+        if tokens := run.overhead.input_tokens + run.overhead.output_tokens:
+            cost = f" (cost {money(run.overhead.cost)})" * bool(run.overhead.cost)
+            yield f"{spec}: {counted(tokens, 'token')}{cost} went to probes and discarded replies"
     if found.by and found.scores.rows and not found.scores.has_groups:
         yield f"--by {found.by}: no row has this field"
     if found.trace and found.scores.rows:

@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from chat_stub import ChatStub, completion, failure
+from chat_stub import ChatStub, Response, completion, failure
 
 SPEC = """
     questions:
@@ -141,3 +141,36 @@ def test_correct_judges_returned_values_for_both_specs_and_an_outage_resumes(sol
     assert (send["right"], send["wrong"], send["escalated"]) == (2, 1, 1)
     assert (send["against"]["right"], send["against"]["lost"]) == (3, ["split"])
     assert (found["requests"], found["input_tokens"], found["cost"]) == (12, 120, 0.24)
+
+
+def test_rows_can_be_grouped_by_their_label(routing):
+    groups = routing(*EVALUATE, "--by", "team").json["questions"]["team"]["by"]
+    assert groups["tech"] == {"right": 1, "wrong": 1, "escalated": 1}
+
+
+@pytest.mark.parametrize("copies", [False, True])
+def test_the_cost_is_the_servers_bill_with_probes_and_discarded_copies(solvi, copies):
+    def respond(body):
+        is_probe, seed = body["messages"][0]["content"] != "sum", body.get("seed", 0)
+        seeds = [seed if copies else seed + index for index in range(body.get("n", 1))]
+        choices = [{"message": {"content": f"word {s}" if is_probe else "2"}} for s in seeds]
+        usage = {"prompt_tokens": 10, "completion_tokens": 3 * len(seeds)}
+        return Response({"choices": choices, "usage": usage})
+
+    solvi.write("rows.jsonl", [{"task": "sum", "expected": {"send": {"value": "2"}}}])
+    with ChatStub(respond) as stub:
+        spec = f"""
+            models:
+              writer: {{url: "{stub.url}", model: m, price: {{input: 1000000, output: 1000000}}}}
+            generators:
+              samples: {{model: writer, prompt: "{{{{ task }}}}", k: 5}}
+            agreements:
+              result: {{of: samples}}
+            questions:
+              send: {{expr: "True", returns: result}}
+        """
+        solvi.write("spec.yaml", spec)
+        found = solvi("evaluate", "rows.jsonl").json
+    billed = sum(10 + 3 * body.get("n", 1) for body in stub.bodies)
+    assert found["cost"] == found["input_tokens"] + found["output_tokens"] == billed
+    assert found["requests"] == 5 and "went to probes" in found["notes"][0]

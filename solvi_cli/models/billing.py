@@ -21,7 +21,16 @@ def priced(reply: Reply, price: Price | None) -> Reply:
         return reply
     cost = price.of(reply.input_tokens, reply.output_tokens, reply.cached_tokens or 0)
     # Without tokens the cost is unknown, unless the model is free.
-    return replace(reply, cost=cost) if cost or not price.of(1, 1) else reply
+    is_known = reply.input_tokens or reply.output_tokens or not price.of(1, 1)
+    return replace(reply, cost=cost) if is_known else reply
+
+
+def priced_choices(choices: list[Reply], price: Price | None) -> list[Reply]:
+    """They share one bill, so one that got none of its tokens costs nothing."""
+    choices = [priced(choice, price) for choice in choices]
+    if all(choice.cost is None for choice in choices):
+        return choices
+    return [replace(choice, cost=choice.cost or 0.0) for choice in choices]
 
 
 def unpriced(reply: Reply, price: Price | None) -> Reply:

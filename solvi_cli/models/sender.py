@@ -11,7 +11,7 @@ from typing import Any, Protocol
 from solvi_cli.errors import describe
 from solvi_cli.models.admission import Admitter, Denied
 from solvi_cli.models.attempts import Attempt, observers
-from solvi_cli.models.billing import bill_of, priced, worst_cost
+from solvi_cli.models.billing import bill_of, priced, priced_choices, worst_cost
 from solvi_cli.models.cache import server_digest
 from solvi_cli.models.faults import Fault, Remedy, is_about_the_prompt, longest_pause
 from solvi_cli.models.governor import Governor, Limits, Usage, governor_of_run
@@ -162,7 +162,7 @@ class Sender:
         try:
             replies = await _try(transport, self._as_sent(request))
             self._health.note_answer(request)
-            replies = [self._secrets.clean_reply(priced(reply, price)) for reply in replies]
+            replies = list(map(self._secrets.clean_reply, priced_choices(replies, price)))
             bill = bill_of(replies)
             return replies
         except Fault as fault:

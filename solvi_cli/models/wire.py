@@ -93,9 +93,11 @@ def _share_usage(first: Reply, others: list[Reply], counts_first_alone: bool) ->
     llama.cpp, which is known by its `timings`, reports the output of the first choice alone.
     """
     lengths = [len(choice.text) + 1 for choice in (first, *others)]
-    counted = lengths[0] if counts_first_alone else sum(lengths)
-    ends = [first.output_tokens * end // counted for end in accumulate(lengths, initial=0)]
-    written = [end - start for start, end in pairwise(ends)]
+    counted = lengths[:1] if counts_first_alone else lengths
+    least = min(1, first.output_tokens // len(counted))  # or a short choice would look unbilled
+    spare = first.output_tokens - least * len(counted)
+    ends = [spare * end // sum(counted) for end in accumulate(lengths, initial=0)]
+    written = [least + end - start for start, end in pairwise(ends)]
     tokens = [first.input_tokens + written[0], *written[1:]]
     shared: list[Reply] = []
     for choice, output, own in zip((first, *others), written, tokens, strict=True):

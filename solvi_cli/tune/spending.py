@@ -47,7 +47,8 @@ def samples_of(replies: Iterable[tuple[str, Reply, Price | None]]) -> list[Sampl
     for model, reply, price in replies:
         read, tokens = reply.input_tokens, reply.input_tokens + reply.output_tokens
         spent = Spending(reply.cost or 0, tokens, reply.outage is None, 0, is_unpriced(reply))
-        samples.append(Sample(model, spent, prompts.get(model) if tokens and not read else None))
+        is_merged = reply.is_answer and not read
+        samples.append(Sample(model, spent, prompts.get(model) if is_merged else None))
         if read:
             by_share = spent.cost * read / tokens
             cost = price.of(read, 0, reply.cached_tokens or 0) if price else by_share

@@ -159,6 +159,29 @@ def test_the_usage_of_any_merged_reply_is_shared_without_loss():
         assert sum(reply.input_tokens for reply in replies) == usage["prompt_tokens"]
         assert sum(reply.output_tokens for reply in replies) == usage["completion_tokens"]
         assert sum(reply.cost for reply in replies) == pytest.approx(1)
+        if usage["completion_tokens"] >= len(texts):
+            assert all(reply.output_tokens for reply in replies)
+
+
+@pytest.mark.parametrize(("written", "price"), [(4, 1), (0, 1), (4, 0)])
+def test_a_merged_sample_has_a_price_however_small_its_share(solvi, written, price):
+    def respond(body):
+        texts = ["no", "certainly", "yes", "no"][: body.get("n", 1)]
+        usage = {"prompt_tokens": 10, "completion_tokens": written}
+        return Response({"choices": [{"message": {"content": t}} for t in texts], "usage": usage})
+
+    solvi.write("rows.jsonl", [{"expected": "yes"}])
+    with ChatStub(respond) as stub:
+        spec = f"""
+            models: {{writer: {{url: "{stub.url}", price: {{input: 1, output: {price}}}}}}}
+            generators: {{texts: {{model: writer, prompt: Hello, k: 5}}}}
+            questions: {{use: {{expr: "len(texts) == 5"}}}}
+            """
+        solvi.write("spec.yaml", spec)
+        for _ in ("from the server", "from the cache"):
+            found = solvi("evaluate", "rows.jsonl", "--cache", "cache", "--no-trace").json
+            assert found["cost"] == pytest.approx(2 * (10 + written * price) / 1e6)
+            assert found["notes"] == []
 
 
 def test_llama_cpps_count_of_the_first_choice_is_extended_to_the_others():

@@ -1,4 +1,4 @@
-"""Reading and writing each format, beside JSON Lines; and one very large row."""
+"""Reading and writing each format, beside JSON Lines."""
 
 import gzip
 from datetime import date, timedelta
@@ -9,12 +9,11 @@ from typing import Any
 
 import docx
 
-from benchmarks.harness import ROOT, Figure, Timing, duration, run_solvi, write_rows
+from benchmarks.harness import ROOT, Figure, Timing, duration, run_solvi
 from solvi_cli.tables.writer import TableFile
 
 ROWS = 100_000
 DOCUMENTS, PAGES = 50, 20
-OBJECTS = 1_500_000
 SPEC = """
 inputs: {name: str, day: date, amount: decimal, limit: {type: int, default: 1000}}
 facts: {bill: {expr: "{'name': name, 'day': day, 'amount': amount}"}}
@@ -24,7 +23,7 @@ PAGE = "\n".join(f"{n}. The supplier delivers within thirty days of each order."
 
 
 def measure(scratch: Path) -> list[Figure]:
-    return [*_tables(scratch), *_documents(scratch), *_large_row(scratch)]
+    return [*_tables(scratch), *_documents(scratch)]
 
 
 def _tables(scratch: Path) -> list[Figure]:
@@ -53,7 +52,6 @@ def _row(number: int) -> dict[str, Any]:
 
 
 def _documents(scratch: Path) -> list[Figure]:
-
     word = docx.Document()
     for line in PAGE.splitlines() * PAGES:
         word.add_paragraph(line)
@@ -77,15 +75,6 @@ def _documents(scratch: Path) -> list[Figure]:
         what = f"a folder of {DOCUMENTS} `.{ending}` files of {PAGES} pages, with a trace"
         figures.append(Figure(what, duration(timing.seconds)))
     return figures
-
-
-def _large_row(scratch: Path) -> list[Figure]:
-    write_rows(scratch / "large.jsonl", [{"items": [{"n": n} for n in range(OBJECTS)]}])
-    (scratch / "large.yaml").write_text("questions: {ok: {expr: 'len(items) > 0'}}")
-    ran = run_solvi(scratch, "run", "large.yaml", "large.jsonl", "--trace", "large.trace.jsonl")
-    replayed = run_solvi(scratch, "replay", "large.trace.jsonl")
-    what = f"one row of {OBJECTS:,} objects"
-    return [Figure(f"`run`: {what}", _cost(ran)), Figure(f"`replay`: {what}", _cost(replayed))]
 
 
 def _cost(timing: Timing) -> str:

@@ -5,6 +5,7 @@ and the module that holds the client may serve several specs.
 """
 
 import asyncio
+import atexit
 import threading
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
@@ -19,6 +20,7 @@ from solvi_cli.waiting.threads import interrupt_thread
 T = TypeVar("T")
 
 _BUSY_SECONDS = 0.1
+_STOPPING_SECONDS, _TURN_SECONDS = 10, 0.005
 
 
 class Loop:
@@ -32,6 +34,7 @@ class Loop:
         inherited.append(self._loop)
         self._loop, self._lock = None, threading.Lock()
         self.thread: int | None = None
+        self._is_stopping, self._stopped = False, threading.Event()
 
     def start(self, work: Callable[[], Awaitable[T]]) -> Pending[T]:
         """Runs `work` in a copy of the caller's context. Abandoning it cancels it."""
@@ -57,9 +60,36 @@ class Loop:
 
     def _serve(self, loop: asyncio.AbstractEventLoop) -> None:
         self.thread = threading.get_ident()
-        while True:
+        while not self._is_stopping:
             with suppress(SystemExit, KeyboardInterrupt):  # from a task that a part left behind
                 loop.run_forever()
+        self._stopped.set()
+
+
+class _RequestLoop(Loop):
+    """Its thread ends at exit: if uvloop wakes after Python has shut down, the process crashes."""
+
+    def __init__(self) -> None:
+        super().__init__("solvi-requests", _new_uvloop)
+        atexit.register(self._stop)
+
+    def start(self, work: Callable[[], Awaitable[T]]) -> Pending[T]:
+        pending = super().start(work)
+        if self._is_stopping and self._loop:  # a later exit handler has to turn the loop itself
+            with self._lock:
+                while not pending.done:
+                    self._loop.run_until_complete(asyncio.sleep(_TURN_SECONDS))
+        return pending
+
+    def _stop(self) -> None:
+        with self._lock:
+            if self._loop:
+                self._loop.call_soon_threadsafe(self._leave, self._loop)
+                self._stopped.wait(_STOPPING_SECONDS)
+
+    def _leave(self, loop: asyncio.AbstractEventLoop) -> None:
+        self._is_stopping = True
+        loop.stop()
 
 
 class _Coroutine(Pending[T]):
@@ -107,4 +137,4 @@ def _new_uvloop() -> asyncio.AbstractEventLoop:
 
 
 user_loop = Loop("solvi-parts", asyncio.new_event_loop)  # `async` parts and `call:` models
-request_loop = Loop("solvi-requests", _new_uvloop)  # apart, so that no part delays a request
+request_loop = _RequestLoop()  # apart, so that no part delays a request

@@ -139,6 +139,29 @@ def test_forked_workers_ask_models_and_share_the_trace(solvi, stub):
     assert solvi("replay").json["ok"]
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="uses the C library's exit handlers")
+def test_a_process_exits_cleanly_and_its_exit_handlers_can_still_ask(solvi, stub):
+    solvi.write("spec.yaml", WRITER % (stub.url, 1))
+    program = """
+        import asyncio, atexit, ctypes, solvi_cli
+        spec = solvi_cli.load("spec.yaml", trace="traces.jsonl")
+        atexit.register(lambda: print(spec.ask({"topic": "last"}).facts["text"]))
+        spec.ask({"topic": "first"})
+
+        # As on a busy machine, the loop has something to do just after Python has shut down.
+        from solvi_cli.waiting.loops import request_loop
+        async def wake_later():
+            asyncio.get_running_loop().call_later(0.5, int)
+        request_loop.run(wake_later)
+        libc = ctypes.CDLL(None)
+        libc.__cxa_atexit(libc.sleep, ctypes.c_void_p(1), None)
+        """
+    command = [sys.executable, solvi.write("program.py", program)]
+    done = subprocess.run(command, cwd=solvi.folder, capture_output=True, timeout=120)
+    assert (done.returncode, done.stdout, done.stderr) == (0, b"['last']\n", b"")
+    assert [line.get("kind") for line in solvi.trace()] == ["run", None, None, "end"]
+
+
 def test_a_rule_that_blocks_holds_up_neither_other_rows_nor_the_loop(solvi):
     source = """
         import threading

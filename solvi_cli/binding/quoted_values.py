@@ -1,6 +1,5 @@
 """A number or `false` in quotes, where an input with no type would misread it as text."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from decimal import Decimal
 from typing import TYPE_CHECKING, Any
@@ -16,13 +15,13 @@ _ADVICE = "leave out the quotes, or declare a type under `inputs:`"
 
 class QuotedValues:
     def __init__(self, untyped: Iterable["Input"]) -> None:
-        by_parameter: dict[Code, dict[str, str]] = defaultdict(dict)
+        readers: dict[int, tuple[Code, dict[str, str]]] = {}  # by id, as a part may be unhashable
         for item in untyped:
             for code, parameter in item.untyped_in:
-                by_parameter[code][parameter] = item.name
+                readers.setdefault(id(code), (code, {}))[1][parameter] = item.name
         self._ordered: list[tuple[str, str]] = []
         self._tested: set[str] = set()
-        for code, inputs in by_parameter.items():
+        for code, inputs in readers.values():
             pairs = (pair for pair in ordered_pairs(code) if inputs.keys() >= set(pair))
             self._ordered += ((inputs[left], inputs[right]) for left, right in pairs)
             self._tested.update(inputs[name] for name in tested_for_truth(code) & inputs.keys())

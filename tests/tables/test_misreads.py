@@ -215,6 +215,20 @@ def test_a_decimal_inside_a_list_keeps_its_digits(solvi):
         assert found == [f"[Decimal('{digits}')]"]
 
 
+def test_a_quoted_number_reaches_a_part_that_is_an_unhashable_object(solvi):
+    source = """
+        from dataclasses import dataclass
+        @dataclass
+        class Known:
+            codes: list
+            def __call__(self, code): return code in self.codes
+        known = Known(["12"])
+        """
+    solvi.write("rules.py", source)
+    solvi.write("spec.yaml", "questions: {ok: {rule: rules.known}}")
+    assert solvi.run({"code": "12"}).answer["answer"] == "yes"
+
+
 @pytest.mark.parametrize("check", ["expr: known and amount <= limit", "call: rules.fits"])
 def test_quoted_values_of_untyped_inputs_are_refused_where_text_would_mislead(solvi, check):
     solvi.write("rules.py", "def fits(known, amount, limit): return known and amount <= limit")

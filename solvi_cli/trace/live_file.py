@@ -33,7 +33,7 @@ class LiveFile:
             found = os.stat(self._name)
         except FileNotFoundError:
             return False
-        if found.st_ino != self._inode or self._size < 0 or not self.first == first != b"":
+        if found.st_ino != self._inode or self._size < 0 or not first or first != self.first:
             return False
         head, size = self.head.read(), found.st_size
         if size <= self._size:

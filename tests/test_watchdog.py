@@ -70,6 +70,8 @@ def test_an_exit_handler_cannot_pass_a_failed_gate(solvi):
 
 def test_sigterm_ends_a_command_that_is_stuck_in_a_regular_expression(solvi):
     prepare(solvi, "rules.ok, timeout: 600")
+    # A slow exit leaves time to replace the killed worker, which must not happen.
+    solvi.write("rules.py", RULES + "import atexit, time\natexit.register(time.sleep, 0.5)")
     commands = [["run", "rows.jsonl"], ["run", "rows.jsonl", "--jobs", "2"], GATES["test"]]
     processes = [solvi.start(*command, env=STUCK) for command in commands]
     try:

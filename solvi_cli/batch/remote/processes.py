@@ -3,6 +3,7 @@
 import multiprocessing
 import os
 import signal
+import threading
 import time
 from contextlib import suppress
 from multiprocessing.connection import Connection
@@ -23,6 +24,7 @@ class Processes:
     def __init__(self, count: int, governor: Governor) -> None:
         self.lanes = count
         self.governor = governor
+        self._lock, self._is_closing = threading.Lock(), False
         # Forking is instant, and safe only now: before there are threads or any user's imports.
         self._workers = [_Worker("fork") for _ in range(count)]
         for worker in self._workers:
@@ -38,8 +40,10 @@ class Processes:
             outcome = worker.tasks.recv()
         except (EOFError, OSError):
             worker.stop()
-            self._workers[lane] = _Worker("spawn")
-            self._workers[lane].serve_governor(self.governor)
+            with self._lock:
+                if not self._is_closing:  # nobody would stop it, and Python would wait for it
+                    self._workers[lane] = _Worker("spawn")
+                    self._workers[lane].serve_governor(self.governor)
             raise WorkerLost from None
         if isinstance(outcome, BaseException):
             raise outcome
@@ -54,6 +58,8 @@ class Processes:
         return self
 
     def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._is_closing = True
         for worker in self._workers:
             with suppress(OSError):
                 worker.tasks.send(None)

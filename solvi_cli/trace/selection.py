@@ -10,7 +10,7 @@ import msgspec
 from solvi_cli.errors import SolviError
 from solvi_cli.trace import chain
 from solvi_cli.trace.line import Line
-from solvi_cli.trace.opening import started_at
+from solvi_cli.trace.opening import continued_from, started_at
 from solvi_cli.trace.records import Header
 from solvi_cli.trace.sidecars import is_sidecar
 from solvi_cli.trace.times import read_time
@@ -37,7 +37,9 @@ class Traces(msgspec.Struct, frozen=True):
         start, end = _time("--since", since, False), _time("--until", until, True)
         if start and end and start > end:
             raise SolviError(f"--since {since} is later than --until {until}")
-        return cls(tuple(sorted(chosen, key=started_at)), start, end)
+        # Of two that began in the same millisecond, the one that goes on from another is later.
+        chosen.sort(key=lambda path: (started_at(path), bool(continued_from(path))))
+        return cls(tuple(chosen), start, end)
 
     def __str__(self) -> str:
         return ", ".join(map(str, self.paths))

@@ -55,6 +55,16 @@ def compress(trace, old):
     trace.unlink()
 
 
+def test_traces_that_began_in_one_millisecond_are_read_in_order(trace, monkeypatch):
+    monkeypatch.setattr("solvi_cli.trace.writer.now", lambda: "2026-01-01T00:00:00.000+00:00")
+    old = trace.with_name("old.jsonl")
+    with TraceWriter(trace, {}) as writer:
+        add(writer, 1)
+        move(trace, old)
+        add(writer, 2)
+    assert ids_in(trace, old) == ids_in(old, trace) == [1, 2]
+
+
 @pytest.mark.parametrize("is_live", [True, False])
 @pytest.mark.parametrize(
     "rotate", [move, move_and_create, copy_and_truncate, move_with_sidecars, compress]
